@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+#   make [KDIR=...]   the modules and the tools
+#   make demo         the main job, in a VM, with no GPU
+#   make test         the tests; test-long adds soaks and more kernels
+#   make lint         the linters and type checkers
+#   make bench        the speed and memory goals
+
+O := build
+VM := tools/testing/vm
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wvla
+COMPILE = -std=gnu11 -D_GNU_SOURCE -Iinclude/uapi -Itools/mig -I$(O)/gen $(WARNINGS) \
+	  -fPIC -fstack-protector-strong $(EXTRA_CFLAGS)
+
+all: modules tools
+
+# Each directory's build.mk adds its outputs to TOOLS or TEST_PROGRAMS, makes
+# them depend on $(call objects,...), and sets LINK and EXTRA_CFLAGS for them.
+objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
+LIBMIG := $(O)/obj/libmig.a
+LIBDIR := $(O)/lib/mig-mdev
+include $(wildcard tools/mig/*/build.mk tools/testing/*/build.mk tools/testing/*/*/build.mk)
+
+tools: $(TOOLS)
+	@:
+test-programs: $(TEST_PROGRAMS)
+	@:
+
+$(O)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(TOOLS) $(TEST_PROGRAMS):
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,-z,relro,-z,now -o $@ $(filter %.o,$^) \
+		$(filter %.a,$^) $(LINK)
+
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
+
+KDIR ?= $(wildcard /lib/modules/$(shell uname -r)/build)
+modules:
+ifneq ($(KDIR),)
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+else
+	@echo "No headers for the running kernel and no KDIR: building for Debian's 6.1 in $(O)/vm/6.1"
+	@$(VM)/modules 6.1
+endif
+
+demo:
+	@tools/testing/demo/run
+test:
+	@tools/testing/run
+test-long:
+	@tools/testing/run --long
+bench:
+	@tools/testing/bench/run
+lint:
+	@scripts/lint
+
+clean:
+	rm -rf $(O) Module.symvers modules.order .*.cmd .module-common.o
+	find drivers -type f ! -name Kbuild ! -name Kconfig ! -name '*.[ch]' -delete -o \
+		-name '*.mod.c' -delete
+
+.PHONY: all tools test-programs modules demo test test-long bench lint clean
+.DELETE_ON_ERROR:
