@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: ((GPL-2.0 WITH Linux-syscall-note) OR BSD-3-Clause) */
+/*
+ * The PCI function that a slice shows to a guest.
+ * See Documentation/device.rst.
+ */
+#ifndef _UAPI_LINUX_MIG_PCI_H
+#define _UAPI_LINUX_MIG_PCI_H
+
+/* From the range set aside for experiments; both modules can override them. */
+#define MIG_PCI_VENDOR_ID		0x1af4
+#define MIG_PCI_DEVICE_ID		0x10f0
+
+#define MIG_PCI_BAR_REGS		0
+#define MIG_PCI_BAR_WINDOW		2
+
+/* Regions of the register BAR are 64 KiB apart, the largest guest page. */
+#define MIG_PCI_REGS_SIZE		0x40000
+#define MIG_PCI_MSIX_TABLE		0x10000
+#define MIG_PCI_MSIX_PBA		0x20000
+
+/* Registers are 32 bits, little-endian. Unassigned ones read 0 and ignore writes. */
+#define MIG_REG_MAGIC			0x00
+#define  MIG_MAGIC			0x5347494d	/* "MIGS" */
+#define MIG_REG_ABI			0x04
+#define  MIG_ABI			1
+#define MIG_REG_FEATURES		0x08		/* none yet; ignore unknown bits */
+#define MIG_REG_STATUS			0x0c
+#define  MIG_STATUS_PENDING		0
+#define  MIG_STATUS_READY		1
+#define  MIG_STATUS_FAILED		2
+#define  MIG_STATUS_REVOKED		3
+#define MIG_REG_CHANNELS		0x10
+#define MIG_REG_CHANNEL_SIZE		0x14
+#define MIG_REG_SLICE			0x20		/* UUID, in the order of its text */
+#define  MIG_SLICE_BYTES		16
+#define MIG_REG_PROFILE			0x30		/* name, padded with NULs */
+#define  MIG_PROFILE_BYTES		32
+
+#define MIG_REG_CHANNEL_STRIDE		0x10
+#define MIG_REG_CHANNEL(n)		(0x1000 + MIG_REG_CHANNEL_STRIDE * (n))
+#define MIG_CHANNEL_STATE		0x0		/* read */
+#define  MIG_CHANNEL_FREE		0
+#define  MIG_CHANNEL_OPEN		1
+#define  MIG_CHANNEL_DRAINING		2
+#define MIG_CHANNEL_CONTROL		0x4		/* write */
+#define  MIG_CONTROL_OPEN		1
+#define  MIG_CONTROL_CLOSE		2
+#define MIG_CHANNEL_DOORBELL		0x8		/* write any value */
+
+/* The status changed, or the host ended a channel. */
+#define MIG_VECTOR_STATUS		0
+#define MIG_VECTOR_CHANNEL(n)		(1 + (n))
+
+#endif /* _UAPI_LINUX_MIG_PCI_H */
