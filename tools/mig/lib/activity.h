@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a lease's workers have done, in a file that they map: an array with one
+ * entry for each channel. migd makes the file. When it has reaped a worker it
+ * reports that entry and zeroes it, so a killed worker loses no count.
+ */
+#ifndef MIG_ACTIVITY_H
+#define MIG_ACTIVITY_H
+
+#include <linux/mig_mdev.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct worker_activity {
+	_Atomic uint64_t launches;
+	_Atomic uint64_t copied_bytes;
+	/* GPU memory that this worker holds now. */
+	_Atomic uint64_t memory_bytes;
+	/* The largest sum of every entry's memory_bytes that this worker has seen. */
+	_Atomic uint64_t peak_memory_bytes;
+	uint64_t reserved[4];
+};
+
+#define ACTIVITY_FILE_SIZE	(MIG_MDEV_MAX_CHANNELS * sizeof(struct worker_activity))
+
+#endif

@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+$(LIBMIG): $(call objects,tools/mig/lib/*.c)
+	rm -f $@
+	$(AR) rcs $@ $^
