@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+include $(filter-out %/build.mk,$(wildcard tools/mig/sim/*.mk))
