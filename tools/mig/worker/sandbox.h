@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_SANDBOX_H
+#define MIG_SANDBOX_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct sandbox {
+	/* The lease's own user and group. Not 0. */
+	uid_t uid;
+	/* What will be given to dlopen(): a path, or a bare name. */
+	const char *library;
+	const char *const *devices;
+	unsigned int nr_devices;
+	/* Let a system call that the filter refuses through, and have the kernel log it. */
+	bool log_only;
+};
+
+/*
+ * Confines the calling process, which must be root and have one thread. Open
+ * descriptors and the parent-death signal stay. Returns 0, or -1 after one line
+ * on stderr; then the process is half confined and must exit.
+ */
+int sandbox_enter(const struct sandbox *sandbox);
+
+#endif
