@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _MIG_CATALOGUE_H
+#define _MIG_CATALOGUE_H
+
+#include <net/genetlink.h>
+
+#include "placement.h"
+
+struct mig_profile {
+	char name[MIG_MDEV_NAME_SIZE];
+	u32 id;
+	u32 memory_mib;
+	u32 sms;
+};
+
+/*
+ * What a GPU is and offers. Profile N has the grid's shape N. Unused bytes are
+ * zero, so two catalogues compare with memcmp().
+ */
+struct mig_catalogue {
+	char uuid[MIG_MDEV_UUID_SIZE];
+	char model[MIG_MDEV_TEXT_SIZE];
+	u32 channels;
+	u32 channel_size;
+	struct mig_grid grid;
+	struct mig_profile profiles[MIG_MDEV_MAX_PROFILES];
+};
+
+/* What can change while a GPU is registered. */
+struct mig_settings {
+	u32 state;
+	u32 health;
+	bool moving;
+	char reason[MIG_MDEV_TEXT_SIZE];
+	struct mig_layout blocked;
+};
+
+bool mig_text_is_valid(const char *text, size_t len);
+int mig_parse_text(struct netlink_ext_ack *extack, const struct nlattr *attr, char *text,
+		   size_t size, const char *problem);
+int mig_parse_catalogue(struct genl_info *info, struct mig_catalogue *catalogue);
+int mig_parse_settings(struct genl_info *info, const struct mig_catalogue *catalogue,
+		       struct mig_settings *settings);
+int mig_refuse(struct netlink_ext_ack *extack, const struct nlattr *attr, int err,
+	       const char *problem);
+
+#endif /* _MIG_CATALOGUE_H */

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The register BAR. Everything here is reachable by an untrusted guest. */
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "regs.h"
+
+#define REG_SIZE	4
+
+static bool in_block(u32 pos, u32 first, u32 size)
+{
+	return pos - first < size;
+}
+
+/* Whether @pos is the register @reg of a channel, and of which. */
+static bool channel_reg(const struct mig_channels *set, u32 pos, u32 reg, u32 *index)
+{
+	if (!in_block(pos, MIG_REG_CHANNEL(0), set->count * MIG_REG_CHANNEL_STRIDE) ||
+	    pos % MIG_REG_CHANNEL_STRIDE != reg)
+		return false;
+	*index = array_index_nospec((pos - MIG_REG_CHANNEL(0)) / MIG_REG_CHANNEL_STRIDE,
+				    set->count);
+	return true;
+}
+
+static u32 read_identity(const struct mig_event *record, u32 pos)
+{
+	__le32 words[(MIG_SLICE_BYTES + MIG_PROFILE_BYTES) / REG_SIZE];
+	u8 *bytes = (u8 *)words;
+	int i;
+
+	BUILD_BUG_ON(MIG_REG_PROFILE != MIG_REG_SLICE + MIG_SLICE_BYTES);
+	for (i = 0; i < MIG_SLICE_BYTES; i++)
+		bytes[i] = record->slice.b[guid_index[i]];
+	strscpy_pad(bytes + MIG_SLICE_BYTES, record->profile, MIG_PROFILE_BYTES);
+	return le32_to_cpu(words[array_index_nospec(pos / REG_SIZE, ARRAY_SIZE(words))]);
+}
+
+static u32 read_reg(struct mig_lease *lease, u32 pos)
+{
+	struct mig_channels *set = &lease->channels;
+	u32 index;
+
+	switch (pos) {
+	case MIG_REG_MAGIC:
+		return MIG_MAGIC;
+	case MIG_REG_ABI:
+		return MIG_ABI;
+	case MIG_REG_STATUS:
+		return set->status;
+	case MIG_REG_CHANNELS:
+		return set->count;
+	case MIG_REG_CHANNEL_SIZE:
+		return set->size;
+	}
+	if (in_block(pos, MIG_REG_SLICE, MIG_SLICE_BYTES + MIG_PROFILE_BYTES))
+		return read_identity(&lease->usage.record, pos - MIG_REG_SLICE);
+	if (channel_reg(set, pos, MIG_CHANNEL_STATE, &index))
+		return mig_channel_state(set, index);
+	if (pos >= MIG_PCI_MSIX_PBA)
+		return mig_irqs_pba(&set->irqs, (pos - MIG_PCI_MSIX_PBA) / REG_SIZE);
+	return 0;
+}
+
+static void write_reg(struct mig_channels *set, u32 pos, u32 value)
+{
+	u32 index;
+
+	if (channel_reg(set, pos, MIG_CHANNEL_DOORBELL, &index)) {
+		mig_channel_ring(set, index);
+	} else if (channel_reg(set, pos, MIG_CHANNEL_CONTROL, &index)) {
+		if (value == MIG_CONTROL_OPEN)
+			mig_channel_open(set, index);
+		else if (value == MIG_CONTROL_CLOSE)
+			mig_channel_close(set, index);
+	}
+}
+
+/*
+ * The caller has checked the range. Any size and alignment succeeds, because
+ * some hypervisors stop on an error, but only a write of a whole register acts.
+ */
+ssize_t mig_regs_access(struct mig_lease *lease, char __user *buf, size_t count, u32 pos,
+			bool write)
+{
+	struct mig_channels *set = &lease->channels;
+	size_t done, len;
+
+	for (done = 0; done < count; done += len, pos += len) {
+		u32 skip = pos % REG_SIZE;
+		__le32 value = 0;
+
+		len = min_t(size_t, count - done, REG_SIZE - skip);
+		if (write && copy_from_user(&value, buf + done, len))
+			return -EFAULT;
+
+		mutex_lock(&set->lock);
+		if (!write)
+			value = cpu_to_le32(read_reg(lease, pos - skip) >> (BITS_PER_BYTE * skip));
+		else if (len == REG_SIZE)
+			write_reg(set, pos, le32_to_cpu(value));
+		mutex_unlock(&set->lock);
+
+		if (!write && copy_to_user(buf + done, &value, len))
+			return -EFAULT;
+	}
+	return count;
+}

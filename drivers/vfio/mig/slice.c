@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Slices: the state that migd converges on. Nothing here waits for it. */
+#include "event.h"
+#include "notify.h"
+#include "slice.h"
+
+#define for_each_slice(slice, gpu)	list_for_each_entry(slice, &(gpu)->slices, node)
+
+static atomic64_t last_generation;
+
+static u32 slots_of(const struct mig_slice *slice)
+{
+	return slice->start == MIG_NOWHERE ? 0 : mig_span(slice->start, mig_slice_size(slice));
+}
+
+static bool is_pinned(const struct mig_slice *slice)
+{
+	return slice->lease && slice->state == MIG_MDEV_SLICE_STATE_READY;
+}
+
+static void describe(const struct mig_slice *slice, struct mig_event *event)
+{
+	event->slice = slice->uuid;
+	strscpy(event->gpu, slice->gpu->catalogue.uuid, sizeof(event->gpu));
+	strscpy(event->profile, mig_slice_profile(slice)->name, sizeof(event->profile));
+	strscpy(event->tenant, slice->tenant, sizeof(event->tenant));
+}
+
+static void emit(const struct mig_slice *slice, enum mig_mdev_event_type type, u32 xid,
+		 const char *reason)
+{
+	struct mig_event event = { .xid = xid };
+
+	describe(slice, &event);
+	strscpy(event.reason, reason, sizeof(event.reason));
+	if (slots_of(slice)) {
+		event.start = slice->start;
+		event.size = mig_slice_size(slice);
+	}
+	mig_event_emit(&event, type);
+}
+
+/* Every change of state comes through here. @text is the instance or the reason. */
+static void set_state(struct mig_slice *slice, u32 state, const char *text)
+{
+	bool lost = is_pinned(slice) && state == MIG_MDEV_SLICE_STATE_FAILED;
+
+	lockdep_assert_held(&slice->gpu->lock);
+
+	slice->state = state;
+	slice->instance[0] = '\0';
+	slice->reason[0] = '\0';
+	if (state == MIG_MDEV_SLICE_STATE_READY) {
+		strscpy(slice->instance, text, sizeof(slice->instance));
+		emit(slice, MIG_MDEV_EVENT_TYPE_READY, 0, "");
+	} else if (state == MIG_MDEV_SLICE_STATE_FAILED) {
+		strscpy(slice->reason, text, sizeof(slice->reason));
+		emit(slice, MIG_MDEV_EVENT_TYPE_FAILED, 0, text);
+	} else {
+		slice->generation = atomic64_inc_return(&last_generation);
+	}
+
+	if (slice->lease)
+		mig_lease_follow(slice->lease, state, slice->instance, slots_of(slice));
+	if (lost)
+		mig_irq_raise(&slice->lease->channels.irqs, MIG_IRQ_ERR);
+}
+
+static void move(struct mig_slice *slice, u8 start)
+{
+	slice->start = start;
+	set_state(slice, MIG_MDEV_SLICE_STATE_PENDING, NULL);
+	emit(slice, MIG_MDEV_EVENT_TYPE_MOVED, 0, "");
+}
+
+/* The blockers, then the slices that have a place. They never overlap. */
+static void get_layout(struct mig_gpu *gpu, struct mig_layout *layout)
+{
+	struct mig_slice *slice;
+
+	lockdep_assert_held(&gpu->lock);
+
+	*layout = gpu->settings.blocked;
+	for_each_slice(slice, gpu) {
+		if (!slots_of(slice))
+			continue;
+		layout->pieces[layout->nr_pieces++] = (struct mig_piece){
+			.shape = slice->shape,
+			.start = slice->start,
+			.size = mig_slice_size(slice),
+			.fixed = is_pinned(slice) || !gpu->settings.moving,
+		};
+	}
+}
+
+/* Moves slices to make room for one more. Returns its start, or MIG_NOWHERE. */
+static u8 make_room(struct mig_gpu *gpu, u8 shape)
+{
+	const struct mig_piece *piece;
+	struct mig_layout layout;
+	struct mig_slice *slice;
+
+	get_layout(gpu, &layout);
+	if (!mig_place(&gpu->catalogue.grid, &layout, shape, !gpu->settings.moving, gpu->scratch))
+		return MIG_NOWHERE;
+	piece = &layout.pieces[gpu->settings.blocked.nr_pieces];
+	for_each_slice(slice, gpu) {
+		if (!slots_of(slice))
+			continue;
+		if (slice->start != piece->start)
+			move(slice, piece->start);
+		piece++;
+	}
+	return piece->start;
+}
+
+bool mig_gpu_is_offering(const struct mig_gpu *gpu)
+{
+	lockdep_assert_held(&gpu->lock);
+
+	return gpu->settings.state == MIG_MDEV_GPU_STATE_ACTIVE &&
+	       gpu->settings.health == MIG_MDEV_GPU_HEALTH_OK;
+}
+
+u32 mig_gpu_available(struct mig_gpu *gpu, u8 shape)
+{
+	struct mig_layout layout;
+
+	if (!mig_gpu_is_offering(gpu))
+		return 0;
+	get_layout(gpu, &layout);
+	return mig_available(&gpu->catalogue.grid, &layout, shape, !gpu->settings.moving,
+			     gpu->scratch);
+}
+
+static u32 slots_in(const struct mig_layout *layout)
+{
+	u32 i, slots = 0;
+
+	for (i = 0; i < layout->nr_pieces; i++)
+		slots |= mig_span(layout->pieces[i].start, layout->pieces[i].size);
+	return slots;
+}
+
+bool mig_slices_pinned_under(struct mig_gpu *gpu, const struct mig_layout *blocked)
+{
+	struct mig_slice *slice;
+
+	for_each_slice(slice, gpu)
+		if (is_pinned(slice) && slots_of(slice) & slots_in(blocked))
+			return true;
+	return false;
+}
+
+/* Takes slices from under the blockers, and finds places for those that have none. */
+void mig_slices_resettle(struct mig_gpu *gpu)
+{
+	u32 blocked = slots_in(&gpu->settings.blocked);
+	struct mig_slice *slice;
+	u8 start;
+
+	for_each_slice(slice, gpu)
+		if (slots_of(slice) & blocked)
+			slice->start = MIG_NOWHERE;
+	for_each_slice(slice, gpu) {
+		if (slots_of(slice) || gpu->settings.health >= MIG_MDEV_GPU_HEALTH_LOST)
+			continue;
+		start = make_room(gpu, slice->shape);
+		if (start != MIG_NOWHERE)
+			move(slice, start);
+		else if (slice->state != MIG_MDEV_SLICE_STATE_FAILED)
+			set_state(slice, MIG_MDEV_SLICE_STATE_FAILED,
+				  "someone else's instance has taken its slots");
+	}
+}
+
+void mig_slices_fail(struct mig_gpu *gpu, const char *reason)
+{
+	struct mig_slice *slice;
+
+	for_each_slice(slice, gpu)
+		if (slice->state != MIG_MDEV_SLICE_STATE_FAILED)
+			set_state(slice, MIG_MDEV_SLICE_STATE_FAILED, reason);
+}
+
+/* A slice that failed under a guest stays failed until its lease ends. */
+static void retry(struct mig_slice *slice)
+{
+	if (slice->state == MIG_MDEV_SLICE_STATE_FAILED && !slice->lease && slots_of(slice))
+		set_state(slice, MIG_MDEV_SLICE_STATE_PENDING, NULL);
+}
+
+void mig_slices_retry(struct mig_gpu *gpu)
+{
+	struct mig_slice *slice;
+
+	for_each_slice(slice, gpu)
+		retry(slice);
+}
+
+/* @slice must be zeroed. */
+int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const guid_t *uuid)
+{
+	int ret = -ENOSPC;
+
+	slice->gpu = gpu;
+	slice->uuid = *uuid;
+	slice->shape = shape;
+
+	mutex_lock(&gpu->lock);
+	slice->start = mig_gpu_is_offering(gpu) ? make_room(gpu, shape) : MIG_NOWHERE;
+	if (slots_of(slice)) {
+		list_add_tail(&slice->node, &gpu->slices);
+		set_state(slice, MIG_MDEV_SLICE_STATE_PENDING, NULL);
+		emit(slice, MIG_MDEV_EVENT_TYPE_CREATED, 0, "");
+		mig_notify_gpu(pci_name(gpu->pdev));
+		ret = 0;
+	}
+	mutex_unlock(&gpu->lock);
+	return ret;
+}
+
+void mig_slice_del(struct mig_slice *slice)
+{
+	struct mig_gpu *gpu = slice->gpu;
+
+	mutex_lock(&gpu->lock);
+	list_del(&slice->node);
+	emit(slice, MIG_MDEV_EVENT_TYPE_REMOVED, 0, "");
+	mig_slices_resettle(gpu);
+	mig_notify_gpu(pci_name(gpu->pdev));
+	mutex_unlock(&gpu->lock);
+}
+
+int mig_slice_open(struct mig_slice *slice)
+{
+	struct mig_gpu *gpu = slice->gpu;
+	struct mig_lease *lease;
+
+	lease = mig_lease_alloc(gpu->catalogue.channels, gpu->catalogue.channel_size);
+	if (IS_ERR(lease))
+		return PTR_ERR(lease);
+
+	mutex_lock(&gpu->lock);
+	if (gpu->settings.health == MIG_MDEV_GPU_HEALTH_GONE) {
+		mutex_unlock(&gpu->lock);
+		mig_lease_put(lease);
+		return -ENODEV;
+	}
+	describe(slice, &lease->usage.record);
+	mig_lease_begin(lease, gpu->types[slice->shape].total, slice->state, slice->instance,
+			slots_of(slice));
+	slice->lease = lease;
+	mutex_unlock(&gpu->lock);
+	return 0;
+}
+
+void mig_slice_close(struct mig_slice *slice)
+{
+	struct mig_gpu *gpu = slice->gpu;
+
+	mutex_lock(&gpu->lock);
+	mig_lease_end(slice->lease);
+	slice->lease = NULL;
+	if (mig_gpu_is_offering(gpu))
+		retry(slice);
+	/* It may be the last lease that a drain is waiting for. */
+	if (slice->state != MIG_MDEV_SLICE_STATE_READY || !mig_gpu_is_offering(gpu))
+		mig_notify_gpu(pci_name(gpu->pdev));
+	mutex_unlock(&gpu->lock);
+}
+
+struct mig_slice *mig_slice_find(struct mig_gpu *gpu, const guid_t *uuid)
+{
+	struct mig_slice *slice;
+
+	lockdep_assert_held(&gpu->lock);
+
+	for_each_slice(slice, gpu)
+		if (guid_equal(&slice->uuid, uuid))
+			return slice;
+	return NULL;
+}
+
+int mig_slice_report(struct mig_slice *slice, u64 generation, u32 state, const char *text,
+		     struct netlink_ext_ack *extack)
+{
+	bool ready = state == MIG_MDEV_SLICE_STATE_READY;
+
+	if (generation != slice->generation)
+		return mig_refuse(extack, NULL, -ESTALE, "generation is not the slice's");
+	if (state == slice->state && (!ready || !strcmp(text, slice->instance)))
+		return 0;
+	if (ready && slice->state != MIG_MDEV_SLICE_STATE_PENDING)
+		return mig_refuse(extack, NULL, -ESTALE, "state ready can only follow pending");
+	if (state == MIG_MDEV_SLICE_STATE_PENDING && is_pinned(slice))
+		return mig_refuse(extack, NULL, -EBUSY, "the slice is pinned by a lease");
+	if (!slots_of(slice) || slice->gpu->settings.health >= MIG_MDEV_GPU_HEALTH_LOST)
+		return mig_refuse(extack, NULL, -ESTALE, "the slice has no place on a working GPU");
+
+	set_state(slice, state, text);
+	mig_notify_gpu(pci_name(slice->gpu->pdev));
+	return 0;
+}
+
+/* Records an error for @slice or, if that is NULL, for all of @gpu. */
+void mig_slice_error(struct mig_gpu *gpu, struct mig_slice *slice, u32 xid, const char *reason)
+{
+	if (slice) {
+		emit(slice, MIG_MDEV_EVENT_TYPE_ERROR, xid, reason);
+	} else if (!list_empty(&gpu->slices)) {
+		for_each_slice(slice, gpu)
+			emit(slice, MIG_MDEV_EVENT_TYPE_ERROR, xid, reason);
+	} else {
+		struct mig_event event = { .xid = xid };
+
+		strscpy(event.gpu, gpu->catalogue.uuid, sizeof(event.gpu));
+		strscpy(event.reason, reason, sizeof(event.reason));
+		mig_event_emit(&event, MIG_MDEV_EVENT_TYPE_ERROR);
+	}
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The time that leases use: their events, the totals and the snapshot. */
+#include <linux/cred.h>
+#include <linux/ctype.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+#include <linux/timekeeping.h>
+
+#include "event.h"
+#include "usage.h"
+
+/*
+ * Guards the lists and all that is on them. A lease's events are emitted under
+ * it, so the totals always agree with the journal's newest sequence number.
+ */
+static DEFINE_MUTEX(mig_usage_lock);
+static LIST_HEAD(totals);
+static LIST_HEAD(open_usages);
+static u64 last_lease;
+
+/* Called when a GPU is registered, so that ending a lease needs no memory. */
+struct mig_total *mig_total_get(const char *gpu, const char *profile)
+{
+	struct mig_total *total;
+
+	mutex_lock(&mig_usage_lock);
+	list_for_each_entry(total, &totals, node)
+		if (!strcmp(total->gpu, gpu) && !strcmp(total->profile, profile))
+			goto out;
+	total = kzalloc(sizeof(*total), GFP_KERNEL);
+	if (total) {
+		strscpy(total->gpu, gpu, sizeof(total->gpu));
+		strscpy(total->profile, profile, sizeof(total->profile));
+		list_add_tail(&total->node, &totals);
+	}
+out:
+	mutex_unlock(&mig_usage_lock);
+	return total;
+}
+
+void mig_totals_exit(void)
+{
+	struct mig_total *total, *next;
+
+	list_for_each_entry_safe(total, next, &totals, node)
+		kfree(total);
+}
+
+static void advance(struct mig_usage *usage, u64 now)
+{
+	lockdep_assert_held(&mig_usage_lock);
+
+	usage->record.duration_ns += now - usage->clock;
+	if (usage->ready && !usage->record.revoked)
+		usage->record.ready_ns += now - usage->clock;
+	usage->clock = now;
+}
+
+/* The caller has described the slice in usage->record. The lease is current's. */
+void mig_usage_checkout(struct mig_usage *usage, struct mig_total *total, bool ready)
+{
+	struct mig_event *record = &usage->record;
+	char *c;
+
+	record->pid = task_tgid_nr(current);
+	record->uid = from_kuid_munged(&init_user_ns, current_uid());
+	get_task_comm(record->comm, current->group_leader);
+	for (c = record->comm; *c; c++)
+		if (!isascii(*c) || !isprint(*c))
+			*c = '?';
+	usage->total = total;
+	usage->ready = ready;
+	usage->open = true;
+
+	mutex_lock(&mig_usage_lock);
+	record->lease = ++last_lease;
+	record->start_ns = ktime_get_real_ns();
+	usage->clock = ktime_get_boottime_ns();
+	list_add_tail(&usage->node, &open_usages);
+	mig_event_emit(record, MIG_MDEV_EVENT_TYPE_CHECKOUT);
+	mutex_unlock(&mig_usage_lock);
+}
+
+void mig_usage_set_ready(struct mig_usage *usage, bool ready)
+{
+	mutex_lock(&mig_usage_lock);
+	advance(usage, ktime_get_boottime_ns());
+	usage->ready = ready;
+	mutex_unlock(&mig_usage_lock);
+}
+
+int mig_usage_verdict(struct mig_usage *usage, enum mig_mdev_verdict verdict)
+{
+	int ret = 0;
+
+	mutex_lock(&mig_usage_lock);
+	if (!usage->open) {
+		ret = -ENOENT;
+	} else if (usage->record.verdict != verdict) {
+		advance(usage, ktime_get_boottime_ns());
+		usage->record.verdict = verdict;
+		mig_event_emit(&usage->record, MIG_MDEV_EVENT_TYPE_VERDICT);
+	}
+	mutex_unlock(&mig_usage_lock);
+	return ret;
+}
+
+int mig_usage_revoke(struct mig_usage *usage)
+{
+	int ret = 0;
+
+	mutex_lock(&mig_usage_lock);
+	if (!usage->open) {
+		ret = -ENOENT;
+	} else if (!usage->record.revoked) {
+		advance(usage, ktime_get_boottime_ns());
+		usage->record.revoked = true;
+		mig_event_emit(&usage->record, MIG_MDEV_EVENT_TYPE_REVOKED);
+	}
+	mutex_unlock(&mig_usage_lock);
+	return ret;
+}
+
+void mig_usage_checkin(struct mig_usage *usage)
+{
+	mutex_lock(&mig_usage_lock);
+	advance(usage, ktime_get_boottime_ns());
+	usage->open = false;
+	list_del(&usage->node);
+	usage->total->leases++;
+	usage->total->duration_ns += usage->record.duration_ns;
+	usage->total->ready_ns += usage->record.ready_ns;
+	mig_event_emit(&usage->record, MIG_MDEV_EVENT_TYPE_CHECKIN);
+	mutex_unlock(&mig_usage_lock);
+}
+
+void mig_usage_add_activity(struct mig_usage *usage, const struct mig_activity *activity)
+{
+	struct mig_activity *sum = &usage->record.activity;
+
+	mutex_lock(&mig_usage_lock);
+	sum->launches += activity->launches;
+	sum->copied_bytes += activity->copied_bytes;
+	sum->peak_memory_bytes = max(sum->peak_memory_bytes, activity->peak_memory_bytes);
+	mutex_unlock(&mig_usage_lock);
+}
+
+void mig_usage_emit_activity(struct mig_usage *usage)
+{
+	mutex_lock(&mig_usage_lock);
+	mig_event_emit(&usage->record, MIG_MDEV_EVENT_TYPE_ACTIVITY);
+	mutex_unlock(&mig_usage_lock);
+}
+
+int mig_usage_snapshot(const struct mig_snapshot_ops *ops, void *arg)
+{
+	struct mig_total *total;
+	struct mig_usage *usage;
+	int ret = 0;
+	u64 now;
+
+	mutex_lock(&mig_usage_lock);
+	now = ktime_get_boottime_ns();
+	if (ops->head)
+		ret = ops->head(mig_event_newest(), arg);
+	list_for_each_entry(total, &totals, node)
+		if (ops->total && total->leases)
+			ret = ret ?: ops->total(total, arg);
+	list_for_each_entry(usage, &open_usages, node) {
+		advance(usage, now);
+		ret = ret ?: ops->lease(&usage->record, arg);
+	}
+	mutex_unlock(&mig_usage_lock);
+	return ret;
+}

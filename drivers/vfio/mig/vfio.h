@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _MIG_VFIO_H
+#define _MIG_VFIO_H
+
+#include <linux/vfio.h>
+
+#include "config.h"
+#include "slice.h"
+
+/**
+ * struct mig_device - a slice and its PCI function
+ * @vdev: the VFIO core's view
+ * @slice: ours
+ * @config_lock: guards @config
+ * @config: set up anew for each lease
+ */
+struct mig_device {
+	struct vfio_device vdev;
+	struct mig_slice slice;
+	spinlock_t config_lock; /* see above */
+	struct mig_config config;
+};
+
+extern const struct vfio_device_ops mig_vfio_ops;
+
+#endif /* _MIG_VFIO_H */

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The window BAR: a shmem file that belongs to one lease. It costs nothing until
+ * it is touched, and a mapping that outlives the lease keeps the old file.
+ */
+#include <linux/highmem.h>
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+#include <linux/uaccess.h>
+
+#include "compat.h"
+#include "window.h"
+
+struct file *mig_window_create(u64 size)
+{
+	return shmem_file_setup("mig-window", size, MIG_SHMEM_NORESERVE);
+}
+
+/* Frees a range, which then reads as zeros through every mapping. */
+void mig_window_empty(struct file *window, u64 pos, u64 size)
+{
+	/* Swapped pages have entries too. Most resets find nothing. */
+	if (mapping_empty(window->f_mapping))
+		return;
+	unmap_mapping_range(window->f_mapping, pos, size, 0);
+	shmem_truncate_range(file_inode(window), pos, pos + size - 1);
+}
+
+/* The caller has checked the range. */
+ssize_t mig_window_access(struct file *window, char __user *buf, size_t count, u64 pos,
+			  bool write)
+{
+	size_t done, len, left;
+
+	for (done = 0; done < count; done += len, pos += len) {
+		struct page *page;
+		void *data;
+
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		page = shmem_read_mapping_page(window->f_mapping, pos >> PAGE_SHIFT);
+		if (IS_ERR(page))
+			return PTR_ERR(page);
+
+		len = min_t(size_t, count - done, PAGE_SIZE - offset_in_page(pos));
+		data = kmap_local_page(page) + offset_in_page(pos);
+		if (write) {
+			left = copy_from_user(data, buf + done, len);
+			flush_dcache_page(page);
+			set_page_dirty_lock(page);
+		} else {
+			left = copy_to_user(buf + done, data, len);
+		}
+		kunmap_local(data);
+		put_page(page);
+		if (left)
+			return -EFAULT;
+		cond_resched();
+	}
+	return count;
+}
+
+/* Whether @vma, starting at page @pgoff, is shared and lies within @size bytes. */
+int mig_window_check_mmap(const struct vm_area_struct *vma, pgoff_t pgoff, u64 size)
+{
+	pgoff_t pages = size >> PAGE_SHIFT;
+
+	if (!(vma->vm_flags & VM_SHARED) || pgoff >= pages || vma_pages(vma) > pages - pgoff)
+		return -EINVAL;
+	return 0;
+}
+
+/*
+ * For the hypervisor only: whoever has such a mapping can reach the whole file
+ * through mremap() or remap_file_pages().
+ */
+int mig_window_mmap(struct file *window, struct vm_area_struct *vma, pgoff_t pgoff)
+{
+	int ret = mig_window_check_mmap(vma, pgoff, i_size_read(file_inode(window)));
+
+	if (ret)
+		return ret;
+	vma->vm_pgoff = pgoff;
+	vma_set_file(vma, window);
+	return vfs_mmap(window, vma);
+}
+
+/* For a file that shares the window's f_mapping. The caller has checked the offset. */
+vm_fault_t mig_window_fault(struct file *window, struct vm_fault *vmf)
+{
+	struct page *page = shmem_read_mapping_page(window->f_mapping, vmf->pgoff);
+
+	if (IS_ERR(page))
+		return vmf_error(PTR_ERR(page));
+	lock_page(page);
+	/* The hypervisor can punch holes with madvise(). */
+	if (page_folio(page)->mapping != window->f_mapping) {
+		unlock_page(page);
+		put_page(page);
+		return VM_FAULT_NOPAGE;
+	}
+	vmf->page = page;
+	return VM_FAULT_LOCKED;
+}
