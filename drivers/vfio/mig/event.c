@@ -2,9 +2,9 @@
 /* The module's one journal, and its followers. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/ktime.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
-#include <linux/timekeeping.h>
 
 #include "event.h"
 #include "notify.h"

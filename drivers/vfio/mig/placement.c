@@ -7,7 +7,7 @@
  * search visits each of the 2^slots masks once and tries at most one start per
  * slot there, whatever the catalogue.
  */
-#include <linux/bitops.h>
+#include <linux/bitmap.h>
 #include <linux/limits.h>
 #include <linux/string.h>
 

@@ -26,13 +26,13 @@ static bool channel_reg(const struct mig_channels *set, u32 pos, u32 reg, u32 *i
 static u32 read_identity(const struct mig_event *record, u32 pos)
 {
 	__le32 words[(MIG_SLICE_BYTES + MIG_PROFILE_BYTES) / REG_SIZE];
-	u8 *bytes = (u8 *)words;
-	int i;
+	char text[UUID_STRING_LEN + 1];
 
 	BUILD_BUG_ON(MIG_REG_PROFILE != MIG_REG_SLICE + MIG_SLICE_BYTES);
-	for (i = 0; i < MIG_SLICE_BYTES; i++)
-		bytes[i] = record->slice.b[guid_index[i]];
-	strscpy_pad(bytes + MIG_SLICE_BYTES, record->profile, MIG_PROFILE_BYTES);
+	/* An mdev's guid_t has its first three fields byte-swapped. */
+	snprintf(text, sizeof(text), "%pUl", &record->slice);
+	uuid_parse(text, (uuid_t *)words);
+	strscpy_pad((char *)words + MIG_SLICE_BYTES, record->profile, MIG_PROFILE_BYTES);
 	return le32_to_cpu(words[array_index_nospec(pos / REG_SIZE, ARRAY_SIZE(words))]);
 }
 

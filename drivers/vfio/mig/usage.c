@@ -2,9 +2,10 @@
 /* The time that leases use: their events, the totals and the snapshot. */
 #include <linux/cred.h>
 #include <linux/ctype.h>
+#include <linux/ktime.h>
 #include <linux/mutex.h>
+#include <linux/pid.h>
 #include <linux/slab.h>
-#include <linux/timekeeping.h>
 
 #include "event.h"
 #include "usage.h"

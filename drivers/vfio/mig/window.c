@@ -61,7 +61,7 @@ ssize_t mig_window_access(struct file *window, char __user *buf, size_t count, u
 }
 
 /* Whether @vma, starting at page @pgoff, is shared and lies within @size bytes. */
-int mig_window_check_mmap(const struct vm_area_struct *vma, pgoff_t pgoff, u64 size)
+int mig_window_check_mmap(struct vm_area_struct *vma, pgoff_t pgoff, u64 size)
 {
 	pgoff_t pages = size >> PAGE_SHIFT;
 

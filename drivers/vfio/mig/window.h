@@ -9,7 +9,7 @@ struct file *mig_window_create(u64 size);
 void mig_window_empty(struct file *window, u64 pos, u64 size);
 ssize_t mig_window_access(struct file *window, char __user *buf, size_t count, u64 pos,
 			  bool write);
-int mig_window_check_mmap(const struct vm_area_struct *vma, pgoff_t pgoff, u64 size);
+int mig_window_check_mmap(struct vm_area_struct *vma, pgoff_t pgoff, u64 size);
 int mig_window_mmap(struct file *window, struct vm_area_struct *vma, pgoff_t pgoff);
 vm_fault_t mig_window_fault(struct file *window, struct vm_fault *vmf);
 

@@ -17,6 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -255,7 +256,8 @@ static int inside(const char *device, const char *root)
 	pid_t pid;
 
 	line = open(device, O_RDWR | O_NOCTTY | O_CLOEXEC);
-	if (line < 0 || chroot(root))
+	/* A root that is only a chroot would refuse pivot_root() and user namespaces. */
+	if (line < 0 || chdir(root) || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
 		err(RIG_FAILED, "cannot use %s and %s", device, root);
 	make_raw(line);
 
