@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend.h"
+
+bool db_is_postgres(const char *location)
+{
+	return !strncmp(location, "postgresql://", 13) || !strncmp(location, "postgres://", 11);
+}
+
+struct db *db_new(const char *location, bool writable)
+{
+	struct db *db = xcalloc(1, sizeof(*db));
+	bool postgres = db_is_postgres(location);
+
+	db->backend = postgres ? &postgres_backend : &sqlite_backend;
+	db->location = xasprintf("%s", location);
+	db->name = xasprintf("ledger %s", postgres ? "in PostgreSQL" : location);
+	db->writable = writable;
+	return db;
+}
+
+static int64_t finish(struct db *db)
+{
+	int64_t changed = db->running ? db->backend->finish(db) : 0;
+
+	db->running = NULL;
+	return db_failed(db) ? 0 : changed;
+}
+
+void db_disconnect(struct db *db)
+{
+	finish(db);
+	while (db->nr_statements)
+		db->backend->release(db->statements[--db->nr_statements].prepared);
+	if (db->connection)
+		db->backend->disconnect(db);
+	db->connection = NULL;
+	db->checked = false;
+}
+
+void db_free(struct db *db)
+{
+	db_disconnect(db);
+	free(db->statements);
+	free(db->location);
+	free(db->name);
+	free(db);
+}
+
+void db_fail(struct db *db, const char *fmt, ...)
+{
+	char cause[256];
+	va_list args;
+
+	if (db_failed(db))
+		return;
+	db->may_recover = false;
+	va_start(args, fmt);
+	vsnprintf(cause, sizeof(cause), fmt, args);
+	va_end(args);
+	snprintf(db->error, sizeof(db->error), "%.500s: %.*s", db->name, (int)strcspn(cause, "\n"),
+		 cause);
+}
+
+bool db_failed(const struct db *db)
+{
+	return *db->error;
+}
+
+bool db_may_recover(const struct db *db)
+{
+	return db->may_recover;
+}
+
+const char *db_error(const struct db *db)
+{
+	return db->error;
+}
+
+void db_begin(struct db *db)
+{
+	/* A connection that broke while it was idle shows only when it is used. */
+	if (db->connection) {
+		*db->error = '\0';
+		db->backend->begin(db);
+		if (!db_failed(db))
+			return;
+		db_disconnect(db);
+	}
+
+	*db->error = '\0';
+	db->backend->connect(db);
+	if (!db_failed(db))
+		db->backend->begin(db);
+	if (db_failed(db))
+		db_disconnect(db);
+}
+
+void db_serialize(struct db *db)
+{
+	if (db->backend->serialize)
+		db->backend->serialize(db);
+}
+
+bool db_commit(struct db *db)
+{
+	db_run(db, "COMMIT", DB_NO_ARGS);
+	if (db_failed(db) && db->connection)
+		db->backend->rollback(db);
+	return !db_failed(db);
+}
+
+static void *prepare(struct db *db, const char *sql, const struct db_arg *args, size_t count)
+{
+	void *prepared;
+
+	for (size_t i = 0; i < db->nr_statements; i++)
+		if (db->statements[i].sql == sql)
+			return db->statements[i].prepared;
+
+	prepared = db->backend->prepare(db, sql, args, count);
+	if (!prepared)
+		return NULL;
+	db->statements = xreallocarray(db->statements, db->nr_statements + 1,
+				       sizeof(*db->statements));
+	db->statements[db->nr_statements++] = (struct db_statement){ sql, prepared };
+	return prepared;
+}
+
+void db_query(struct db *db, const char *sql, const struct db_arg *args, size_t count)
+{
+	void *prepared;
+
+	assert(count <= DB_MAX_ARGS);
+	finish(db);
+	if (db_failed(db))
+		return;
+	prepared = prepare(db, sql, args, count);
+	if (prepared)
+		db->backend->start(db, prepared, args, count);
+}
+
+bool db_next(struct db *db)
+{
+	if (db->running && !db_failed(db) && db->backend->next(db))
+		return true;
+	finish(db);
+	return false;
+}
+
+int64_t db_run(struct db *db, const char *sql, const struct db_arg *args, size_t count)
+{
+	db_query(db, sql, args, count);
+	if (db->running)
+		db->backend->next(db);
+	return finish(db);
+}
+
+int64_t db_value(struct db *db, const char *sql, const struct db_arg *args, size_t count)
+{
+	int64_t value;
+
+	db_query(db, sql, args, count);
+	value = db_next(db) ? db_int(db, 0) : 0;
+	finish(db);
+	return value;
+}
+
+int64_t db_int(struct db *db, int column)
+{
+	return db->backend->number(db, column);
+}
+
+const char *db_text(struct db *db, int column)
+{
+	return db->backend->text(db, column) ?: "";
+}

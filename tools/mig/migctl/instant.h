@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Times as people and their programs write them. */
+#ifndef MIGCTL_INSTANT_H
+#define MIGCTL_INSTANT_H
+
+#include "lib/util.h"
+
+/* What the user has said about times that do not speak for themselves. */
+struct time_rules {
+	/* Whether a time without an offset is in the zone of set_time_zone(). */
+	bool local;
+	/* Whether a date alone means its midnight. */
+	bool dates;
+	enum { ORDER_UNKNOWN, ORDER_DMY, ORDER_MDY } order;
+};
+
+/* Whether @name is in the time zone database. */
+bool set_time_zone(const char *name);
+/* Gives nanoseconds since 1970. Returns NULL, or what is wrong and the way out. */
+const char *parse_instant(const char *text, const struct time_rules *rules, int64_t *ns);
+
+#endif

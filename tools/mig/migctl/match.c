@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <string.h>
+
+#include "match.h"
+
+/* What sort_spans() leaves to qsort(). */
+#define SMALL_SORT	64
+
+void spans_add(struct spans *spans, const struct span *span)
+{
+	if (spans->count == spans->room) {
+		spans->room = 2 * spans->room + 64;
+		spans->items = xreallocarray(spans->items, spans->room, sizeof(*span));
+	}
+	spans->items[spans->count++] = *span;
+}
+
+static int compare_slices(const struct span *a, const struct span *b)
+{
+	return memcmp(a->slice, b->slice, sizeof(a->slice));
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+
+	return compare_slices(a, b) ?: (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns) ?:
+	       (a->end_ns > b->end_ns) - (a->end_ns < b->end_ns) ?:
+	       (a->line > b->line) - (a->line < b->line);
+}
+
+/* Sorts in place by the UUID's bytes from @depth on, so that the time grows as the count does. */
+static void sort_spans(struct span *items, size_t count, size_t depth)
+{
+	size_t next[256] = {}, end[256] = {};
+
+	if (count <= SMALL_SORT || depth == sizeof(items->slice)) {
+		if (count > 1)
+			qsort(items, count, sizeof(*items), compare_spans);
+		return;
+	}
+
+	for (size_t i = 0; i < count; i++)
+		end[items[i].slice[depth]]++;
+	for (int byte = 1; byte < 256; byte++) {
+		next[byte] = end[byte - 1];
+		end[byte] += next[byte];
+	}
+	for (size_t byte = 0, start = 0; byte < 256; start = end[byte++]) {
+		while (next[byte] < end[byte]) {
+			struct span item = items[next[byte]];
+			size_t place = next[item.slice[depth]]++;
+
+			if (item.slice[depth] != byte)
+				items[next[byte]] = items[place];
+			items[place] = item;
+		}
+		sort_spans(items + start, end[byte] - start, depth + 1);
+	}
+}
+
+/* Negative if there is time between them. */
+static int64_t overlap(const struct span *a, const struct span *b)
+{
+	return min64(a->end_ns, b->end_ns) - max64(a->start_ns, b->start_ns);
+}
+
+const struct span *match_prepare(struct match *match)
+{
+	const struct span *rows = match->rows.items;
+
+	sort_spans(match->rows.items, match->rows.count, 0);
+	sort_spans(match->leases.items, match->leases.count, 0);
+	for (size_t i = 1; i < match->rows.count; i++)
+		if (!compare_slices(&rows[i - 1], &rows[i]) &&
+		    overlap(&rows[i - 1], &rows[i]) > match->tolerance_ns)
+			return &rows[i];
+	return NULL;
+}
+
+static int64_t length_between(const struct match *match, int64_t start_ns, int64_t end_ns)
+{
+	return max64(min64(end_ns, match->to_ns) - max64(start_ns, match->from_ns), 0);
+}
+
+int64_t match_length(const struct match *match, const struct span *span)
+{
+	return length_between(match, span->start_ns, span->end_ns);
+}
+
+bool match_covers(const struct match *match, const struct span *span)
+{
+	return span->start_ns < match->to_ns &&
+	       (span->start_ns >= match->from_ns || span->end_ns > match->from_ns);
+}
+
+/* The other side may have put a sliver at the period's edge just outside it. */
+static void report_alone(struct match *match, const struct span *row, const struct span *lease)
+{
+	const struct span *span = row ?: lease;
+	int64_t length = match_length(match, span);
+
+	if (!match_covers(match, span) ||
+	    (length < span->end_ns - span->start_ns && length <= match->tolerance_ns))
+		return;
+	match->found(&(struct finding){ row ? NOT_IN_LEDGER : NOT_IN_EXPORT, row, lease,
+					row ? length : 0, row ? 0 : length }, match->arg);
+}
+
+static int64_t add_saturating(int64_t a, int64_t b)
+{
+	return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+/* A row, and the leases that it has been given so far. */
+struct tally {
+	struct span *row;
+	const struct span *last, *other_profile;
+	/* The leases' time, and the short pauses between them: a guest's reboots. */
+	int64_t leased_ns, paused_ns;
+};
+
+static void add_lease(struct match *match, struct tally *tally, const struct span *lease)
+{
+	if (tally->last && lease->start_ns - tally->last->end_ns <= match->tolerance_ns)
+		tally->paused_ns = add_saturating(tally->paused_ns,
+						  length_between(match, tally->last->end_ns,
+								 lease->start_ns));
+	tally->leased_ns = add_saturating(tally->leased_ns, match_length(match, lease));
+	if (lease->profile != tally->row->profile)
+		tally->other_profile = lease;
+	tally->last = lease;
+}
+
+static void judge(struct match *match, const struct tally *tally)
+{
+	struct finding finding = { OTHER_PROFILE, tally->row, tally->other_profile, 0,
+				   tally->leased_ns };
+	struct span *row = tally->row;
+	int64_t excess;
+
+	/* The ledger knows an open lease only up to its last snapshot. */
+	if (row->running)
+		row->end_ns = max64(row->start_ns, tally->last && tally->last->running ?
+						   tally->last->end_ns : match->now_ns);
+	if (!tally->last) {
+		report_alone(match, row, NULL);
+		return;
+	}
+
+	finding.export_ns = match_length(match, row);
+	if (finding.lease && match_covers(match, row))
+		match->found(&finding, match->arg);
+	finding.kind = OTHER_DURATION;
+	finding.lease = tally->last;
+	excess = tally->leased_ns - finding.export_ns;
+	if (excess > match->tolerance_ns ||
+	    (excess < -match->tolerance_ns && excess + tally->paused_ns < -match->tolerance_ns))
+		match->found(&finding, match->arg);
+}
+
+/* Whether @lease is past @row: on a later slice, or closer to the slice's next row. */
+static bool belongs_later(const struct match *match, const struct span *row,
+			  const struct span *lease)
+{
+	const struct span *next = row + 1;
+	int order = compare_slices(lease, row);
+
+	if (order)
+		return order > 0;
+	if (lease->start_ns - row->end_ns > match->tolerance_ns)
+		return true;
+	return next < match->rows.items + match->rows.count && !compare_slices(next, row) &&
+	       overlap(next, lease) > overlap(row, lease);
+}
+
+void match_run(struct match *match)
+{
+	size_t next = 0;
+
+	for (size_t i = 0; i < match->rows.count; i++) {
+		struct tally tally = { .row = &match->rows.items[i] };
+
+		for (; next < match->leases.count; next++) {
+			const struct span *lease = &match->leases.items[next];
+
+			if (belongs_later(match, tally.row, lease))
+				break;
+			if (compare_slices(lease, tally.row) ||
+			    overlap(lease, tally.row) < -match->tolerance_ns)
+				report_alone(match, NULL, lease);
+			else
+				add_lease(match, &tally, lease);
+		}
+		judge(match, &tally);
+	}
+	for (; next < match->leases.count; next++)
+		report_alone(match, NULL, &match->leases.items[next]);
+}
