@@ -78,8 +78,6 @@ static const char *parse_epoch(const char *text, int64_t *ns)
 
 	text = end;
 	fraction = take_fraction(&text);
-	if (*text == 'e' || *text == 'E')
-		return "has been rounded by a spreadsheet; export the column as text";
 	if (*text)
 		return not_a_time;
 	for (int64_t unit = SECOND; unit; unit /= 1000) {
@@ -249,6 +247,8 @@ const char *parse_instant(const char *text, const struct time_rules *rules, int6
 {
 	size_t digits = strspn(text, DIGITS);
 
+	if (digits == 1 && strcasestr(text, "E+"))
+		return "has been rounded by a spreadsheet; export the column as text";
 	if (digits > 4 && toupper((unsigned char)text[digits]) != 'T')
 		return parse_epoch(text, ns);
 	return parse_calendar(text, rules, ns);
