@@ -32,6 +32,7 @@ struct parse {
 	struct header header;
 	/* The row so far: its first line, the cells that matter, and how many it has. */
 	size_t line, width, last_filled;
+	bool says_total;
 	char cells[NR_COLUMNS][CELL_SIZE];
 };
 
@@ -206,6 +207,8 @@ static void take_cell(void *text, size_t len, void *arg)
 	struct parse *parse = arg;
 
 	parse->width++;
+	if (len >= 5 && !parse->last_filled)
+		parse->says_total = !strncasecmp(text, "total", 5);
 	if (len)
 		parse->last_filled = parse->width;
 	for (int column = 0; column < NR_COLUMNS; column++)
@@ -216,20 +219,25 @@ static void take_cell(void *text, size_t len, void *arg)
 static void end_csv_row(int end, void *arg)
 {
 	struct parse *parse = arg;
-	bool is_header = true;
+	bool is_header = true, is_total;
+	uuid_t slice;
 
+	/* A spreadsheet's line of sums names no slice and no profile. */
+	is_total = parse->says_total && !parse_slice(parse->cells[COLUMN_SLICE], slice) &&
+		   !isdigit((unsigned char)*parse->cells[COLUMN_PROFILE]);
 	for (int column = 0; column < NR_COLUMNS; column++)
 		is_header &= !strcasecmp(parse->cells[column], parse->names[column]);
 	if (parse->last_filled > parse->header.width)
 		fail(parse, "it has %zu cells and the header %zu; quote cells that hold a delimiter",
 		     parse->last_filled, parse->header.width);
-	else if (parse->last_filled && !is_header)
+	else if (parse->last_filled && !is_header && !is_total)
 		take_row(parse);
 
 	for (int column = 0; column < NR_COLUMNS; column++)
 		*parse->cells[column] = '\0';
 	parse->width = 0;
 	parse->last_filled = 0;
+	parse->says_total = false;
 	parse->line = parse->lines.number + 1;
 }
 

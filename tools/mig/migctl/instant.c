@@ -90,6 +90,40 @@ static const char *parse_epoch(const char *text, int64_t *ns)
 	       "write 2026-03-01T12:00:00Z";
 }
 
+/* A spreadsheet shows 1772370123 as 1.77237E+09, and saves what it shows. */
+static const char *parse_scientific(const char *text, int64_t *ns)
+{
+	const char *rest = text + 1;
+	int64_t seconds = (*text - '0') * SECOND + take_fraction(&rest);
+	size_t digits = rest - text - 1;
+	int exponent;
+
+	if (!skip(&rest, "E+") || !take_number(&rest, 1, 2, &exponent) || *rest || exponent < 9 ||
+	    exponent > 18 || exponent % 3 || seconds >= LAST_S)
+		return not_a_time;
+	if (digits < 10)
+		return "has been rounded by a spreadsheet; export the column as text";
+	*ns = seconds * SECOND;
+	return NULL;
+}
+
+/* Takes the marks out of 1,772,370,123, or of any number with three groups or more. */
+static bool ungroup(const char *text, char *plain, size_t size)
+{
+	size_t first = strspn(text, DIGITS), len = first;
+	const char *mark = text + first;
+	size_t mark_len = strcspn(mark, DIGITS);
+
+	if (!first || first > 3 || !mark_len || strlen(text) >= size)
+		return false;
+	memcpy(plain, text, first);
+	for (text = mark; !strncmp(text, mark, mark_len) && strspn(text + mark_len, DIGITS) == 3;
+	     text += mark_len + 3, len += 3)
+		memcpy(plain + len, text + mark_len, 3);
+	copy_string(plain + len, text, size - len);
+	return len >= first + 9;
+}
+
 static bool take_named_date(const char **text, struct tm *tm)
 {
 	static const char *const formats[] = {
@@ -246,9 +280,12 @@ static const char *parse_calendar(const char *text, const struct time_rules *rul
 const char *parse_instant(const char *text, const struct time_rules *rules, int64_t *ns)
 {
 	size_t digits = strspn(text, DIGITS);
+	char plain[48];
 
 	if (digits == 1 && strcasestr(text, "E+"))
-		return "has been rounded by a spreadsheet; export the column as text";
+		return parse_scientific(text, ns);
+	if (ungroup(text, plain, sizeof(plain)))
+		return parse_epoch(plain, ns);
 	if (digits > 4 && toupper((unsigned char)text[digits]) != 'T')
 		return parse_epoch(text, ns);
 	return parse_calendar(text, rules, ns);
