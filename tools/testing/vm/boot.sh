@@ -16,7 +16,8 @@ qemu_command() {
 
 	# shellcheck disable=SC2054
 	vmm=(
-		env LD_LIBRARY_PATH="$qemu/lib/x86_64-linux-gnu" "$qemu/bin/qemu-system-x86_64"
+		env LD_LIBRARY_PATH="$qemu/lib/x86_64-linux-gnu:$CACHE/qemu/lib/x86_64-linux-gnu"
+		"$qemu/bin/qemu-system-x86_64"
 		-L "$qemu/share/qemu" -L "$qemu/share/seabios"
 		-M q35,sata=off,smbus=off,smm=off -nodefaults -display none -no-reboot
 		-kernel "$BUILD/vm/$1/vmlinux" -initrd "$BUILD/vm/$1/$2.cpio"

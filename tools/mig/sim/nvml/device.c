@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* The simulated NVML: initialisation, devices, MIG mode and events. */
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "call.h"
+#include "lib/util.h"
+
+struct nvmlEventSet_st {
+	struct pollfd queues[SIM_MAX_GPUS];
+	unsigned long long types[SIM_MAX_GPUS];
+};
+
+const char *nvmlErrorString(nvmlReturn_t result)
+{
+#define TEXT_OF(name, value, text)	result == (name) ? (text) :
+	return NVML_ERRORS(TEXT_OF) "Unknown Error";
+}
+
+/* As NVIDIA's library does, holds the GPU's node open from first use on. */
+static void attach(unsigned int index)
+{
+	static bool attached[SIM_MAX_GPUS];
+
+	if (!attached[index])
+		attached[index] = sim_open(SIM_GPU_NODE, index, O_RDONLY) >= 0;
+}
+
+nvmlReturn_t nvmlInitWithFlags(unsigned int flags)
+{
+	const char *models = getenv("MIG_SIM_GPUS");
+
+	if ((models && !sim_plug(models)) || !sim_count())
+		return NVML_ERROR_DRIVER_NOT_LOADED;
+	sim_initialized = true;
+	for (unsigned int i = 0; !(flags & NVML_INIT_FLAG_NO_ATTACH) && i < sim_count(); i++)
+		attach(i);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *count)
+{
+	*count = sim_count();
+	return sim_initialized ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+}
+
+static nvmlReturn_t get_handle(enum sim_call which, unsigned int index, nvmlDevice_t *device)
+{
+	struct call call;
+	nvmlReturn_t ret;
+
+	*device = make_handle(GPU, index, 0);
+	ret = enter(&call, which, *device, GPU);
+	if (!ret)
+		attach(index);
+	return leave(&call, ret);
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device)
+{
+	if (index >= sim_count())
+		return NVML_ERROR_INVALID_ARGUMENT;
+	return get_handle(CALL_nvmlDeviceGetHandleByIndex_v2, index, device);
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pci, nvmlDevice_t *device)
+{
+	struct sim_gpu gpu;
+	int lock;
+
+	for (unsigned int i = 0; (lock = sim_lock(i, &gpu)) >= 0; i++) {
+		close(lock);
+		if (!strcasecmp(gpu.pci, pci))
+			return get_handle(CALL_nvmlDeviceGetHandleByPciBusId_v2, i, device);
+	}
+	return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetPciInfo_v3, device, GPU);
+	char *rest;
+
+	if (ret)
+		return leave(&call, ret);
+	*pci = (nvmlPciInfo_t){ .domain = strtoul(call.gpu.pci, &rest, 16) };
+	pci->bus = strtoul(rest + !!*rest, &rest, 16);
+	pci->device = strtoul(rest + !!*rest, &rest, 16);
+	snprintf(pci->busId, sizeof(pci->busId), "%08X:%02X:%02X%.2s", pci->domain, pci->bus,
+		 pci->device, rest);
+	return leave(&call, ret);
+}
+
+static nvmlReturn_t give_text(char *buf, const char *text, unsigned int length)
+{
+	return length && copy_string(buf, text, length) ? NVML_SUCCESS :
+							  NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int length)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetUUID, device, GPU | MIG_DEVICE);
+	char mig[48];
+
+	if (ret || call.kind == GPU)
+		return leave(&call, ret ?: give_text(uuid, call.gpu.uuid, length));
+	sim_mig_uuid(&call.gpu, call.id, mig);
+	return leave(&call, give_text(uuid, mig, length));
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetName, device, GPU);
+
+	return leave(&call, ret ?: give_text(name, sim_model(call.gpu.model)->product, length));
+}
+
+nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minor)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetMinorNumber, device, GPU);
+
+	*minor = call.gpu.index;
+	return leave(&call, ret);
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *now, unsigned int *pending)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetMigMode, device, GPU);
+
+	if (ret || !call.gpu.has_mig)
+		return leave(&call, ret ?: NVML_ERROR_NOT_SUPPORTED);
+	*now = call.gpu.mig_now;
+	*pending = call.gpu.mig_pending;
+	return leave(&call, ret);
+}
+
+/* A mode that is already pending is waiting for a reset, which this cannot do. */
+nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlReturn_t *status)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceSetMigMode, device, GPU);
+
+	if (ret || !call.gpu.has_mig)
+		return leave(&call, ret ?: NVML_ERROR_NOT_SUPPORTED);
+	*status = call.gpu.mig_now == call.gpu.mig_pending ? NVML_SUCCESS : NVML_ERROR_IN_USE;
+	call.gpu.mig_pending = mode;
+	if (!*status && call.gpu.mig_now != call.gpu.mig_pending)
+		sim_reset(&call.gpu);
+	return leave(&call, ret);
+}
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
+{
+	*set = xcalloc(1, sizeof(**set));
+	for (int i = 0; i < SIM_MAX_GPUS; i++)
+		(*set)->queues[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long types,
+				      nvmlEventSet_t set)
+{
+	struct call call;
+	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceRegisterEvents, device, GPU);
+	unsigned int index = call.gpu.index;
+
+	if (ret)
+		return leave(&call, ret);
+	if (!set->types[index])
+		set->queues[index].fd = sim_open(SIM_EVENTS, index, O_RDWR | O_NONBLOCK);
+	set->types[index] |= types;
+	return leave(&call, ret);
+}
+
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int ms)
+{
+	while (poll(set->queues, SIM_MAX_GPUS, ms > INT_MAX ? INT_MAX : (int)ms) > 0) {
+		for (int i = 0; i < SIM_MAX_GPUS; i++) {
+			if (set->queues[i].revents &&
+			    read(set->queues[i].fd, data, sizeof(*data)) == sizeof(*data) &&
+			    data->eventType & set->types[i]) {
+				data->device = make_handle(GPU, i, 0);
+				return NVML_SUCCESS;
+			}
+		}
+	}
+	return NVML_ERROR_TIMEOUT;
+}
