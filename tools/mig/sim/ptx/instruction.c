@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: MIT
+/* Turns an instruction into one or more of the interpreter's, which have no vectors. */
+#include <string.h>
+
+#include "parser.h"
+
+#define NOTHING CONSTANT(0)
+
+static void parse_form(struct parser *p, struct ptx_insn *insn, const char *form)
+{
+	struct source sources[4] = {}, *next = sources;
+
+	for (const char *letter = form; *letter; letter++) {
+		if (*letter == '?' && !word_is(p->token, ","))
+			break;
+		if (letter > form && *letter != '?' && *letter != '1')
+			expect(p, ",");
+		switch (*letter) {
+		case 'd':
+		case 'D':
+			insn->dest[0] = take_dest(p);
+			if (*letter == 'D' && accept_token(p, "|"))
+				insn->dest[1] = take_dest(p);
+			break;
+		case 'a':
+			*next++ = take_source(p, insn->type);
+			break;
+		case 's':
+			*next++ = take_source(p, insn->from);
+			break;
+		case 'u':
+			*next++ = take_source(p, T_U32);
+			break;
+		case 'p':
+			*next++ = take_source(p, T_PRED);
+			break;
+		case 'm':
+			*next++ = take_address(p);
+			break;
+		case '1':
+			*next++ = CONSTANT(1);
+			break;
+		}
+	}
+	emit(p, insn, sources);
+}
+
+static unsigned int vector_length(const struct ptx_insn *insn)
+{
+	if (insn->modifiers & M(V4))
+		return 4;
+	return insn->modifiers & M(V2) ? 2 : 1;
+}
+
+static struct source copy(struct parser *p, uint16_t dest, struct source source)
+{
+	return emit_op(p, OP_ADD, T_B64, dest, source, NOTHING, NOTHING);
+}
+
+static void parse_access(struct parser *p, struct ptx_insn *insn)
+{
+	unsigned int count, size = type_bits(insn->type) / 8;
+	struct source elements[4], address;
+	bool load = insn->op == OP_LOAD;
+
+	if (load) {
+		count = take_vector(p, insn->type, true, elements);
+		expect(p, ",");
+		address = take_address(p);
+	} else {
+		address = take_address(p);
+		expect(p, ",");
+		count = take_vector(p, insn->type, false, elements);
+	}
+	if (count != vector_length(insn))
+		parse_error(p, "the vector has %u elements, not %u", count, vector_length(insn));
+	for (unsigned int i = 0; load && i + 1 < count; i++)
+		if (elements[i].reg == address.reg)
+			address = copy(p, temporary(p), address);
+
+	for (unsigned int i = 0; i < count; i++) {
+		insn->dest[0] = load ? elements[i].reg : REG_SINK;
+		/* Compilers count on no more than the element's alignment for parameters. */
+		insn->detail = i || insn->modifiers & M(PARAM) ? size : size * count;
+		emit(p, insn, (struct source[4]){ address, load ? NOTHING : elements[i] });
+		address.imm += size;
+	}
+}
+
+static void pack(struct parser *p, uint16_t dest, const struct source *parts, unsigned int count,
+		 uint64_t width)
+{
+	struct ptx_insn insert = { .op = OP_BFI, .type = T_B64, .from = T_B64 };
+	struct source whole = parts[0];
+	uint16_t partial = temporary(p);
+
+	for (unsigned int i = 1; i < count; i++) {
+		insert.dest[0] = i + 1 < count ? partial : dest;
+		emit(p, &insert,
+		     (struct source[4]){ parts[i], whole, CONSTANT(i * width), CONSTANT(width) });
+		whole = REGISTER(partial);
+	}
+}
+
+static void parse_move(struct parser *p, struct ptx_insn *insn)
+{
+	unsigned int nr_to, nr_from, length = vector_length(insn);
+	uint64_t bits = type_bits(insn->type);
+	struct source to[4], from[4];
+
+	nr_to = take_vector(p, insn->type, true, to);
+	expect(p, ",");
+	/* The halves of a packed value may be given as floating-point constants. */
+	nr_from = take_vector(p, word_is(p->token, "{") && length == 1 && bits == 64 ?
+			      T_B32 : insn->type, false, from);
+
+	if (nr_to == length && nr_from == length) {
+		for (unsigned int i = 0; length > 1 && i < length; i++)
+			from[i] = copy(p, temporary(p), from[i]);
+		for (unsigned int i = 0; i < length; i++)
+			copy(p, to[i].reg, from[i]);
+	} else if (length > 1 || (nr_to > 1 && nr_from > 1) || nr_to * nr_from == 3) {
+		parse_error(p, "the vectors' lengths do not match");
+	} else if (nr_to == 1) {
+		pack(p, to[0].reg, from, nr_from, bits / nr_from);
+	} else {
+		for (unsigned int i = 0; i < nr_to; i++)
+			emit_op(p, OP_SHR, T_B64, to[i].reg, from[0], CONSTANT(i * bits / nr_to),
+				NOTHING);
+	}
+}
+
+static void parse_cvta(struct parser *p, struct ptx_insn *insn)
+{
+	uint64_t window = insn->space == SPACE_SHARED ? SHARED_WINDOW : LOCAL_WINDOW;
+	uint16_t dest = take_dest(p);
+	struct source address;
+
+	expect(p, ",");
+	address = take_source(p, T_U64);
+	if (insn->space != SPACE_GLOBAL)
+		address.imm += insn->modifiers & M(TO) ? -window : window;
+	copy(p, dest, address);
+}
+
+/* Emits the comparison of ", a, b" into @dest. A pair's second outcome is in bit 16. */
+static struct source take_comparison(struct parser *p, struct ptx_insn *insn, uint16_t dest)
+{
+	struct source sources[4] = {};
+
+	insn->type = insn->from;
+	insn->dest[0] = dest;
+	for (int i = 0; i < 2; i++) {
+		expect(p, ",");
+		sources[i] = take_source(p, insn->type);
+	}
+	emit(p, insn, sources);
+	return REGISTER(dest);
+}
+
+/* Takes the ", c" that goes with .and, .or and .xor. Without them, the result ORs with 0. */
+static enum ptx_op take_logic(struct parser *p, const struct ptx_insn *insn, struct source *other)
+{
+	*other = NOTHING;
+	if (insn->modifiers & (M(AND) | M(OR) | M(XOR))) {
+		expect(p, ",");
+		*other = take_source(p, T_PRED);
+	}
+	if (insn->modifiers & M(AND))
+		return OP_AND;
+	return insn->modifiers & M(XOR) ? OP_XOR : OP_OR;
+}
+
+static void parse_setp(struct parser *p, struct ptx_insn *insn)
+{
+	uint16_t first = take_dest(p), second = accept_token(p, "|") ? take_dest(p) : REG_SINK;
+	struct source outcome, opposite, other;
+	enum ptx_op logic;
+
+	if (second == REG_SINK && !is_pair(insn->type) && !(insn->modifiers & ~M(FTZ))) {
+		take_comparison(p, insn, first);
+		return;
+	}
+	outcome = take_comparison(p, insn, temporary(p));
+	logic = take_logic(p, insn, &other);
+	if (is_pair(insn->type)) {
+		opposite = emit_op(p, OP_SHR, T_B32, temporary(p), outcome, CONSTANT(16), NOTHING);
+		emit_op(p, OP_AND, T_B32, outcome.reg, outcome, CONSTANT(1), NOTHING);
+	} else {
+		opposite = emit_op(p, OP_XOR, T_PRED, temporary(p), outcome, CONSTANT(1), NOTHING);
+	}
+	/* Either destination may be the guard or @other, so read those first. */
+	other = copy(p, temporary(p), other);
+	if (p->guard) {
+		uint16_t guard = p->guard, skip_on = p->skip_on;
+
+		p->guard = REG_ZERO;
+		p->skip_on = 1;
+		p->guard = copy(p, temporary(p), REGISTER(guard)).reg;
+		p->skip_on = skip_on;
+	}
+	emit_op(p, logic, T_PRED, first, outcome, other, NOTHING);
+	emit_op(p, logic, T_PRED, second, opposite, other, NOTHING);
+}
+
+static void parse_set(struct parser *p, struct ptx_insn *insn)
+{
+	static const uint64_t one[NR_TYPES] = {
+		[T_F16] = 0x3c00, [T_F16X2] = 0x3c00, [T_BF16] = 0x3f80, [T_BF16X2] = 0x3f80,
+		[T_F32] = 0x3f800000, [T_F64] = 0x3ff0000000000000,
+	};
+	bool pair = is_pair(insn->from);
+	uint64_t truth = one[insn->type] ?: (pair ? 0xffff : UINT64_MAX);
+	uint16_t dest = take_dest(p);
+	struct source outcome = take_comparison(p, insn, temporary(p)), other;
+	enum ptx_op logic = take_logic(p, insn, &other);
+
+	if (pair)
+		other = emit_op(p, OP_MAD, T_B32, temporary(p), other, CONSTANT(0x10001), NOTHING);
+	emit_op(p, logic, T_B32, outcome.reg, outcome, other, NOTHING);
+	emit_op(p, OP_MAD, T_B64, dest, outcome, CONSTANT(truth), NOTHING);
+}
+
+/* bar.red d, barrier, {count,} predicate */
+static void parse_reduce(struct parser *p, struct ptx_insn *insn)
+{
+	struct source sources[4] = {};
+
+	insn->dest[0] = take_dest(p);
+	expect(p, ",");
+	sources[0] = take_source(p, T_U32);
+	expect(p, ",");
+	sources[2] = take_source(p, at_number(p) ? T_U32 : T_PRED);
+	if (accept_token(p, ",")) {
+		sources[1] = sources[2];
+		sources[2] = take_source(p, T_PRED);
+	}
+	emit(p, insn, sources);
+}
+
+static void parse_branch(struct parser *p, struct ptx_insn *insn)
+{
+	struct word label = take_name(p);
+
+	*PUSH(p, p->jumps) = (struct jump){ label, p->module->code.count };
+	emit(p, insn, (struct source[4]){});
+}
+
+static void take_argument(struct parser *p)
+{
+	struct name name;
+
+	if (!lookup(p, p->token, &name) || name.kind != NAME_FRAME)
+		unexpected(p, "a .param variable");
+	take(p);
+	*PUSH(p, p->module->arguments) = (struct ptx_span){ name.value, name.size };
+}
+
+/* The sources are the function, the first of its spans in the module, and how many follow. */
+static void parse_call(struct parser *p, struct ptx_insn *insn)
+{
+	struct source sources[4] = { [1].imm = p->module->arguments.count };
+
+	if (accept_token(p, "(")) {
+		take_argument(p);
+		expect(p, ")");
+		expect(p, ",");
+	} else {
+		*PUSH(p, p->module->arguments) = (struct ptx_span){};
+	}
+	sources[0] = take_source(p, T_U64);
+	while (accept_token(p, ",")) {
+		if (!accept_token(p, "(")) {
+			/* A prototype. The callee's own is checked when the call is made. */
+			take_name(p);
+			break;
+		}
+		while (!accept_token(p, ")")) {
+			if (sources[2].imm++)
+				expect(p, ",");
+			take_argument(p);
+		}
+	}
+	emit(p, insn, sources);
+}
+
+void parse_instruction(struct parser *p, struct word opcode)
+{
+	static const struct {
+		const char *form;
+		void (*parse)(struct parser *p, struct ptx_insn *insn);
+	} parsers[] = {
+		{ ":access", parse_access }, { ":move", parse_move }, { ":setp", parse_setp },
+		{ ":branch", parse_branch }, { ":cvta", parse_cvta }, { ":call", parse_call },
+		{ ":set", parse_set }, { ":reduce", parse_reduce },
+	};
+	struct ptx_insn insn = { .dest = { REG_SINK, REG_SINK } };
+	const char *form = decode_opcode(p, opcode, &insn);
+
+	p->nr_temporaries = 0;
+	if (form[0] != ':')
+		parse_form(p, &insn, form);
+	for (size_t i = 0; form[0] == ':' && i < ARRAY_SIZE(parsers); i++)
+		if (!strcmp(form, parsers[i].form))
+			parsers[i].parse(p, &insn);
+	expect(p, ";");
+}

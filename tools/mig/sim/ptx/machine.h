@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A running launch. Each thread runs by itself until it ends, has had its turn,
+ * or reaches an instruction that needs other threads.
+ */
+#ifndef MIG_PTX_MACHINE_H
+#define MIG_PTX_MACHINE_H
+
+#include <setjmp.h>
+
+#include "program.h"
+
+#define NR_BARRIERS	16
+#define NR_RANGES	8
+
+struct frame {
+	const struct ptx_function *function;
+	const struct ptx_insn *call;
+	/* Where its registers and its local memory start. */
+	uint32_t registers;
+	uint32_t local;
+};
+
+/* Grows, and is kept from one block to the next. */
+struct stack {
+	void *data;
+	size_t size;
+};
+
+enum thread_state { THREAD_READY, THREAD_WAITING, THREAD_DONE };
+
+struct thread {
+	enum thread_state state;
+	/* What it runs next, or waits in. */
+	const struct ptx_insn *insn;
+	uint64_t *registers;
+	uint32_t index;
+	uint32_t depth;
+	uint32_t local_size;
+	bool carry;
+	struct stack frames, register_stack, local;
+};
+
+struct barrier {
+	/* In threads, of which each warp counts as 32. */
+	uint32_t arrived;
+	uint32_t expected;
+	/* A bit for each warp. */
+	uint32_t waiting;
+};
+
+struct machine {
+	struct ptx_launch *launch;
+	const struct ptx_module *module;
+	uint32_t block[3];
+	struct thread *threads;
+	uint32_t nr_threads;
+	uint8_t *shared;
+	uint32_t shared_size;
+	uint32_t dynamic_base;
+	struct barrier barriers[NR_BARRIERS];
+	uint32_t turns;
+
+	/* The global memory used lately. */
+	struct ptx_range ranges[NR_RANGES];
+	uint32_t next_range;
+
+	jmp_buf abandon;
+	CUresult error;
+};
+
+static inline uint64_t source(const struct thread *t, unsigned int n)
+{
+	return t->registers[t->insn->reg[n]] + t->insn->imm[n];
+}
+
+/* Ends the launch, blaming the instruction that @t is at. */
+__noreturn __printf(4, 5) void fault(struct machine *m, const struct thread *t, CUresult error,
+				     const char *fmt, ...);
+
+/* thread.c */
+void thread_start(struct machine *m, struct thread *t);
+void thread_run(struct machine *m, struct thread *t);
+/* The byte at a generic address. */
+uint8_t thread_read_byte(struct machine *m, struct thread *t, uint64_t address);
+
+/* warp.c: completes the instructions that lanes of this warp wait in together. */
+bool warp_resolve(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
+
+/* builtin.c */
+uint64_t call_builtin(struct machine *m, struct thread *t, enum ptx_builtin builtin,
+		      const uint64_t *arguments);
+
+#endif

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Operands. One that is more than a register plus a constant is first computed
+ * into a temporary by an instruction of its own.
+ */
+#include <string.h>
+
+#include "parser.h"
+
+static const struct {
+	const char *name;
+	enum ptx_special special;
+} specials[] = {
+	{ "%tid", SPECIAL_TID }, { "%ntid", SPECIAL_NTID }, { "%ctaid", SPECIAL_CTAID },
+	{ "%nctaid", SPECIAL_NCTAID }, { "%laneid", SPECIAL_LANEID }, { "%warpid", SPECIAL_WARPID },
+	{ "%nwarpid", SPECIAL_NWARPID }, { "%smid", SPECIAL_SMID }, { "%nsmid", SPECIAL_NSMID },
+	{ "%lanemask_eq", SPECIAL_LANEMASK_EQ }, { "%lanemask_lt", SPECIAL_LANEMASK_LT },
+	{ "%lanemask_le", SPECIAL_LANEMASK_LE }, { "%lanemask_gt", SPECIAL_LANEMASK_GT },
+	{ "%lanemask_ge", SPECIAL_LANEMASK_GE }, { "%clock", SPECIAL_CLOCK },
+	{ "%clock64", SPECIAL_CLOCK }, { "%globaltimer", SPECIAL_CLOCK },
+	{ "%dynamic_smem_size", SPECIAL_DYNAMIC_SIZE },
+};
+
+struct ptx_insn *emit(struct parser *p, const struct ptx_insn *insn, const struct source *sources)
+{
+	struct ptx_insn *new = PUSH(p, p->module->code);
+
+	*new = *insn;
+	new->guard = p->guard;
+	new->skip_on = p->skip_on;
+	new->line = p->line;
+	for (unsigned int i = 0; i < ARRAY_SIZE(new->reg); i++) {
+		new->reg[i] = sources[i].reg;
+		new->imm[i] = sources[i].imm;
+		if (sources[i].symbol)
+			*PUSH(p, p->module->fixups) = (struct ptx_fixup){
+				.symbol = sources[i].symbol,
+				.where = p->module->code.count - 1,
+				.part = i,
+			};
+	}
+	return new;
+}
+
+struct source emit_op(struct parser *p, enum ptx_op op, enum ptx_type type, uint16_t dest,
+		      struct source a, struct source b, struct source c)
+{
+	struct ptx_insn insn = { .op = op, .type = type, .from = type, .dest = { dest, REG_SINK } };
+
+	emit(p, &insn, (struct source[4]){ a, b, c });
+	return REGISTER(dest);
+}
+
+uint16_t temporary(struct parser *p)
+{
+	if (REG_TEMPORARY + p->nr_temporaries == REG_FIRST)
+		parse_error(p, "the operands are too complex");
+	return REG_TEMPORARY + p->nr_temporaries++;
+}
+
+static struct source read_special(struct parser *p, unsigned int special)
+{
+	return emit_op(p, OP_SPECIAL, T_U64, temporary(p), CONSTANT(special), CONSTANT(0),
+		       CONSTANT(0));
+}
+
+/* Takes .x, .y, .z or .w off @word and returns its number, or -1. */
+static int split_element(struct word *word)
+{
+	static const char letters[] = "xyzw";
+	const char *letter = strchr(letters, word->text[word->length - 1]);
+
+	if (word->length < 3 || word->text[word->length - 2] != '.' || !letter)
+		return -1;
+	word->length -= 2;
+	return (int)(letter - letters);
+}
+
+static struct source take_named(struct parser *p)
+{
+	struct word whole = take_name(p), word = whole;
+	int element = split_element(&word);
+	struct name name;
+
+	if (!lookup(p, word, &name)) {
+		for (size_t i = 0; i < ARRAY_SIZE(specials); i++)
+			if (word_is(word, specials[i].name) && element < 3 &&
+			    (element >= 0) == (specials[i].special < SPECIAL_LANEID))
+				return read_special(p, specials[i].special +
+						       (element < 0 ? 0 : element));
+		parse_error(p, "unknown name '%.*s'", WORD(whole));
+	}
+	if (name.kind == NAME_REGISTER && name.size > 1 && element >= 0 && element < (int)name.size)
+		return REGISTER(name.value + element);
+	if (element >= 0 || name.kind == NAME_LABEL ||
+	    (name.kind == NAME_REGISTER && name.size > 1))
+		parse_error(p, "'%.*s' is not a value", WORD(whole));
+
+	switch (name.kind) {
+	case NAME_REGISTER:
+		return REGISTER(name.value);
+	case NAME_FRAME:
+		return (struct source){ .reg = REG_FRAME, .imm = name.value };
+	case NAME_DYNAMIC_SHARED:
+		return read_special(p, SPECIAL_DYNAMIC_BASE);
+	default:
+		name.symbol->used = true;
+		return (struct source){ .symbol = name.symbol };
+	}
+}
+
+uint16_t take_dest(struct parser *p)
+{
+	struct word word = p->token;
+	uint16_t reg;
+
+	if (accept_token(p, "_"))
+		return REG_SINK;
+	reg = take_named(p).reg;
+	if (reg < REG_FIRST)
+		parse_error(p, "'%.*s' is not a register", WORD(word));
+	return reg;
+}
+
+struct source take_source(struct parser *p, enum ptx_type type)
+{
+	struct source source;
+
+	if (type == T_PRED && accept_token(p, "!"))
+		return emit_op(p, OP_XOR, T_PRED, temporary(p), take_named(p), CONSTANT(1),
+			       CONSTANT(0));
+	if (at_number(p))
+		return CONSTANT(take_constant(p, type));
+	source = take_named(p);
+	if (accept_token(p, "+") || word_is(p->token, "-"))
+		source.imm += take_constant(p, T_S64);
+	return source;
+}
+
+struct source take_address(struct parser *p)
+{
+	struct source address;
+
+	expect(p, "[");
+	address = take_source(p, T_U64);
+	expect(p, "]");
+	return address;
+}
+
+unsigned int take_vector(struct parser *p, enum ptx_type type, bool dest, struct source *elements)
+{
+	unsigned int count = 0;
+	struct name name;
+
+	if (accept_token(p, "{")) {
+		do {
+			elements[count++] = dest ? REGISTER(take_dest(p)) : take_source(p, type);
+		} while (count < 4 && accept_token(p, ","));
+		expect(p, "}");
+	} else if (lookup(p, p->token, &name) && name.kind == NAME_REGISTER && name.size > 1) {
+		for (take(p); count < name.size; count++)
+			elements[count] = REGISTER(name.value + count);
+	} else {
+		elements[count++] = dest ? REGISTER(take_dest(p)) : take_source(p, type);
+	}
+	return count;
+}

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+/* What the parser makes and the interpreter runs. */
+#ifndef MIG_PTX_PROGRAM_H
+#define MIG_PTX_PROGRAM_H
+
+#include "ptx.h"
+
+#define WARP_SIZE	32
+
+/* Generic addresses of what is not global memory. Parameters are local memory. */
+#define SHARED_WINDOW	(1ULL << 56)
+#define LOCAL_WINDOW	(2ULL << 56)
+#define CODE_WINDOW	(3ULL << 56)
+#define WINDOW_MASK	(0xffULL << 56)
+
+enum ptx_type {
+	T_NONE, T_PRED, T_B8, T_B16, T_B32, T_B64, T_U8, T_U16, T_U32, T_U64, T_S8, T_S16, T_S32,
+	T_S64, T_F16, T_BF16, T_F32, T_F64, T_F16X2, T_BF16X2, NR_TYPES
+};
+
+enum ptx_space { SPACE_GENERIC, SPACE_GLOBAL, SPACE_SHARED, SPACE_LOCAL };
+
+enum ptx_op {
+	/* Run by thread.c */
+	OP_ADD, OP_SUB, OP_MAD, OP_MAD_WIDE, OP_AND, OP_OR, OP_XOR, OP_SHL, OP_SELP, OP_COMPARE,
+	OP_ADD_F32, OP_MUL_F32, OP_FMA_F32, OP_LOAD, OP_STORE, OP_ATOMIC, OP_SPECIAL, OP_BRANCH,
+	OP_CALL, OP_RETURN, OP_EXIT, OP_TRAP, OP_FENCE, OP_YIELD,
+	/* By integer.c */
+	OP_ADD_CARRY, OP_SUB_CARRY, OP_MAD_CARRY, OP_MAD24, OP_SAD, OP_DIV, OP_REM, OP_ABS, OP_NEG,
+	OP_MIN, OP_MAX, OP_POPC, OP_CLZ, OP_BFIND, OP_BREV, OP_BFE, OP_BFI, OP_DP4A, OP_NOT,
+	OP_CNOT, OP_LOP3, OP_SHF, OP_SHR, OP_PRMT, OP_VADD, OP_VSUB, OP_CONVERT, OP_ISSPACE,
+	OP_INC, OP_DEC, OP_EXCH, OP_CAS,
+	/* By float.c */
+	OP_FADD, OP_FSUB, OP_FMUL, OP_FMA, OP_FDIV, OP_FABS, OP_FNEG, OP_FMIN, OP_FMAX, OP_RCP,
+	OP_SQRT, OP_RSQRT, OP_SIN, OP_COS, OP_LG2, OP_EX2, OP_TANH, OP_COPYSIGN, OP_TESTP,
+	OP_FCOMPARE, OP_FCONVERT,
+	/* By block.c, when the threads that take part have all arrived */
+	OP_BARRIER, OP_WARP_SYNC, OP_SHFL, OP_VOTE, OP_MATCH, OP_REDUX, OP_ACTIVEMASK,
+};
+
+/* An instruction's modifiers, as bit numbers. */
+enum ptx_modifier {
+	M_RN, M_RZ, M_RM, M_RP, M_RNI, M_RZI, M_RMI, M_RPI, M_FTZ, M_SAT, M_RELU, M_NAN, M_APPROX,
+	M_LO, M_HI, M_WIDE, M_CC, M_CARRY_IN, M_SHIFTAMT, M_LEFT, M_RIGHT, M_CLAMP, M_WRAP,
+	M_ADD, M_AND, M_OR, M_XOR, M_MIN, M_MAX, M_INC, M_DEC, M_EXCH, M_CAS, M_POPC,
+	M_UP, M_DOWN, M_BFLY, M_IDX, M_ALL, M_ANY, M_UNI, M_BALLOT, M_SYNC, M_ARRIVE, M_RED, M_WARP,
+	M_GLOBAL, M_CONST, M_SHARED, M_LOCAL, M_PARAM, M_TO, M_V2, M_V4,
+	/* Orderings, scopes and cache hints, which change nothing here. */
+	M_HINT,
+};
+
+#define M(name) (1ULL << M_##name)
+
+/* Outcomes of a comparison, and classes of a number. */
+enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
+enum { CLASS_NORMAL = 1, CLASS_SUBNORMAL = 2, CLASS_INFINITE = 4, CLASS_NAN = 8 };
+
+enum ptx_special {
+	SPECIAL_TID, SPECIAL_NTID = 3, SPECIAL_CTAID = 6, SPECIAL_NCTAID = 9, SPECIAL_LANEID = 12,
+	SPECIAL_WARPID, SPECIAL_NWARPID, SPECIAL_SMID, SPECIAL_NSMID, SPECIAL_LANEMASK_EQ,
+	SPECIAL_LANEMASK_LT, SPECIAL_LANEMASK_LE, SPECIAL_LANEMASK_GT, SPECIAL_LANEMASK_GE,
+	SPECIAL_CLOCK, SPECIAL_DYNAMIC_SIZE, SPECIAL_DYNAMIC_BASE,
+};
+
+enum ptx_builtin { BUILTIN_NONE, BUILTIN_VPRINTF, BUILTIN_MALLOC, BUILTIN_FREE, BUILTIN_ASSERT };
+
+/* Every frame starts with these registers. */
+enum { REG_ZERO, REG_FRAME, REG_SINK, REG_TEMPORARY, REG_FIRST = REG_TEMPORARY + 12 };
+
+/*
+ * Source N is register reg[N] plus imm[N], which covers registers, constants and
+ * addresses alike. Registers hold 64 bits. Those above a value's type are
+ * arbitrary, and whoever reads it extends it; but a predicate is 0 or 1.
+ */
+struct ptx_insn {
+	uint8_t op;
+	uint8_t type;
+	/* The sources' type where it differs, or the same. */
+	uint8_t from;
+	uint8_t space;
+	/* The outcomes that give true; an atomic's or a reduction's operation; an alignment. */
+	uint8_t detail;
+	/* Skipped when register @guard holds this. */
+	uint8_t skip_on;
+	uint16_t guard;
+	uint16_t dest[2];
+	uint16_t reg[4];
+	uint32_t line;
+	uint64_t modifiers;
+	uint64_t imm[4];
+};
+
+enum ptx_symbol_kind {
+	SYMBOL_FUNCTION, SYMBOL_GLOBAL, SYMBOL_SHARED,
+	/* Declared inside a kernel, so it overlaps those of other kernels. */
+	SYMBOL_KERNEL_SHARED,
+};
+
+struct ptx_symbol {
+	char *name;
+	enum ptx_symbol_kind kind;
+	bool defined;
+	bool weak;
+	bool used;
+	uint32_t index;
+	struct ptx_span span;
+	struct ptx_function function;
+};
+
+/* An address to add to a source, or else a constant to write into the variables. */
+struct ptx_fixup {
+	const struct ptx_symbol *symbol;
+	/* The instruction and its source, or the offset and the size. */
+	uint32_t where;
+	uint8_t part;
+	bool in_data;
+	uint64_t value;
+};
+
+#define VECTOR(type) struct { type *at; uint32_t count; }
+
+struct ptx_module {
+	VECTOR(struct ptx_insn) code;
+	VECTOR(struct ptx_symbol *) symbols;
+	VECTOR(struct ptx_fixup) fixups;
+	/* For each call, its result and then its arguments. */
+	VECTOR(struct ptx_span) arguments;
+	uint32_t data_size;
+	uint32_t shared_size;
+};
+
+static inline unsigned int type_bits(enum ptx_type type)
+{
+	static const uint8_t bits[NR_TYPES] = {
+		64, 1, 8, 16, 32, 64, 8, 16, 32, 64, 8, 16, 32, 64, 16, 16, 32, 64, 32, 32
+	};
+
+	return bits[type];
+}
+
+static inline bool is_signed(enum ptx_type type)
+{
+	return type >= T_S8 && type <= T_S64;
+}
+
+static inline bool is_float(enum ptx_type type)
+{
+	return type >= T_F16;
+}
+
+static inline bool is_pair(enum ptx_type type)
+{
+	return type >= T_F16X2;
+}
+
+static inline uint64_t extend(uint64_t value, enum ptx_type type)
+{
+	unsigned int spare = 64 - type_bits(type);
+
+	value <<= spare;
+	return is_signed(type) ? (uint64_t)((int64_t)value >> spare) : value >> spare;
+}
+
+static inline unsigned int compare_integers(uint64_t a, uint64_t b, enum ptx_type type)
+{
+	unsigned int spare = 64 - type_bits(type);
+	uint64_t sign = (uint64_t)is_signed(type) << 63;
+
+	a = (a << spare) ^ sign;
+	b = (b << spare) ^ sign;
+	return 1U << ((a >= b) + (a > b));
+}
+
+union ptx_bits {
+	uint64_t u64;
+	uint32_t u32;
+	double f64;
+	float f32;
+};
+
+#define TO_F32(bits)	((union ptx_bits){ .u32 = (uint32_t)(bits) }.f32)
+#define TO_F64(bits)	((union ptx_bits){ .u64 = (bits) }.f64)
+#define FROM_F32(value)	((union ptx_bits){ .f32 = (value) }.u32)
+#define FROM_F64(value)	((union ptx_bits){ .f64 = (value) }.u64)
+
+/* The result of @op, with the types and modifiers of @insn, on the sources @v. */
+uint64_t ptx_integer(const struct ptx_insn *insn, enum ptx_op op, const uint64_t *v, bool *carry);
+uint64_t ptx_float(const struct ptx_insn *insn, enum ptx_op op, const uint64_t *v);
+
+#endif

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An interpreter for PTX. It is there to check results: whatever it does not
+ * know is refused by name when the text is parsed.
+ */
+#ifndef MIG_PTX_H
+#define MIG_PTX_H
+
+#include "include/cuda_api.h"
+#include "lib/util.h"
+
+#define PTX_MESSAGE_SIZE	256
+#define PTX_MAX_THREADS		1024
+
+struct ptx_module;
+
+/* A parameter's or a variable's place. */
+struct ptx_span {
+	uint32_t offset;
+	uint32_t size;
+};
+
+struct ptx_function {
+	const char *name;
+	bool is_kernel;
+	struct ptx_span *params;
+	uint32_t nr_params;
+	uint32_t params_size;
+	/* Parameters and local variables. */
+	uint32_t frame_size;
+	uint32_t shared_size;
+	uint32_t max_threads;
+	/* All zero when the text asks for no block size. */
+	uint32_t required_block[3];
+	uint32_t target;
+
+	/* The rest is the interpreter's own. */
+	struct ptx_span result;
+	uint32_t start;
+	uint32_t nr_registers;
+	uint8_t builtin;
+};
+
+/* Global memory from @address to @address + @size is found at @data. */
+struct ptx_range {
+	uint64_t address;
+	uint64_t size;
+	uint8_t *data;
+	bool read_only;
+};
+
+struct ptx_launch {
+	const struct ptx_module *module;
+	const struct ptx_function *kernel;
+	const void *params;
+	uint32_t grid[3];
+	uint32_t block[3];
+	uint32_t dynamic_shared;
+	uint32_t nr_sms;
+
+	/* The range must stay valid until the launch ends or frees it. */
+	bool (*find)(struct ptx_launch *launch, uint64_t address, struct ptx_range *range);
+	/* A kernel's malloc(), free() and printf(). */
+	uint64_t (*malloc)(struct ptx_launch *launch, uint64_t size);
+	bool (*free)(struct ptx_launch *launch, uint64_t address);
+	void (*print)(struct ptx_launch *launch, const char *text);
+	/* Called now and then. An error ends the launch. */
+	CUresult (*poll)(struct ptx_launch *launch);
+
+	char message[PTX_MESSAGE_SIZE];
+};
+
+/*
+ * Parses and links @text, in which each .version starts another unit, for a GPU
+ * of compute capability @arch / 10. With @partial, names may stay undefined and
+ * the module cannot run. An error is explained in @message.
+ */
+CUresult ptx_parse(const char *text, unsigned int arch, bool partial, struct ptx_module **module,
+		   char message[PTX_MESSAGE_SIZE]);
+void ptx_free(struct ptx_module *module);
+
+/* Before it runs, a module is given zeroed global memory for its variables, once. */
+size_t ptx_data_size(const struct ptx_module *module);
+void ptx_place(struct ptx_module *module, uint64_t address, uint8_t *data);
+
+const struct ptx_function *ptx_find_kernel(const struct ptx_module *module, const char *name);
+const struct ptx_span *ptx_find_variable(const struct ptx_module *module, const char *name);
+
+/* Runs the blocks one after another on the calling thread. */
+CUresult ptx_run(struct ptx_launch *launch);
+
+#endif

@@ -1,0 +1,415 @@
+// SPDX-License-Identifier: MIT
+/* One thread: its memory accesses, its calls, and the loop that runs it. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "machine.h"
+
+/* A turn ends after this many jumps, so that a thread can spin on another's store. */
+#define TURN		256
+#define MAX_STACK	BIT(20)
+#define FRAME_ALIGN	64U
+
+static const struct ptx_range *find_range(struct machine *m, uint64_t address)
+{
+	struct ptx_range *range;
+
+	for (range = m->ranges; range < m->ranges + NR_RANGES; range++)
+		if (address - range->address < range->size)
+			return range;
+	range = &m->ranges[m->next_range++ % NR_RANGES];
+	return m->launch->find(m->launch, address, range) ? range : NULL;
+}
+
+static inline void *locate(struct machine *m, struct thread *t, enum ptx_space space,
+			   uint64_t address, unsigned int size, bool write)
+{
+	static const char *const names[] = { "", "global", "shared", "local" };
+	const struct ptx_range *range;
+	uint64_t offset = (uint32_t)address;
+
+	if (space == SPACE_GENERIC) {
+		space = SPACE_GLOBAL;
+		if (address - offset == SHARED_WINDOW)
+			space = SPACE_SHARED;
+		else if (address - offset == LOCAL_WINDOW)
+			space = SPACE_LOCAL;
+	}
+	if (space == SPACE_SHARED && offset + size <= m->shared_size)
+		return m->shared + offset;
+	if (space == SPACE_LOCAL && offset + size <= t->local_size)
+		return (uint8_t *)t->local.data + offset;
+	if (space == SPACE_GLOBAL) {
+		range = find_range(m, address);
+		if (range && address - range->address + size <= range->size &&
+		    !(write && range->read_only))
+			return range->data + (address - range->address);
+		offset = address;
+	}
+	fault(m, t, CUDA_ERROR_ILLEGAL_ADDRESS, "cannot %s %u bytes of %s memory at %#llx",
+	      write ? "write" : "read", size, names[space], (unsigned long long)offset);
+}
+
+static inline void *access_at(struct machine *m, struct thread *t, uint64_t address,
+			      unsigned int size, unsigned int align, bool write)
+{
+	if (address & (align - 1))
+		fault(m, t, CUDA_ERROR_MISALIGNED_ADDRESS, "%#llx is not a multiple of %u",
+		      (unsigned long long)address, align);
+	return locate(m, t, t->insn->space, address, size, write);
+}
+
+uint8_t thread_read_byte(struct machine *m, struct thread *t, uint64_t address)
+{
+	return *(uint8_t *)locate(m, t, SPACE_GENERIC, address, 1, false);
+}
+
+/* Other streams and the host may be using the same memory. */
+static inline uint64_t load(void *from, unsigned int size)
+{
+	if (size == 4)
+		return __atomic_load_n((uint32_t *)from, __ATOMIC_ACQUIRE);
+	if (size == 8)
+		return __atomic_load_n((uint64_t *)from, __ATOMIC_ACQUIRE);
+	if (size == 2)
+		return __atomic_load_n((uint16_t *)from, __ATOMIC_ACQUIRE);
+	return __atomic_load_n((uint8_t *)from, __ATOMIC_ACQUIRE);
+}
+
+static inline void store(void *to, unsigned int size, uint64_t value)
+{
+	if (size == 4)
+		__atomic_store_n((uint32_t *)to, value, __ATOMIC_RELEASE);
+	else if (size == 8)
+		__atomic_store_n((uint64_t *)to, value, __ATOMIC_RELEASE);
+	else if (size == 2)
+		__atomic_store_n((uint16_t *)to, value, __ATOMIC_RELEASE);
+	else
+		__atomic_store_n((uint8_t *)to, value, __ATOMIC_RELEASE);
+}
+
+static bool replace(void *at, unsigned int size, uint64_t old, uint64_t new)
+{
+	if (size == 4)
+		return __sync_bool_compare_and_swap((uint32_t *)at, old, new);
+	if (size == 8)
+		return __sync_bool_compare_and_swap((uint64_t *)at, old, new);
+	return __sync_bool_compare_and_swap((uint16_t *)at, old, new);
+}
+
+static uint64_t compute(struct thread *t, enum ptx_op op, const uint64_t *v)
+{
+	return op >= OP_FADD ? ptx_float(t->insn, op, v) : ptx_integer(t->insn, op, v, &t->carry);
+}
+
+static uint64_t atomic(struct machine *m, struct thread *t)
+{
+	unsigned int size = type_bits(t->insn->type) / 8;
+	void *at = access_at(m, t, source(t, 0), size, size, true);
+	uint64_t v[4] = { 0, source(t, 1), source(t, 2) };
+
+	do {
+		v[0] = load(at, size);
+	} while (!replace(at, size, v[0], compute(t, t->insn->detail, v)));
+	return v[0];
+}
+
+static uint64_t special(const struct machine *m, const struct thread *t, unsigned int which)
+{
+	const struct ptx_launch *launch = m->launch;
+	uint32_t lane = BIT(t->index % WARP_SIZE);
+	struct timespec now;
+
+	switch (which) {
+	case SPECIAL_TID:
+		return t->index % launch->block[0];
+	case SPECIAL_TID + 1:
+		return t->index / launch->block[0] % launch->block[1];
+	case SPECIAL_TID + 2:
+		return t->index / launch->block[0] / launch->block[1];
+	case SPECIAL_NTID ... SPECIAL_NTID + 2:
+		return launch->block[which - SPECIAL_NTID];
+	case SPECIAL_CTAID ... SPECIAL_CTAID + 2:
+		return m->block[which - SPECIAL_CTAID];
+	case SPECIAL_NCTAID ... SPECIAL_NCTAID + 2:
+		return launch->grid[which - SPECIAL_NCTAID];
+	case SPECIAL_LANEID:
+		return t->index % WARP_SIZE;
+	case SPECIAL_WARPID:
+		return t->index / WARP_SIZE;
+	case SPECIAL_NWARPID:
+		return 2 * PTX_MAX_THREADS / WARP_SIZE;
+	case SPECIAL_SMID:
+		return m->block[0] % launch->nr_sms;
+	case SPECIAL_NSMID:
+		return launch->nr_sms;
+	case SPECIAL_LANEMASK_EQ:
+		return lane;
+	case SPECIAL_LANEMASK_LT:
+		return lane - 1;
+	case SPECIAL_LANEMASK_LE:
+		return lane | (lane - 1);
+	case SPECIAL_LANEMASK_GT:
+		return ~(lane | (lane - 1));
+	case SPECIAL_LANEMASK_GE:
+		return ~(lane - 1);
+	case SPECIAL_DYNAMIC_SIZE:
+		return launch->dynamic_shared;
+	case SPECIAL_DYNAMIC_BASE:
+		return m->dynamic_base;
+	default:
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+	}
+}
+
+static void grow(struct machine *m, struct thread *t, struct stack *stack, size_t size)
+{
+	size_t doubled = 2 * stack->size;
+	uint8_t *data;
+
+	if (size <= stack->size && stack->data)
+		return;
+	if (size > MAX_STACK)
+		fault(m, t, CUDA_ERROR_HARDWARE_STACK_ERROR, "the stack overflowed");
+	size = size > doubled ? size : doubled;
+	data = realloc(stack->data, size ?: 1);
+	if (!data)
+		fault(m, t, CUDA_ERROR_OUT_OF_MEMORY, "no memory for the stack");
+	memset(data + stack->size, 0, size - stack->size);
+	*stack = (struct stack){ data, size };
+}
+
+static struct frame *top(const struct thread *t)
+{
+	return (struct frame *)t->frames.data + t->depth - 1;
+}
+
+static uint8_t *local(const struct thread *t, const struct frame *frame, uint32_t offset)
+{
+	return (uint8_t *)t->local.data + frame->local + offset;
+}
+
+static void use_top_frame(struct thread *t)
+{
+	const struct frame *frame = top(t);
+
+	t->registers = (uint64_t *)t->register_stack.data + frame->registers;
+	t->registers[REG_ZERO] = 0;
+	t->registers[REG_FRAME] = frame->local;
+	t->local_size = frame->local + frame->function->frame_size;
+}
+
+static void push_frame(struct machine *m, struct thread *t, const struct ptx_function *function)
+{
+	struct frame frame = { .function = function, .call = t->insn };
+
+	if (t->depth) {
+		frame.registers = top(t)->registers + top(t)->function->nr_registers;
+		frame.local = (t->local_size + FRAME_ALIGN - 1) & -FRAME_ALIGN;
+	}
+	grow(m, t, &t->frames, (t->depth + 1) * sizeof(frame));
+	grow(m, t, &t->register_stack,
+	     (frame.registers + function->nr_registers) * sizeof(uint64_t));
+	grow(m, t, &t->local, frame.local + function->frame_size);
+	t->depth++;
+	*top(t) = frame;
+	use_top_frame(t);
+	t->insn = &m->module->code.at[function->start];
+}
+
+void thread_start(struct machine *m, struct thread *t)
+{
+	const struct ptx_function *kernel = m->launch->kernel;
+
+	t->state = THREAD_READY;
+	t->depth = 0;
+	t->insn = &m->module->code.at[kernel->start];
+	push_frame(m, t, kernel);
+	if (kernel->params_size)
+		memcpy(t->local.data, m->launch->params, kernel->params_size);
+}
+
+static const struct ptx_function *find_callee(struct machine *m, struct thread *t,
+					      const struct ptx_span *spans)
+{
+	uint64_t index = source(t, 0) - CODE_WINDOW;
+	const struct ptx_symbol *symbol = NULL;
+	const struct ptx_function *callee;
+	bool fits;
+
+	if (index < m->module->symbols.count)
+		symbol = m->module->symbols.at[index];
+	if (!symbol || symbol->kind != SYMBOL_FUNCTION || symbol->function.is_kernel ||
+	    !(symbol->defined || symbol->function.builtin))
+		fault(m, t, CUDA_ERROR_INVALID_PC, "a call's target is not a function");
+
+	callee = &symbol->function;
+	fits = callee->nr_params == t->insn->imm[2] && spans[0].size <= callee->result.size;
+	for (uint32_t i = 0; fits && i < callee->nr_params; i++)
+		fits = spans[1 + i].size == callee->params[i].size;
+	if (!fits)
+		fault(m, t, CUDA_ERROR_ILLEGAL_INSTRUCTION, "a call does not match %s",
+		      callee->name);
+	return callee;
+}
+
+static void call(struct machine *m, struct thread *t)
+{
+	const struct ptx_span *spans = &m->module->arguments.at[t->insn->imm[1]];
+	const struct ptx_function *callee = find_callee(m, t, spans);
+	uint64_t values[5] = {}, result;
+
+	if (!callee->builtin) {
+		push_frame(m, t, callee);
+		for (uint32_t i = 0; i < callee->nr_params; i++)
+			memcpy(local(t, top(t), callee->params[i].offset),
+			       local(t, top(t) - 1, spans[1 + i].offset), spans[1 + i].size);
+		return;
+	}
+	for (uint32_t i = 0; i < callee->nr_params; i++)
+		memcpy(&values[i], local(t, top(t), spans[1 + i].offset),
+		       spans[1 + i].size < 8 ? spans[1 + i].size : 8);
+	result = call_builtin(m, t, callee->builtin, values);
+	memcpy(local(t, top(t), spans[0].offset), &result, spans[0].size < 8 ? spans[0].size : 8);
+	t->insn++;
+}
+
+static void leave(struct machine *m, struct thread *t)
+{
+	const struct frame *frame = top(t);
+	const struct ptx_span *result = &m->module->arguments.at[frame->call->imm[1]];
+
+	memcpy(local(t, frame - 1, result->offset), local(t, frame, 0), result->size);
+	t->insn = frame->call + 1;
+	t->depth--;
+	use_top_frame(t);
+}
+
+/* Runs anything that thread_run() does not. Returns whether the thread's turn goes on. */
+static bool step(struct machine *m, struct thread *t)
+{
+	const struct ptx_insn *insn = t->insn;
+	uint64_t *dest = &t->registers[insn->dest[0]];
+
+	switch (insn->op) {
+	case OP_CALL:
+		call(m, t);
+		return true;
+	case OP_RETURN:
+		if (t->depth > 1) {
+			leave(m, t);
+			return true;
+		}
+		fallthrough;
+	case OP_EXIT:
+		t->state = THREAD_DONE;
+		return false;
+	case OP_TRAP:
+		fault(m, t, CUDA_ERROR_LAUNCH_FAILED, "trap");
+	case OP_FENCE:
+		__sync_synchronize();
+		break;
+	case OP_YIELD:
+		t->insn++;
+		return false;
+	case OP_ATOMIC:
+		*dest = atomic(m, t);
+		break;
+	default:
+		t->state = THREAD_WAITING;
+		return false;
+	}
+	t->insn++;
+	return true;
+}
+
+void thread_run(struct machine *m, struct thread *t)
+{
+	const struct ptx_insn *insn = t->insn;
+	uint64_t *r = t->registers;
+	unsigned int jumps = TURN;
+
+	while (jumps) {
+		uint64_t a = r[insn->reg[0]] + insn->imm[0], b = r[insn->reg[1]] + insn->imm[1];
+		uint64_t c = r[insn->reg[2]] + insn->imm[2], *dest = &r[insn->dest[0]];
+		unsigned int size;
+
+		if (r[insn->guard] == insn->skip_on) {
+			insn++;
+			continue;
+		}
+		t->insn = insn;
+		switch (insn->op) {
+		case OP_ADD:
+			*dest = a + b;
+			break;
+		case OP_SUB:
+			*dest = a - b;
+			break;
+		case OP_MAD:
+			*dest = a * b + c;
+			break;
+		case OP_MAD_WIDE:
+			*dest = extend(a, insn->type) * extend(b, insn->type) + c;
+			break;
+		case OP_AND:
+			*dest = a & b;
+			break;
+		case OP_OR:
+			*dest = a | b;
+			break;
+		case OP_XOR:
+			*dest = a ^ b;
+			break;
+		case OP_SHL:
+			*dest = (uint32_t)b < 64 ? a << (uint32_t)b : 0;
+			break;
+		case OP_SELP:
+			*dest = c ? a : b;
+			break;
+		case OP_COMPARE:
+			*dest = !!(compare_integers(a, b, insn->type) & insn->detail);
+			break;
+		case OP_ADD_F32:
+			*dest = FROM_F32(TO_F32(a) + TO_F32(b));
+			break;
+		case OP_MUL_F32:
+			*dest = FROM_F32(TO_F32(a) * TO_F32(b));
+			break;
+		case OP_FMA_F32:
+			*dest = FROM_F32(fmaf(TO_F32(a), TO_F32(b), TO_F32(c)));
+			break;
+		case OP_LOAD:
+			size = type_bits(insn->type) / 8;
+			*dest = extend(load(access_at(m, t, a, size, insn->detail, false), size),
+				       insn->type);
+			break;
+		case OP_STORE:
+			size = type_bits(insn->type) / 8;
+			store(access_at(m, t, a, size, insn->detail, true), size, b);
+			break;
+		case OP_SPECIAL:
+			*dest = special(m, t, a);
+			break;
+		case OP_ADD_CARRY ... OP_FCONVERT:
+			*dest = compute(t, insn->op, (uint64_t[4]){ a, b, c, source(t, 3) });
+			break;
+		case OP_BRANCH:
+			insn = &m->module->code.at[a];
+			jumps--;
+			continue;
+		default:
+			if (!step(m, t))
+				return;
+			insn = t->insn;
+			r = t->registers;
+			jumps--;
+			continue;
+		}
+		insn++;
+	}
+	t->insn = insn;
+}
