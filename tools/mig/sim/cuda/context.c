@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: MIT
+/* Contexts, and each thread's stack of them. */
+#include "sim.h"
+
+#define STACK_DEPTH 64
+
+static __thread CUcontext stack[STACK_DEPTH];
+static __thread unsigned int depth;
+
+static CUcontext primary;
+static unsigned int primary_users, primary_flags;
+
+CUcontext current_context(void)
+{
+	return depth ? stack[depth - 1] : NULL;
+}
+
+CUresult context_status(CUcontext ctx)
+{
+	if (!ctx)
+		return CUDA_ERROR_INVALID_CONTEXT;
+	if (!ctx->active)
+		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+	return ctx->error ?: instance_check_lazily();
+}
+
+CUresult lock_context(void)
+{
+	return lock_library() ?: context_status(current_context());
+}
+
+/* A context can still be asked about and destroyed after a fault. */
+static CUresult lock_named(CUcontext ctx)
+{
+	CUresult ret = lock_library();
+
+	if (!ret && !object_is(ctx, KIND_CONTEXT))
+		return CUDA_ERROR_INVALID_CONTEXT;
+	return ret ?: (ctx->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED);
+}
+
+static CUresult check_flags(unsigned int flags)
+{
+	return require(flags <= CU_CTX_FLAGS_MASK &&
+		       __builtin_popcount(flags & CU_CTX_SCHED_MASK) <= 1);
+}
+
+static CUresult activate(CUcontext *slot, unsigned int flags)
+{
+	static unsigned long long last_id;
+	CUresult ret = instance_check();
+	CUcontext ctx;
+
+	if (ret)
+		return ret;
+	ctx = *slot ?: object_new(KIND_CONTEXT, sizeof(*ctx), NULL);
+	if (!ctx)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	*slot = ctx;
+	*ctx = (struct CUctx_st){
+		.object = ctx->object,
+		.flags = flags,
+		.id = ++last_id,
+		.limits = { 1024, 1 << 20, 8 << 20, 2, 2048, 64 },
+	};
+	ret = stream_new(ctx, 0, &ctx->legacy);
+	ctx->active = !ret;
+	return ret;
+}
+
+static void deactivate(CUcontext ctx)
+{
+	queue_wait_context(ctx);
+	ctx->active = false;
+	while (!TAILQ_EMPTY(&ctx->object.children))
+		object_destroy(TAILQ_FIRST(&ctx->object.children));
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *ctx, CUdevice device)
+{
+	CUresult ret __unlock = lock_device(device) ?: require(ctx);
+
+	if (!ret && !(primary && primary->active))
+		ret = activate(&primary, primary_flags);
+	if (ret)
+		return ret;
+	primary_users++;
+	return GIVE(ctx, primary);
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+	CUresult ret __unlock = lock_device(device);
+
+	if (ret || !primary_users)
+		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
+	if (!--primary_users)
+		deactivate(primary);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+	CUresult ret __unlock = lock_device(device);
+
+	if (!ret && primary)
+		deactivate(primary);
+	return ret;
+}
+
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
+{
+	CUresult ret __unlock = lock_device(device) ?: check_flags(flags);
+
+	if (ret)
+		return ret;
+	primary_flags = flags;
+	if (primary)
+		primary->flags = flags;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active)
+{
+	CUresult ret __unlock = lock_device(device);
+
+	ret = ret ?: GIVE(flags, primary_flags);
+	return ret ?: GIVE(active, primary && primary->active);
+}
+
+static CUresult push(CUcontext ctx)
+{
+	if (depth == STACK_DEPTH)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	stack[depth++] = ctx;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *ctx, unsigned int flags, CUdevice device)
+{
+	CUresult ret __unlock = lock_device(device) ?: require(ctx) ?: check_flags(flags);
+	CUcontext new = NULL;
+
+	ret = ret ?: activate(&new, flags) ?: push(new);
+	return ret ?: GIVE(ctx, new);
+}
+
+CUresult cuCtxCreate_v3(CUcontext *ctx, CUexecAffinityParam *params_array, int nr_params,
+			unsigned int flags, CUdevice device)
+{
+	if (nr_params)
+		return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
+	return cuCtxCreate_v2(ctx, flags, device);
+}
+
+CUresult cuCtxCreate_v4(CUcontext *ctx, CUctxCreateParams *params, unsigned int flags,
+			CUdevice device)
+{
+	if (params && params->cigParams)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	return cuCtxCreate_v3(ctx, NULL, params ? params->numExecAffinityParams : 0, flags, device);
+}
+
+CUresult cuCtxDestroy_v2(CUcontext ctx)
+{
+	CUresult ret __unlock = lock_named(ctx);
+
+	if (ret || ctx == primary)
+		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
+	deactivate(ctx);
+	depth -= current_context() == ctx;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDetach(CUcontext ctx)
+{
+	return ctx == current_context() ? cuCtxDestroy_v2(ctx) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext ctx)
+{
+	CUresult ret __unlock = lock_named(ctx);
+
+	return ret ?: push(ctx);
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *ctx)
+{
+	CUresult ret __unlock = lock_library();
+
+	if (ret || !depth)
+		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
+	if (ctx)
+		*ctx = current_context();
+	depth--;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx)
+{
+	CUresult ret __unlock = ctx && ctx != primary ? lock_named(ctx) : lock_library();
+
+	if (ret)
+		return ret;
+	depth -= depth > 0;
+	return ctx ? push(ctx) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *ctx)
+{
+	CUresult ret __unlock = lock_library();
+
+	return ret ?: GIVE(ctx, current_context());
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+	CUresult ret __unlock = lock_named(current_context());
+
+	return ret ?: GIVE(device, 0);
+}
+
+CUresult cuCtxGetFlags(unsigned int *flags)
+{
+	CUresult ret __unlock = lock_named(current_context());
+
+	return ret ?: GIVE(flags, current_context()->flags);
+}
+
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctx_id)
+{
+	CUcontext which = ctx ?: current_context();
+	CUresult ret __unlock = lock_named(which);
+
+	return ret ?: GIVE(ctx_id, which->id);
+}
+
+CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)
+{
+	CUresult ret __unlock = lock_named(ctx ?: current_context());
+
+	return ret ?: GIVE(version, 3020);
+}
+
+CUresult cuCtxSynchronize(void)
+{
+	CUresult ret __unlock = lock_named(current_context());
+
+	return ret ?: queue_wait_context(current_context());
+}
+
+static CUresult check_limit(CUlimit limit)
+{
+	if (limit > CU_LIMIT_PERSISTING_L2_CACHE_SIZE)
+		return require(limit < CU_LIMIT_MAX) ?: CUDA_ERROR_UNSUPPORTED_LIMIT;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
+{
+	CUresult ret __unlock = lock_context() ?: check_limit(limit);
+
+	return ret ?: GIVE(pvalue, current_context()->limits[limit]);
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+{
+	CUresult ret __unlock = lock_context() ?: check_limit(limit);
+
+	if (ret || value > instance.memory)
+		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
+	current_context()->limits[limit] = value;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
+{
+	CUresult ret __unlock = lock_context();
+
+	return ret ?: GIVE(pconfig, current_context()->cache_config);
+}
+
+CUresult cuCtxSetCacheConfig(CUfunc_cache config)
+{
+	CUresult ret __unlock = lock_context() ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
+
+	if (!ret)
+		current_context()->cache_config = config;
+	return ret;
+}

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: MIT
+/* Events. Recording one again does not disturb those who wait for its last mark. */
+#include "sim.h"
+
+struct CUevent_st {
+	struct object object;
+	CUcontext ctx;
+	unsigned int flags;
+	struct mark *mark;
+	/* If it was last recorded in a capture; the mark then counts captured operations. */
+	CUgraph capture;
+};
+
+static void mark_release(void *mark)
+{
+	object_put(((struct mark *)mark)->stream);
+}
+
+static void event_forget(void *object)
+{
+	CUevent event = object;
+
+	object_destroy(event->mark);
+	object_put(event->capture);
+	event->mark = NULL;
+	event->capture = NULL;
+}
+
+static CUresult check_event(CUevent event)
+{
+	return object_is(event, KIND_EVENT) ? context_status(event->ctx) : CUDA_ERROR_INVALID_HANDLE;
+}
+
+static CUresult check_not_captured(CUevent event)
+{
+	return check_event(event) ?: (event->capture ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS);
+}
+
+static CUresult submit_with_mark(CUstream stream, enum operation_kind kind, struct mark *mark)
+{
+	struct operation *op = operation_new(kind, 0);
+
+	if (op)
+		op->held[0] = object_get(mark);
+	return queue_submit(stream, op);
+}
+
+CUresult cuEventCreate(CUevent *result, unsigned int flags)
+{
+	CUresult ret __unlock = lock_context() ?: require(result && flags < BIT(3));
+	CUevent event;
+
+	ret = ret ?: require(!(flags & CU_EVENT_INTERPROCESS) || flags & CU_EVENT_DISABLE_TIMING);
+	if (ret)
+		return ret;
+	event = object_new(KIND_EVENT, sizeof(*event), current_context());
+	if (!event)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	event->object.destroy = event_forget;
+	event->ctx = current_context();
+	event->flags = flags;
+	return GIVE(result, event);
+}
+
+CUresult cuEventDestroy_v2(CUevent event)
+{
+	CUresult ret __unlock = lock_handle(event, KIND_EVENT);
+
+	if (!ret)
+		object_destroy(event);
+	return ret;
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
+{
+	CUresult ret __unlock = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
+	struct mark *mark;
+
+	if (ret || event->ctx != stream->ctx)
+		return ret ?: CUDA_ERROR_INVALID_HANDLE;
+	ret = stream->capture ? CUDA_SUCCESS : capture_forbid(stream);
+	if (ret)
+		return ret;
+	mark = object_new(KIND_MARK, sizeof(*mark), NULL);
+	if (!mark)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	mark->object.release = mark_release;
+	mark->stream = object_get(stream);
+	mark->sequence = stream->captured;
+
+	event_forget(event);
+	event->mark = mark;
+	event->capture = object_get(stream->capture);
+	return event->capture ? CUDA_SUCCESS : submit_with_mark(stream, DO_MARK, mark);
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+	return cuEventRecordWithFlags(event, stream, 0);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
+{
+	CUresult ret __unlock = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
+	struct mark *mark = ret ? NULL : event->mark;
+
+	if (!mark)
+		return ret;
+	if (event->capture) {
+		ret = capture_join(stream, event->capture);
+		if (!ret && stream != mark->stream && mark->stream->joined < mark->sequence)
+			mark->stream->joined = mark->sequence;
+		return ret;
+	}
+	if (capture_forbid(stream))
+		return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
+	return submit_with_mark(stream, DO_WAIT, mark);
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+	CUresult ret __unlock = lock_library() ?: check_not_captured(event);
+
+	return ret ?: (!event->mark || event->mark->reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+	CUresult ret __unlock = lock_library() ?: check_not_captured(event);
+
+	return ret || !event->mark ? ret : queue_wait(event->mark->stream, event->mark->sequence);
+}
+
+CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end)
+{
+	CUresult ret __unlock = lock_library() ?: check_not_captured(start);
+
+	ret = ret ?: check_not_captured(end);
+	if (ret)
+		return ret;
+	if (!start->mark || !end->mark || (start->flags | end->flags) & CU_EVENT_DISABLE_TIMING)
+		return CUDA_ERROR_INVALID_HANDLE;
+	if (!start->mark->reached || !end->mark->reached)
+		return CUDA_ERROR_NOT_READY;
+	return GIVE(milliseconds, (float)(int64_t)(end->mark->time_ns - start->mark->time_ns) / 1e6F);
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
+{
+	return cuEventElapsedTime_v2(milliseconds, start, end);
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* A function's attributes and its occupancy. */
+#include <sys/param.h>
+
+#include "sim.h"
+
+#define F(name)		CU_FUNC_ATTRIBUTE_##name
+#define DEVICE(name)	device_attribute(CU_DEVICE_ATTRIBUTE_##name)
+
+/* No registers are allocated here, so report as many as never limit a block. */
+#define NR_REGISTERS	32
+
+void function_init(CUfunction function, const struct ptx_function *ptx)
+{
+	function->ptx = ptx;
+	function->max_dynamic_shared = DEFAULT_SHARED - (int)ptx->shared_size;
+	function->carveout = -1;
+}
+
+CUresult function_attribute(CUfunction function, CUfunction_attribute attribute, int *value)
+{
+	const struct ptx_function *ptx = function->ptx;
+	const uint32_t values[F(MAX)] = {
+		[F(MAX_THREADS_PER_BLOCK)] = ptx->max_threads,
+		[F(SHARED_SIZE_BYTES)] = ptx->shared_size,
+		[F(LOCAL_SIZE_BYTES)] = ptx->frame_size - ptx->params_size,
+		[F(NUM_REGS)] = NR_REGISTERS,
+		[F(PTX_VERSION)] = ptx->target,
+		[F(BINARY_VERSION)] = instance.major * 10 + instance.minor,
+		[F(MAX_DYNAMIC_SHARED_SIZE_BYTES)] = function->max_dynamic_shared,
+		[F(PREFERRED_SHARED_MEMORY_CARVEOUT)] = function->carveout,
+	};
+
+	return require(attribute < F(MAX)) ?: GIVE(value, (int)values[attribute]);
+}
+
+CUresult function_set(CUfunction function, CUfunction_attribute attribute, int value)
+{
+	int room = DEVICE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - (int)function->ptx->shared_size;
+
+	if (attribute == F(MAX_DYNAMIC_SHARED_SIZE_BYTES) && value >= 0 && value <= room)
+		function->max_dynamic_shared = value;
+	else if (attribute == F(PREFERRED_SHARED_MEMORY_CARVEOUT) && value >= -1 && value <= 100)
+		function->carveout = value;
+	else
+		return CUDA_ERROR_INVALID_VALUE;
+	function->has_own_settings = true;
+	return CUDA_SUCCESS;
+}
+
+CUresult function_param(CUfunction function, size_t index, size_t *offset, size_t *size)
+{
+	if (index >= function->ptx->nr_params)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (size)
+		*size = function->ptx->params[index].size;
+	return GIVE(offset, function->ptx->params[index].offset);
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: function_attribute(function, attribute, value);
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: function_set(function, attribute, value);
+}
+
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
+{
+	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
+}
+
+CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
+{
+	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: GIVE(module, function->module);
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction function)
+{
+	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: GIVE(name, function->ptx->name);
+}
+
+CUresult cuFuncGetParamInfo(CUfunction function, size_t param_index, size_t *param_offset,
+			    size_t *param_size)
+{
+	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: function_param(function, param_index, param_offset, param_size);
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *nr_blocks, CUfunction function,
+							      int block_size, size_t dynamic_size,
+							      unsigned int flags)
+{
+	CUresult ret __unlock = lock_context() ?: resolve_function(current_context(), &function);
+	int by_threads, shared;
+
+	ret = ret ?: require(block_size > 0 && flags <= 1);
+	if (ret)
+		return ret;
+	if (block_size > (int)function->ptx->max_threads ||
+	    dynamic_size > (size_t)function->max_dynamic_shared)
+		return GIVE(nr_blocks, 0);
+	by_threads = DEVICE(MAX_THREADS_PER_MULTIPROCESSOR) / roundup(block_size, 32);
+	by_threads = MIN(by_threads, DEVICE(MAX_BLOCKS_PER_MULTIPROCESSOR));
+	shared = (int)(function->ptx->shared_size + dynamic_size) +
+		 DEVICE(RESERVED_SHARED_MEMORY_PER_BLOCK);
+	return GIVE(nr_blocks, MIN(by_threads, DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / shared));
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *nr_blocks, CUfunction function,
+						     int block_size, size_t dynamic_size)
+{
+	return cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(nr_blocks, function, block_size,
+								    dynamic_size, 0);
+}
+
+/* Without the lock, because it calls the program back. */
+CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int *min_grid_size, int *block_size,
+						   CUfunction function, CUoccupancyB2DSize size_for,
+						   size_t dynamic_size, int limit,
+						   unsigned int flags)
+{
+	CUresult ret = require(min_grid_size && block_size && limit >= 0 && flags <= 1);
+	int size = limit > 0 ? MIN(limit, PTX_MAX_THREADS) : PTX_MAX_THREADS;
+	int best_size = 0, best_blocks = 0, blocks;
+
+	for (; !ret && size; size = (size - 1) / 32 * 32) {
+		size_t shared = size_for ? size_for(size) : dynamic_size;
+
+		ret = cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, size, shared);
+		if (!ret && blocks * size > best_blocks * best_size) {
+			best_blocks = blocks;
+			best_size = size;
+		}
+	}
+	if (ret)
+		return ret;
+	*block_size = best_size;
+	*min_grid_size = best_blocks * DEVICE(MULTIPROCESSOR_COUNT);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int *min_grid_size, int *block_size, CUfunction function,
+					  CUoccupancyB2DSize size_for, size_t dynamic_size,
+					  int limit)
+{
+	return cuOccupancyMaxPotentialBlockSizeWithFlags(min_grid_size, block_size, function,
+							 size_for, dynamic_size, limit, 0);
+}

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Device memory and pinned host memory. As with a real GPU, the CPU cannot use a
+ * device address: it is reserved, with a page to spare, and the bytes lie elsewhere.
+ */
+#include <search.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "sim.h"
+
+#define GRANULE		512
+#define MAX_SIZE	(1ULL << 46)
+
+static void *regions;
+
+static int by_overlap(const void *a, const void *b)
+{
+	const struct ptx_range *x = &((const struct region *)a)->range;
+	const struct ptx_range *y = &((const struct region *)b)->range;
+
+	if (x->address < y->address)
+		return y->address - x->address < x->size ? 0 : -1;
+	return x->address - y->address < y->size ? 0 : 1;
+}
+
+static struct region *find_overlap(uint64_t address, size_t size)
+{
+	struct region key = { .range = { .address = address, .size = size } };
+	struct region **found = tfind(&key, &regions, by_overlap);
+
+	return found ? *found : NULL;
+}
+
+struct region *region_at(uint64_t address)
+{
+	return find_overlap(address, 1);
+}
+
+bool region_is_host(const struct region *region)
+{
+	return region->type >= REGION_PINNED;
+}
+
+static size_t in_granules(size_t size)
+{
+	return (size + GRANULE - 1) / GRANULE * GRANULE;
+}
+
+static void *map(size_t size, int protection)
+{
+	void *at = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return at == MAP_FAILED ? NULL : at;
+}
+
+static void region_destroy(void *object)
+{
+	struct region *region = object;
+
+	tdelete(region, &regions, by_overlap);
+	if (!region_is_host(region))
+		instance_uncharge(in_granules(region->range.size));
+	if (region->type == REGION_HEAP)
+		region->ctx->heap_used -= region->range.size;
+}
+
+static void region_release(void *object)
+{
+	struct region *region = object;
+
+	if (region->type != REGION_REGISTERED && region->range.data)
+		munmap(region->range.data, region->range.size);
+	if (!region_is_host(region) && region->range.address)
+		munmap((void *)region->range.address, region->range.size + getpagesize());
+}
+
+/* Takes the memory of @range, whether or not it succeeds. */
+static CUresult region_add(CUcontext ctx, enum region_type type, struct ptx_range range,
+			   struct region **result)
+{
+	static unsigned long long last_id;
+	struct region made = { .range = range, .type = type, .ctx = ctx, .id = ++last_id };
+	struct region *region = object_new(KIND_REGION, sizeof(*region), ctx);
+	struct region **slot = NULL;
+
+	if (!region) {
+		region_release(&made);
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	made.object = region->object;
+	*region = made;
+	region->object.release = region_release;
+	if (range.address && range.data)
+		slot = tsearch(region, &regions, by_overlap);
+	if (!slot || *slot != region) {
+		object_destroy(region);
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	region->object.destroy = region_destroy;
+	*result = region;
+	return CUDA_SUCCESS;
+}
+
+CUresult region_new(CUcontext ctx, enum region_type type, size_t size, struct region **region)
+{
+	struct ptx_range range = { .size = size };
+	bool host = type == REGION_PINNED;
+	CUresult ret = require(size) ?: instance_check();
+
+	if (ret || size > MAX_SIZE)
+		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
+	if (!host && instance_charge(in_granules(size)))
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	range.data = map(size, PROT_READ | PROT_WRITE);
+	range.address = (uintptr_t)(host ? range.data : map(size + getpagesize(), PROT_NONE));
+	ret = region_add(ctx, type, range, region);
+	if (ret && !host)
+		instance_uncharge(in_granules(size));
+	if (!ret && type == REGION_HEAP)
+		ctx->heap_used += size;
+	return ret;
+}
+
+/* Like NVIDIA's library, this first waits for all that the context has been given. */
+static CUresult region_free(uint64_t address, enum region_type type)
+{
+	struct region *region = region_at(address);
+	CUresult ret;
+
+	if (!region || region->type != type || region->range.address != address)
+		return CUDA_ERROR_INVALID_VALUE;
+	object_get(region);
+	ret = queue_wait_context(region->ctx) ?: require(!region->object.destroyed);
+	if (!ret)
+		object_destroy(region);
+	object_put(region);
+	return ret;
+}
+
+CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
+{
+	CUresult ret __unlock = lock_context() ?: instance_check();
+
+	if (!ret && free)
+		*free = instance_free_memory();
+	if (!ret && total)
+		*total = instance.memory;
+	return ret;
+}
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size)
+{
+	CUresult ret __unlock = lock_context() ?: require(address);
+	struct region *region;
+
+	ret = ret ?: region_new(current_context(), REGION_DEVICE, size, &region);
+	return ret ?: GIVE(address, region->range.address);
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t height,
+			    unsigned int element_size)
+{
+	size_t size;
+
+	if (!pitch || width > MAX_SIZE ||
+	    (element_size != 4 && element_size != 8 && element_size != 16))
+		return CUDA_ERROR_INVALID_VALUE;
+	*pitch = in_granules(width);
+	if (__builtin_mul_overflow(*pitch, height, &size))
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	return cuMemAlloc_v2(address, size);
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address)
+{
+	CUresult ret __unlock = lock_library();
+
+	return ret || !address ? ret : region_free(address, REGION_DEVICE);
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr address)
+{
+	CUresult ret __unlock = lock_context();
+	struct region *region = region_at(address);
+
+	if (ret || !region)
+		return ret ?: CUDA_ERROR_NOT_FOUND;
+	if (pbase)
+		*pbase = region->range.address;
+	if (psize)
+		*psize = region->range.size;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned int flags)
+{
+	CUresult ret __unlock = lock_context() ?: require(pointer && flags < BIT(3));
+	struct region *region;
+
+	if (!ret && !size)
+		return GIVE(pointer, NULL);
+	ret = ret ?: region_new(current_context(), REGION_PINNED, size, &region);
+	if (ret)
+		return ret;
+	region->flags = flags | CU_MEMHOSTALLOC_DEVICEMAP;
+	return GIVE(pointer, region->range.data);
+}
+
+CUresult cuMemAllocHost_v2(void **pointer, size_t size)
+{
+	return cuMemHostAlloc(pointer, size, 0);
+}
+
+CUresult cuMemFreeHost(void *pointer)
+{
+	CUresult ret __unlock = lock_library();
+
+	return ret || !pointer ? ret : region_free((uintptr_t)pointer, REGION_PINNED);
+}
+
+CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned int flags)
+{
+	CUresult ret __unlock = lock_context() ?: require(size && size < MAX_SIZE && flags < BIT(4));
+	struct ptx_range range = {
+		(uintptr_t)pointer, size, pointer, flags & CU_MEMHOSTREGISTER_READ_ONLY
+	};
+	size_t offset = range.address % getpagesize();
+	struct region *region;
+
+	/* msync() fails where nothing is mapped. */
+	ret = ret ?: require(!msync(range.data - offset, size + offset, MS_ASYNC));
+	if (ret)
+		return ret;
+	region = find_overlap(range.address, size);
+	if (region)
+		return require(region->type == REGION_REGISTERED) ?:
+		       CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+	ret = region_add(current_context(), REGION_REGISTERED, range, &region);
+	if (!ret)
+		region->flags = (flags & CU_MEMHOSTREGISTER_PORTABLE) | CU_MEMHOSTALLOC_DEVICEMAP;
+	return ret;
+}
+
+CUresult cuMemHostUnregister(void *pointer)
+{
+	CUresult ret __unlock = lock_library();
+
+	if (!ret && !region_at((uintptr_t)pointer))
+		return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
+	return ret ?: region_free((uintptr_t)pointer, REGION_REGISTERED);
+}
+
+CUresult cuMemHostGetFlags(unsigned int *flags, void *pointer)
+{
+	CUresult ret __unlock = lock_context();
+	struct region *region = region_at((uintptr_t)pointer);
+
+	ret = ret ?: require(region && region_is_host(region));
+	return ret ?: GIVE(flags, region->flags);
+}
+
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned int flags)
+{
+	CUresult ret = require(!flags) ?: cuMemHostGetFlags(&flags, pointer);
+
+	return ret ?: GIVE(address, (uintptr_t)pointer);
+}
+
+/* Of memory that CUDA does not know, when @region is NULL. */
+static CUresult pointer_attribute(const struct region *region, CUdeviceptr address,
+				  CUpointer_attribute attribute, void *data)
+{
+	static const struct region none = { .type = REGION_REGISTERED };
+	const struct region *r = region ?: &none;
+	CUmemorytype type = region_is_host(r) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+
+	switch (attribute) {
+	case CU_POINTER_ATTRIBUTE_CONTEXT:
+		return GIVE((CUcontext *)data, r->ctx);
+	case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+		return GIVE((unsigned int *)data, region ? type : 0);
+	case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+		return GIVE((CUdeviceptr *)data, region ? address : 0);
+	case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+		return GIVE((uint64_t *)data, region_is_host(r) ? address : 0);
+	case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+		return GIVE((unsigned long long *)data, r->id);
+	case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+		return GIVE((int *)data, region ? 0 : -2);
+	case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+		return GIVE((CUdeviceptr *)data, r->range.address);
+	case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+		return GIVE((size_t *)data, r->range.size);
+	case CU_POINTER_ATTRIBUTE_MAPPED:
+		return GIVE((int *)data, !!region);
+	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
+		return GIVE((int *)data, 0);
+	default:
+		return CUDA_ERROR_INVALID_VALUE;
+	}
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
+{
+	CUresult ret __unlock = lock_library();
+	struct region *region = region_at(ptr);
+
+	ret = ret ?: require(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER ||
+					region_is_host(region)));
+	return ret ?: pointer_attribute(region, ptr, attribute, data);
+}
+
+CUresult cuPointerGetAttributes(unsigned int nr_attributes, CUpointer_attribute *attributes,
+				void **data, CUdeviceptr ptr)
+{
+	CUresult ret __unlock = lock_library() ?: require(nr_attributes && attributes && data);
+
+	for (unsigned int i = 0; !ret && i < nr_attributes; i++)
+		ret = pointer_attribute(region_at(ptr), ptr, attributes[i], data[i]);
+	return ret;
+}

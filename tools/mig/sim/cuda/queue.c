@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Runs the streams. An operation that is free to start is taken by a thread from
+ * a pool, which grows so that no stream holds up another, or by whoever waits for it.
+ */
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "sim.h"
+
+/* A real launch also blocks when about this many are pending. */
+#define MAX_QUEUED	1024
+/* A thread looks for work this often and this long before it needs waking. */
+#define NAP_NS		200000
+#define NR_NAPS		10
+
+static TAILQ_HEAD(, CUstream_st) busy_streams = TAILQ_HEAD_INITIALIZER(busy_streams);
+static pthread_cond_t work_to_do = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t work_done = PTHREAD_COND_INITIALIZER;
+static unsigned int nr_threads, nr_napping, nr_asleep;
+static uint64_t last_sequence;
+
+struct operation *operation_new(enum operation_kind kind, size_t size)
+{
+	struct operation *op = malloc(sizeof(*op) + size);
+
+	if (op)
+		*op = (struct operation){ .kind = kind, .size = size };
+	return op;
+}
+
+struct operation *operation_clone(const struct operation *op)
+{
+	struct operation *clone = malloc(sizeof(*op) + op->size);
+
+	if (!clone)
+		return NULL;
+	object_get(op->held[0]);
+	object_get(op->held[1]);
+	return memcpy(clone, op, sizeof(*op) + op->size);
+}
+
+void operation_free(struct operation *op)
+{
+	if (!op)
+		return;
+	object_put(op->held[0]);
+	object_put(op->held[1]);
+	free(op);
+}
+
+static bool has_work_up_to(CUstream stream, uint64_t sequence)
+{
+	return stream->nr_operations && STAILQ_FIRST(&stream->operations)->sequence <= sequence;
+}
+
+/* The legacy stream and each blocking stream of its context wait for each other. */
+static bool held_up(CUstream stream, uint64_t sequence)
+{
+	CUstream other, legacy = stream->ctx->legacy;
+
+	TAILQ_FOREACH(other, &busy_streams, busy)
+		if (other != stream && other->ctx == stream->ctx &&
+		    (stream == legacy || other == legacy) &&
+		    !((stream->flags | other->flags) & CU_STREAM_NON_BLOCKING) &&
+		    has_work_up_to(other, sequence))
+			return true;
+	return false;
+}
+
+static bool can_start(CUstream stream)
+{
+	struct operation *op = STAILQ_FIRST(&stream->operations);
+
+	return op && !stream->running && !held_up(stream, op->sequence) &&
+	       (op->kind != DO_WAIT || ((struct mark *)op->held[0])->reached);
+}
+
+static CUstream find_work(void)
+{
+	CUstream stream;
+
+	TAILQ_FOREACH(stream, &busy_streams, busy)
+		if (can_start(stream))
+			return stream;
+	return NULL;
+}
+
+static void *serve(void *unused);
+
+static void share_out_work(void)
+{
+	sigset_t all, old;
+	pthread_t thread;
+
+	if (nr_napping || !find_work())
+		return;
+	if (nr_asleep) {
+		pthread_cond_signal(&work_to_do);
+		return;
+	}
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	if (!pthread_create(&thread, NULL, serve, NULL)) {
+		pthread_detach(thread);
+		nr_threads++;
+		nr_napping++;
+	}
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+
+/* After a fault only the callbacks that are told of errors still run. */
+static CUresult perform(CUcontext ctx, const struct operation *op, CUresult status)
+{
+	if (op->kind == DO_HOST) {
+		in_host_function = true;
+		if (op->host.callback)
+			op->host.callback(op->host.handle, status, op->host.data);
+		else if (!status)
+			op->host.function(op->host.data);
+		in_host_function = false;
+	}
+	if (status)
+		return CUDA_SUCCESS;
+	if (op->kind == DO_COPY)
+		run_copy(op);
+	else if (op->kind == DO_FILL)
+		run_fill(op);
+	return op->kind == DO_KERNEL ? run_kernel(ctx, op) : CUDA_SUCCESS;
+}
+
+static void run_first(CUstream stream)
+{
+	struct operation *op = STAILQ_FIRST(&stream->operations);
+	CUresult ret = context_status(stream->ctx);
+	unsigned long long id = stream->ctx->id;
+	struct timespec now;
+
+	if (op->kind == DO_MARK) {
+		struct mark *mark = (struct mark *)op->held[0];
+
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		mark->time_ns = now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+		mark->reached = true;
+	} else if (op->kind != DO_NOTHING && op->kind != DO_WAIT) {
+		stream->running = true;
+		share_out_work();
+		sim_unlock();
+		ret = perform(stream->ctx, op, ret);
+		sim_lock();
+		stream->running = false;
+		/* The primary context may have been reset meanwhile. */
+		if (!stream->ctx->error && stream->ctx->id == id)
+			stream->ctx->error = ret;
+	}
+
+	STAILQ_REMOVE_HEAD(&stream->operations, queue);
+	operation_free(op);
+	/* Behind the others, so that each stream has its turn. */
+	TAILQ_REMOVE(&busy_streams, stream, busy);
+	if (--stream->nr_operations)
+		TAILQ_INSERT_TAIL(&busy_streams, stream, busy);
+	else
+		object_put(stream);
+	pthread_cond_broadcast(&work_done);
+}
+
+static void *serve(void *unused)
+{
+	const struct timespec nap = { .tv_nsec = NAP_NS };
+	unsigned int naps = 0;
+
+	sim_lock();
+	nr_napping--;
+	for (;;) {
+		CUstream stream = find_work();
+
+		if (stream) {
+			run_first(stream);
+			naps = 0;
+		} else if (!nr_napping && naps++ < NR_NAPS) {
+			nr_napping++;
+			sim_unlock();
+			nanosleep(&nap, NULL);
+			sim_lock();
+			nr_napping--;
+		} else {
+			nr_asleep++;
+			pthread_cond_wait(&work_to_do, &sim_mutex);
+			nr_asleep--;
+			naps = 0;
+		}
+	}
+	return NULL;
+}
+
+/* Makes progress on @stream, or lets another thread. */
+static void advance(CUstream stream)
+{
+	struct operation *op = STAILQ_FIRST(&stream->operations);
+
+	if (can_start(stream) && op->kind != DO_HOST) {
+		run_first(stream);
+		return;
+	}
+	share_out_work();
+	if (!nr_threads && find_work())
+		run_first(find_work());
+	else
+		pthread_cond_wait(&work_done, &sim_mutex);
+}
+
+static uint64_t enqueue(CUstream stream, struct operation *op)
+{
+	op->sequence = ++last_sequence;
+	if (op->kind == DO_MARK)
+		((struct mark *)op->held[0])->sequence = op->sequence;
+	STAILQ_INSERT_TAIL(&stream->operations, op, queue);
+	if (!stream->nr_operations++) {
+		object_get(stream);
+		TAILQ_INSERT_TAIL(&busy_streams, stream, busy);
+	}
+	return op->sequence;
+}
+
+CUresult queue_submit(CUstream stream, struct operation *op)
+{
+	if (!op)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	enqueue(object_get(stream), op);
+	while (stream->nr_operations > MAX_QUEUED)
+		advance(stream);
+	object_put(stream);
+	share_out_work();
+	return CUDA_SUCCESS;
+}
+
+CUresult queue_wait(CUstream stream, uint64_t sequence)
+{
+	CUcontext ctx = stream->ctx;
+
+	object_get(stream);
+	while (has_work_up_to(stream, sequence))
+		advance(stream);
+	object_put(stream);
+	share_out_work();
+	return context_status(ctx);
+}
+
+CUresult queue_run(CUstream stream, struct operation *op)
+{
+	return op ? queue_wait(stream, enqueue(stream, op)) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+bool queue_is_idle(CUstream stream)
+{
+	return !stream->nr_operations &&
+	       (stream != stream->ctx->legacy || !held_up(stream, last_sequence));
+}
+
+CUresult queue_wait_stream(CUstream stream)
+{
+	if (stream == stream->ctx->legacy && held_up(stream, last_sequence))
+		return queue_run(stream, operation_new(DO_NOTHING, 0));
+	return queue_wait(stream, last_sequence);
+}
+
+CUresult queue_wait_context(CUcontext ctx)
+{
+	uint64_t sequence = last_sequence;
+	CUstream stream;
+
+	do {
+		TAILQ_FOREACH(stream, &busy_streams, busy)
+			if ((!ctx || stream->ctx == ctx) && has_work_up_to(stream, sequence))
+				break;
+		if (stream)
+			queue_wait(stream, sequence);
+	} while (stream);
+	return context_status(ctx);
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/* Streams and host callbacks. */
+#include "sim.h"
+
+#define GREATEST_PRIORITY (-5)
+
+static void stream_destroy(void *stream)
+{
+	capture_abandon(stream);
+}
+
+CUresult stream_new(CUcontext ctx, unsigned int flags, CUstream *result)
+{
+	CUstream stream = object_new(KIND_STREAM, sizeof(*stream), ctx);
+
+	if (!stream)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	stream->object.destroy = stream_destroy;
+	stream->ctx = ctx;
+	stream->flags = flags;
+	STAILQ_INIT(&stream->operations);
+	*result = stream;
+	return CUDA_SUCCESS;
+}
+
+static CUresult find_own_stream(CUcontext ctx, CUstream *stream)
+{
+	static __thread char identity;
+	CUresult ret;
+
+	*stream = NULL;
+	while ((*stream = next_child(ctx, KIND_STREAM, *stream)))
+		if ((*stream)->thread == &identity)
+			return CUDA_SUCCESS;
+	ret = stream_new(ctx, 0, stream);
+	if (!ret)
+		(*stream)->thread = &identity;
+	return ret;
+}
+
+CUresult lock_stream(CUstream *stream)
+{
+	CUresult ret;
+
+	if ((uintptr_t)*stream > (uintptr_t)CU_STREAM_PER_THREAD)
+		return lock_handle(*stream, KIND_STREAM) ?: context_status((*stream)->ctx);
+	ret = lock_context();
+	if (ret)
+		return ret;
+	if (*stream == CU_STREAM_PER_THREAD)
+		return find_own_stream(current_context(), stream);
+	*stream = current_context()->legacy;
+	return CUDA_SUCCESS;
+}
+
+CUresult stream_submit(CUstream stream, struct operation *op)
+{
+	CUresult ret;
+
+	if (stream->capture)
+		return capture_add(stream, op);
+	ret = capture_forbid(stream);
+	if (ret)
+		operation_free(op);
+	return ret ?: queue_submit(stream, op);
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *least_priority, int *greatest_priority)
+{
+	CUresult ret __unlock = lock_context();
+
+	if (!ret && least_priority)
+		*least_priority = 0;
+	if (!ret && greatest_priority)
+		*greatest_priority = GREATEST_PRIORITY;
+	return ret;
+}
+
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
+{
+	CUresult ret __unlock = lock_context() ?: require(stream && flags <= CU_STREAM_NON_BLOCKING);
+
+	ret = ret ?: stream_new(current_context(), flags, stream);
+	if (!ret && priority < 0)
+		(*stream)->priority = priority > GREATEST_PRIORITY ? priority : GREATEST_PRIORITY;
+	return ret;
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned int flags)
+{
+	return cuStreamCreateWithPriority(stream, flags, 0);
+}
+
+CUresult cuStreamDestroy_v2(CUstream stream)
+{
+	CUresult ret __unlock = lock_handle(stream, KIND_STREAM);
+
+	if (!ret)
+		object_destroy(stream);
+	return ret;
+}
+
+CUresult cuStreamQuery(CUstream stream)
+{
+	CUresult ret __unlock = lock_stream(&stream) ?: capture_forbid(stream);
+
+	return ret ?: (queue_is_idle(stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+	CUresult ret __unlock = lock_stream(&stream) ?: capture_forbid(stream);
+
+	return ret ?: queue_wait_stream(stream);
+}
+
+CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *user_data,
+			     unsigned int flags)
+{
+	CUstream stream = handle;
+	CUresult ret __unlock = lock_stream(&stream) ?: require(callback && !flags);
+	struct operation *op;
+
+	ret = ret ?: capture_forbid(stream);
+	if (ret)
+		return ret;
+	op = operation_new(DO_HOST, 0);
+	if (op)
+		op->host = (typeof(op->host)){ NULL, callback, handle, user_data };
+	return queue_submit(stream, op);
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn fn, void *user_data)
+{
+	CUresult ret __unlock = lock_stream(&stream) ?: require(fn);
+	struct operation *op;
+
+	if (ret)
+		return ret;
+	op = operation_new(DO_HOST, 0);
+	if (op)
+		op->host = (typeof(op->host)){ .function = fn, .data = user_data };
+	return stream_submit(stream, op);
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned int *flags)
+{
+	CUresult ret __unlock = lock_stream(&stream);
+
+	return ret ?: GIVE(flags, stream->flags);
+}
+
+CUresult cuStreamGetPriority(CUstream stream, int *priority)
+{
+	CUresult ret __unlock = lock_stream(&stream);
+
+	return ret ?: GIVE(priority, stream->priority);
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
+{
+	CUresult ret __unlock = lock_stream(&stream);
+
+	return ret ?: GIVE(ctx, stream->ctx);
+}
