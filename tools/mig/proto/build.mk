@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+$(call objects,tools/mig/proto/*.c): EXTRA_CFLAGS += -fvisibility=hidden

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+#include <elf.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "image.h"
+
+#define FATBIN_MAGIC	"\x50\xed\x55\xba"
+#define WRAPPER_MAGIC	"\xb1\x43\x62\x46"
+/* The format before CUDA 4, which is made of pointers too. */
+#define OLD_WRAPPER_MAGIC "\x01\x5a\xe5\x1e"
+#define MAGIC_SIZE	4
+
+struct fatbin_header {
+	uint32_t magic;
+	uint16_t version;
+	uint16_t header_size;
+	uint64_t size;
+};
+
+struct fatbin_entry {
+	uint16_t kind;
+	uint16_t version;
+	uint32_t header_size;
+	uint64_t size;
+};
+
+struct fatbin_wrapper {
+	uint32_t magic;
+	uint32_t version;
+	const void *fatbin;
+};
+
+/* Stops at the first difference, because a short PTX text may end there. */
+static bool has_magic(const char *image, size_t limit, const char *magic)
+{
+	return limit >= MAGIC_SIZE && !strncmp(image, magic, MAGIC_SIZE);
+}
+
+/* Grows @end to cover a part of the image, unless that would pass @limit. */
+static bool cover(size_t *end, uint64_t offset, uint64_t size, size_t limit)
+{
+	if (offset > limit || size > limit - offset)
+		return false;
+	if (offset + size > *end)
+		*end = offset + size;
+	return true;
+}
+
+/* Shared and uninitialised memory takes no room in the file, whatever its section's type. */
+static bool has_contents(const Elf64_Shdr *section)
+{
+	const uint32_t cuda_global = SHT_LOPROC + 7, cuda_local = SHT_LOPROC + 9,
+		       cuda_shared = SHT_LOPROC + 10, cuda_reserved_shared = SHT_LOPROC + 21;
+	uint32_t type = section->sh_type;
+
+	return type != SHT_NULL && type != SHT_NOBITS && type != cuda_global &&
+	       type != cuda_local && type != cuda_shared && type != cuda_reserved_shared;
+}
+
+static size_t cubin_size(const char *image, size_t limit)
+{
+	uint64_t nr_sections;
+	Elf64_Shdr section;
+	Elf64_Phdr segment;
+	Elf64_Ehdr header;
+	size_t end = 0;
+
+	if (!cover(&end, 0, sizeof(header), limit))
+		return 0;
+	memcpy(&header, image, sizeof(header));
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shentsize != sizeof(section) ||
+	    (header.e_phnum && header.e_phentsize != sizeof(segment)) ||
+	    !cover(&end, header.e_shoff, sizeof(section), limit))
+		return 0;
+
+	/* A count that does not fit in the header is in the first section. */
+	memcpy(&section, image + header.e_shoff, sizeof(section));
+	nr_sections = header.e_shnum ?: section.sh_size;
+	if (nr_sections > limit / sizeof(section) ||
+	    (header.e_shstrndx == SHN_XINDEX ? section.sh_link : header.e_shstrndx) >= nr_sections ||
+	    !cover(&end, header.e_shoff, nr_sections * sizeof(section), limit) ||
+	    !cover(&end, header.e_phoff, header.e_phnum * sizeof(segment), limit))
+		return 0;
+
+	for (size_t i = 0; i < nr_sections; i++) {
+		memcpy(&section, image + header.e_shoff + i * sizeof(section), sizeof(section));
+		if (has_contents(&section) &&
+		    !cover(&end, section.sh_offset, section.sh_size, limit))
+			return 0;
+	}
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		memcpy(&segment, image + header.e_phoff + i * sizeof(segment), sizeof(segment));
+		if (!cover(&end, segment.p_offset, segment.p_filesz, limit))
+			return 0;
+	}
+	return end;
+}
+
+static size_t fatbin_size(const char *image, size_t limit)
+{
+	struct fatbin_header header;
+	struct fatbin_entry entry;
+	size_t end = 0;
+
+	if (limit < sizeof(header))
+		return 0;
+	memcpy(&header, image, sizeof(header));
+	if (header.header_size < sizeof(header) ||
+	    !cover(&end, header.header_size, header.size, limit))
+		return 0;
+
+	for (size_t at = header.header_size; at < end;) {
+		size_t start = at;
+
+		if (end - at < sizeof(entry))
+			return 0;
+		memcpy(&entry, image + at, sizeof(entry));
+		if (entry.header_size < sizeof(entry) ||
+		    !cover(&at, start + entry.header_size, entry.size, end))
+			return 0;
+	}
+	return end;
+}
+
+bool image_is_wrapper(const void *image, size_t limit)
+{
+	return has_magic(image, limit, WRAPPER_MAGIC) || has_magic(image, limit, OLD_WRAPPER_MAGIC);
+}
+
+const void *image_unwrap(const void *image)
+{
+	struct fatbin_wrapper wrapper;
+
+	if (!has_magic(image, MAGIC_SIZE, WRAPPER_MAGIC))
+		return image;
+	memcpy(&wrapper, image, sizeof(wrapper));
+	return wrapper.fatbin;
+}
+
+size_t image_size(const void *image, size_t limit)
+{
+	size_t length;
+
+	if (image_is_wrapper(image, limit))
+		return 0;
+	if (has_magic(image, limit, ELFMAG))
+		return cubin_size(image, limit);
+	if (has_magic(image, limit, FATBIN_MAGIC))
+		return fatbin_size(image, limit);
+	length = strnlen(image, limit);
+	return length < limit ? length + 1 : 0;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Module images: PTX, cubins and fatbins, which the Driver API passes without a length. */
+#ifndef MIG_PROTO_IMAGE_H
+#define MIG_PROTO_IMAGE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/*
+ * The length that an image's own headers give it, reading no more than @limit bytes.
+ * 0 if it is malformed, reaches past @limit, or is a wrapper.
+ */
+size_t image_size(const void *image, size_t limit);
+
+/* nvcc wraps a fatbin in a structure that points to it, which only the guest may follow. */
+bool image_is_wrapper(const void *image, size_t limit);
+const void *image_unwrap(const void *image);
+
+#endif

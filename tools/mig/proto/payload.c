@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include "payload.h"
+
+bool place_span(const struct proto_place *place, const struct proto_extent *extent, uint64_t *span)
+{
+	uint64_t rows, end;
+
+	if (!extent->width || !extent->height || !extent->depth)
+		return false;
+	if ((extent->height > 1 || extent->depth > 1) && place->pitch < extent->width)
+		return false;
+	if (extent->depth > 1 && place->rows < extent->height)
+		return false;
+	return !__builtin_mul_overflow(extent->depth - 1, place->rows, &rows) &&
+	       !__builtin_add_overflow(rows, extent->height - 1, &rows) &&
+	       !__builtin_mul_overflow(rows, place->pitch, span) &&
+	       !__builtin_add_overflow(*span, extent->width, span) &&
+	       !__builtin_add_overflow(*span, place->address, &end);
+}
+
+bool fill_span(const struct proto_fill *fill, uint64_t *span)
+{
+	struct proto_extent extent = { .height = fill->height, .depth = 1 };
+	uint32_t size = fill->element_size;
+
+	if (size != 1 && size != 2 && size != 4)
+		return false;
+	if (fill->dst.address % size || (fill->height > 1 && fill->dst.pitch % size))
+		return false;
+	return !__builtin_mul_overflow(fill->width, size, &extent.width) &&
+	       place_span(&fill->dst, &extent, span);
+}
+
+bool jit_option_is_plain(uint32_t option)
+{
+	switch (option) {
+	case CU_JIT_MAX_REGISTERS ... CU_JIT_WALL_TIME:
+	case CU_JIT_OPTIMIZATION_LEVEL ... CU_JIT_FAST_COMPILE:
+	case CU_JIT_LTO ... CU_JIT_FMA:
+	case CU_JIT_OPTIMIZE_UNUSED_DEVICE_VARIABLES ... CU_JIT_OVERRIDE_DIRECTIVE_VALUES:
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool launch_attribute_is_plain(uint32_t id)
+{
+	switch (id) {
+	case CU_LAUNCH_ATTRIBUTE_IGNORE:
+	case CU_LAUNCH_ATTRIBUTE_COOPERATIVE ... CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+	case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+	case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+	case CU_LAUNCH_ATTRIBUTE_PRIORITY ... CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+	case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+		return true;
+	default:
+		return false;
+	}
+}
+
+int jit_log_buffer(uint32_t option)
+{
+	if (option == CU_JIT_INFO_LOG_BUFFER)
+		return 0;
+	return option == CU_JIT_ERROR_LOG_BUFFER ? 1 : -1;
+}
+
+int jit_log_size(uint32_t option)
+{
+	if (option == CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES)
+		return 0;
+	return option == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES ? 1 : -1;
+}
