@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Host callbacks. The driver's thread hands the guest's cookie back, and holds the stream
+ * until the guest has run it. The answer does not come through the ring, because the
+ * dispatcher may be stuck in a launch behind that very stream.
+ */
+#include <pthread.h>
+#include <time.h>
+
+#include "worker.h"
+
+/* In case no thread could be started to listen for the doorbell. */
+#define RECHECK_NS 200000000
+
+/* One callback at a time. Guards @spinner and the writing of @count. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static struct spinner spinner;
+static atomic_uint count;
+static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t rung = PTHREAD_COND_INITIALIZER;
+
+unsigned int callbacks_returned(void)
+{
+	return count;
+}
+
+void callbacks_poke(void)
+{
+	pthread_mutex_lock(&sleep_lock);
+	pthread_cond_signal(&rung);
+	pthread_mutex_unlock(&sleep_lock);
+}
+
+static void sleep_until(struct proto_signal *signal, uint32_t value)
+{
+	struct timespec deadline;
+
+	pthread_mutex_lock(&sleep_lock);
+	for (;;) {
+		atomic_store(&signal->sleep, PROTO_ASLEEP);
+		if (signal_reached(signal, value))
+			break;
+		clock_gettime(CLOCK_MONOTONIC, &deadline);
+		deadline.tv_nsec += RECHECK_NS;
+		deadline.tv_sec += deadline.tv_nsec / (long)NSEC_PER_SEC;
+		deadline.tv_nsec %= (long)NSEC_PER_SEC;
+		pthread_cond_clockwait(&rung, &sleep_lock, CLOCK_MONOTONIC, &deadline);
+	}
+	atomic_store(&signal->sleep, PROTO_AWAKE);
+	pthread_mutex_unlock(&sleep_lock);
+}
+
+/* @cookie is the guest's, and is never followed. */
+static void stream_callback(CUstream stream, CUresult status, void *cookie)
+{
+	struct proto_callback *box = &channel.window->callback;
+
+	pthread_mutex_lock(&turn);
+	box->cookie = (uintptr_t)cookie;
+	box->status = status;
+	if (signal_post(&box->posted, count + 1, PROTO_ASLEEP))
+		doorbell_ring(&channel.doorbell);
+	if (!spin_for(&spinner, &box->returned, count + 1, NULL))
+		sleep_until(&box->returned, count + 1);
+	count++;
+	pthread_mutex_unlock(&turn);
+}
+
+static void host_function(void *cookie)
+{
+	stream_callback(NULL, CUDA_SUCCESS, cookie);
+}
+
+CUresult serve_add_callback(struct call *call)
+{
+	CUstream stream = (CUstream)call->arg[0];
+	void *cookie = (void *)call->arg[1];
+
+	if (call->arg[2])
+		return driver.cuStreamAddCallback(stream, stream_callback, cookie, 0);
+	return driver.cuLaunchHostFunc(stream, host_function, cookie);
+}
