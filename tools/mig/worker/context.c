@@ -236,3 +236,27 @@ CUresult serve_context_destroy(struct call *call)
 		return CUDA_ERROR_INVALID_CONTEXT;
 	return may_change(0, 0) ?: destroy_context(call, call->handle[0]);
 }
+
+/* Waits for the work of every context, before the guest reuses pinned memory. */
+CUresult serve_quiesce(struct call *call)
+{
+	unsigned int count = nr_contexts;
+	uint64_t ids[MAX_CONTEXTS];
+
+	/* Synchronising would ruin a capture, during which a program may free only idle memory. */
+	if (captures_exist())
+		return CUDA_SUCCESS;
+	for (unsigned int i = 0; i < count; i++)
+		ids[i] = contexts[i]->object.id;
+	for (unsigned int i = 0; i < count; i++) {
+		struct handle *context = to_handle(object_find(ids[i], OBJECT_CONTEXT));
+
+		if (!context)
+			continue;
+		handle_hold(call, context);
+		context_switch(context);
+		BLOCKING(call, driver.cuCtxSynchronize());
+		handles_release(call);
+	}
+	return CUDA_SUCCESS;
+}

@@ -15,6 +15,11 @@ bool graphs_exist(void)
 	return nr_graphs || nr_captures;
 }
 
+bool captures_exist(void)
+{
+	return nr_captures;
+}
+
 static void end_capture(struct handle *stream)
 {
 	nr_captures -= stream->capturing;

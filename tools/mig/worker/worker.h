@@ -152,6 +152,7 @@ void modules_reap(struct call *call);
 
 /* graph.c */
 bool graphs_exist(void);
+bool captures_exist(void);
 bool stream_is_capturing(struct handle *stream);
 void graph_count(struct handle *handle, int change);
 /* Counts work that was given to a stream, for the lease or for the graph being captured. */

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT
+/* Initialisation, tracing, error names and the device. */
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "guest.h"
+
+struct settings settings;
+static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool ready;
+/* This is the child of a process that had a channel, or was opening one. */
+static bool forked;
+
+void complain(const char *fmt, ...)
+{
+	char line[512];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(line, sizeof(line), fmt, args);
+	va_end(args);
+	dprintf(STDERR_FILENO, "libcuda (mig-mdev): %s\n", line);
+}
+
+static bool switched_on(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value && strcmp(value, "0") != 0;
+}
+
+/* The channel must end with the process that opened it, however long its children live. */
+static void leave_channel_to_parent(void)
+{
+	if (!forked && channel.doorbell.fd >= 0)
+		close(channel.doorbell.fd);
+	forked |= channel.doorbell.fd >= 0;
+	ready = false;
+	pthread_mutex_init(&init_lock, NULL);
+}
+
+__attribute__((constructor)) static void start(void)
+{
+	settings.trace = switched_on("MIG_TRACE");
+	pthread_atfork(NULL, NULL, leave_channel_to_parent);
+}
+
+CUresult api_enter(void)
+{
+	if (!ready) {
+		if (forked)
+			complain_once("CUDA cannot be used after fork(): exec a new program first");
+		return CUDA_ERROR_NOT_INITIALIZED;
+	}
+	return in_callback() ? CUDA_ERROR_NOT_PERMITTED : channel.failure;
+}
+
+CUresult api_leave(const char *name, CUresult result)
+{
+	if (settings.trace)
+		complain("[%d] %s = %s", gettid(), name, result_name(result) ?: "an unknown error");
+	return result;
+}
+
+static CUresult init(void)
+{
+	CUresult ret = CUDA_SUCCESS;
+
+	pthread_mutex_lock(&init_lock);
+	if (!ready && !forked) {
+		/* A program may set these itself before it starts CUDA. */
+		settings.trace = switched_on("MIG_TRACE");
+		settings.sync = switched_on("MIG_SYNC");
+		settings.launch_blocking = switched_on("CUDA_LAUNCH_BLOCKING");
+		ret = channel_connect();
+		ready = !ret;
+	}
+	pthread_mutex_unlock(&init_lock);
+	return ret ?: api_enter();
+}
+
+CUresult cuInit(unsigned int flags)
+{
+	return api_leave(__func__, flags ? CUDA_ERROR_INVALID_VALUE : init());
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+	if (version)
+		*version = ready ? MIN(channel.driver_version, CUDA_API_VERSION) : CUDA_API_VERSION;
+	return api_leave(__func__, version ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
+}
+
+CUresult cuGetErrorName(CUresult error, const char **str)
+{
+	if (str)
+		*str = result_name(error);
+	return str && *str ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+#define DESCRIPTION(name, value) { name, #name },
+
+static struct {
+	CUresult result;
+	char text[56];
+} descriptions[] = { CUDA_ERRORS(DESCRIPTION) };
+
+/* CUDA_ERROR_OUT_OF_MEMORY becomes "out of memory". */
+static void write_descriptions(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
+		char *text = descriptions[i].text;
+		const char *words = descriptions[i].result ? text + strlen("CUDA_ERROR_") : "no error";
+
+		for (; *words; words++)
+			*text++ = (char)(*words == '_' ? ' ' : tolower(*words));
+		*text = '\0';
+	}
+}
+
+CUresult cuGetErrorString(CUresult error, const char **str)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (!str)
+		return CUDA_ERROR_INVALID_VALUE;
+	pthread_once(&once, write_descriptions);
+	*str = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
+		if (descriptions[i].result == error)
+			*str = descriptions[i].text;
+	}
+	return *str ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static CUresult get_text(enum call_number number, char *text, int size, CUdevice device)
+{
+	struct call call = { number, { device }, .want_data = true };
+	CUresult ret = text && size > 0 ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
+
+	if (!ret)
+		snprintf(text, size, "%s", call.data);
+	free(call.data);
+	return ret;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice device)
+{
+	return API(get_text(CALL_device_name, name, len, device));
+}
+
+CUresult cuDeviceGetPCIBusId(char *pci_bus_id, int len, CUdevice device)
+{
+	return API(get_text(CALL_device_bus_id, pci_bus_id, len, device));
+}
+
+static CUresult get_uuid(CUuuid *uuid, CUdevice device, bool of_instance)
+{
+	struct call call = { CALL_device_uuid, { device, of_instance }, .want_data = true };
+	CUresult ret = uuid ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
+
+	if (!ret)
+		memcpy(uuid, call.data, sizeof(*uuid));
+	free(call.data);
+	return ret;
+}
+
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+{
+	return API(get_uuid(uuid, device, false));
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+	return API(get_uuid(uuid, device, true));
+}
+
+/* What the GPU may have, but a guest cannot reach. */
+static bool is_absent(CUdevice_attribute attribute)
+{
+	switch (attribute) {
+	case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+	case CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:
+	case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+	case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+	case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1:
+	case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1:
+	case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1:
+	case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
+	case CU_DEVICE_ATTRIBUTE_COOPERATIVE_MULTI_DEVICE_LAUNCH:
+	case CU_DEVICE_ATTRIBUTE_CAN_FLUSH_REMOTE_WRITES:
+	case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES:
+	case CU_DEVICE_ATTRIBUTE_DIRECT_MANAGED_MEM_ACCESS_FROM_HOST:
+	case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS:
+	case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES:
+	case CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
+	case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR:
+	case CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK:
+	case CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_MAXIMUM_LENGTH:
+	case CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED:
+	case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED:
+		return true;
+	case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
+		return !channel.mirrored;
+	default:
+		return false;
+	}
+}
+
+static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+	CUresult ret = FORWARD(cuDeviceGetAttribute, id_of(value), attribute, device);
+
+	if (!ret && is_absent(attribute))
+		*value = 0;
+	return ret;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+	return API(get_attribute(value, attribute, device));
+}

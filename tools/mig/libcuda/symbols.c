@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/* cuGetProcAddress, and the functions that exist only to say that they are not supported. */
+#include <string.h>
+
+#include "guest.h"
+
+#pragma GCC visibility push(default)
+CUresult cuGetProcAddress(const char *name, void **function, int version, uint64_t flags);
+
+#define MISSING(symbol, since) \
+	CUresult symbol(void); \
+	CUresult symbol(void) \
+	{ \
+		return api_leave(__func__, CUDA_ERROR_NOT_SUPPORTED); \
+	}
+#define OLDER(...)
+#define PER_THREAD(...)
+#include "symbols.def"
+#undef MISSING
+#undef OLDER
+#pragma GCC visibility pop
+
+#define MISSING(symbol, since)			{ #symbol, since, symbol },
+#define OLDER(symbol, since, same)		{ #symbol, since, same },
+#define SUPPORTED(symbol, since, parameters)	{ #symbol, since, symbol },
+
+static const struct symbol {
+	const char *name;
+	int since;
+	void *function;
+} symbols[] = {
+	{ "cuGetProcAddress", 11030, cuGetProcAddress },
+	CUDA_FUNCTIONS(SUPPORTED)
+#include "symbols.def"
+};
+
+static bool is_version_of(const char *symbol, const char *name)
+{
+	size_t length = strlen(name);
+
+	return !strncmp(symbol, name, length) &&
+	       (!symbol[length] || !strncmp(symbol + length, "_v", 2));
+}
+
+static CUresult get_address(const char *name, void **function, int version, uint64_t flags,
+			    CUdriverProcAddressQueryResult *status)
+{
+	const struct symbol *best = NULL;
+
+	/* A later version may give a name other parameters. */
+	if (!name || !function || version > CUDA_API_VERSION ||
+	    flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
+		return CUDA_ERROR_INVALID_VALUE;
+	*status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+	for (const struct symbol *symbol = symbols; symbol < symbols + ARRAY_SIZE(symbols); symbol++) {
+		if (!is_version_of(symbol->name, name))
+			continue;
+		*status = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+		if (symbol->since <= version && (!best || symbol->since > best->since))
+			best = symbol;
+	}
+	*function = best ? best->function : NULL;
+	if (best)
+		*status = CU_GET_PROC_ADDRESS_SUCCESS;
+	else if (settings.trace)
+		complain("cuGetProcAddress: there is no %s in version %d", name, version);
+	return CUDA_SUCCESS;
+}
+
+/* Programs ask for hundreds of functions as they start, so these two are not traced. */
+CUresult cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags,
+			     CUdriverProcAddressQueryResult *status)
+{
+	CUdriverProcAddressQueryResult unwanted;
+
+	return get_address(name, function, version, flags, status ?: &unwanted);
+}
+
+CUresult cuGetProcAddress(const char *name, void **function, int version, uint64_t flags)
+{
+	return cuGetProcAddress_v2(name, function, version, flags, NULL) ?:
+	       *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuGetExportTable(const void **table, const CUuuid *id)
+{
+	complain_once("this program uses NVIDIA's CUDA Runtime or a library built on it, %s",
+		      "which needs undocumented interfaces: only the Driver API is forwarded");
+	if (table)
+		*table = NULL;
+	return api_leave(__func__, CUDA_ERROR_NOT_SUPPORTED);
+}
