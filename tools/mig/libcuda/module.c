@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Modules, libraries and the linker, and the options of the compiler behind them. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>

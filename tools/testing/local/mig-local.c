@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs a command with the guest's libcuda and real workers, on one machine with no kernel
+ * module. Each process that calls cuInit connects to a socket and gets a channel: the
+ * connection is its doorbell, and a memfd its part of the window.
+ */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/activity.h"
+#include "lib/util.h"
+
+/* In a range that distributions leave unallocated. */
+#define SANDBOX_UID "1900000000"
+
+static const char usage[] =
+	"usage: mig-local [OPTION]... -- COMMAND...\n"
+	"  --cuda PATH            the driver that workers load (the simulator's)\n"
+	"  --instance UUID        its device ($CUDA_VISIBLE_DEVICES, or 0)\n"
+	"  --device PATH          confine workers, and let them open this node; needs root\n"
+	"  --seccomp enforce|log  what their filter does; --log-only is the second\n"
+	"  --channels N           how many processes can use CUDA at once (32)\n"
+	"  --channel-mib N        the size of each channel (8)\n"
+	"  --worker PATH          another build of mig-worker\n"
+	"  --activity             at the end, print what the workers did, as JSON\n";
+
+static const char *worker, *cuda, *instance, *seccomp = "enforce";
+static const char **devices;
+static unsigned int nr_devices, nr_channels = 32, channel_mib = 8;
+static bool show_activity;
+
+static pid_t workers[MIG_MDEV_MAX_CHANNELS];
+static struct worker_activity *activity, total;
+static int activity_fd;
+static sigset_t old_mask;
+
+static void parse_options(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "cuda", required_argument, NULL, 'l' },
+		{ "instance", required_argument, NULL, 'i' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "seccomp", required_argument, NULL, 's' },
+		{ "log-only", no_argument, NULL, 'L' },
+		{ "channels", required_argument, NULL, 'n' },
+		{ "channel-mib", required_argument, NULL, 'm' },
+		{ "worker", required_argument, NULL, 'w' },
+		{ "activity", no_argument, NULL, 'a' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	int option;
+
+	devices = xcalloc(argc, sizeof(*devices));
+	while ((option = getopt_long(argc, argv, "+", options, NULL)) != -1) {
+		switch (option) {
+		case 'l':
+			/* A confined worker has another working directory. */
+			cuda = strchr(optarg, '/') ? realpath(optarg, NULL) ?: optarg : optarg;
+			break;
+		case 'i':
+			instance = optarg;
+			break;
+		case 'd':
+			devices[nr_devices++] = optarg;
+			break;
+		case 's':
+			seccomp = optarg;
+			break;
+		case 'L':
+			seccomp = "log";
+			break;
+		case 'n':
+			nr_channels = number_option("--channels", optarg, 1, MIG_MDEV_MAX_CHANNELS);
+			break;
+		case 'm':
+			channel_mib = number_option("--channel-mib", optarg, 1, 2048);
+			break;
+		case 'w':
+			worker = optarg;
+			break;
+		case 'a':
+			show_activity = true;
+			break;
+		default:
+			fputs(usage, option == 'h' ? stdout : stderr);
+			exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
+		}
+	}
+	if (optind == argc) {
+		fputs(usage, stderr);
+		exit(EXIT_USAGE);
+	}
+}
+
+static char *in_libdir(const char *name)
+{
+	char self[PATH_MAX] = "";
+
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		err(EXIT_FAILURE, "/proc/self/exe");
+	return xasprintf("%s/lib/mig-mdev/%s", dirname(dirname(self)), name);
+}
+
+static int sealed_memfd(const char *name, size_t size)
+{
+	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (fd < 0 || ftruncate(fd, (off_t)size) ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW))
+		err(EXIT_FAILURE, "cannot make a memfd");
+	return fd;
+}
+
+static pid_t fork_child(void)
+{
+	pid_t pid = fork();
+
+	if (pid < 0)
+		err(EXIT_FAILURE, "fork");
+	if (!pid)
+		sigprocmask(SIG_SETMASK, &old_mask, NULL);
+	return pid;
+}
+
+static __noreturn void exec_worker(unsigned int index, int connection, int memory)
+{
+	const char *fixed[] = {
+		worker, "--instance", instance, "--cuda", cuda,
+		"--channel-fd", xasprintf("%d", dup(connection)),
+		"--memory-fd", xasprintf("%d", dup(memory)),
+		"--activity-fd", xasprintf("%d", dup(activity_fd)),
+		"--index", xasprintf("%u", index), "--seccomp", seccomp,
+	};
+	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 3, sizeof(*argv));
+	const char **next = mempcpy(argv, fixed, sizeof(fixed));
+
+	if (nr_devices) {
+		*next++ = "--uid";
+		*next++ = SANDBOX_UID;
+	}
+	for (unsigned int i = 0; i < nr_devices; i++) {
+		*next++ = "--device";
+		*next++ = devices[i];
+	}
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	execv(worker, (char **)argv);
+	err(EXIT_FAILURE, "%s", worker);
+}
+
+static void answer(int connection, int error, int memory)
+{
+	char control[CMSG_SPACE(sizeof(memory))] __aligned(8) = {};
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &error, sizeof(error) },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = error ? 0 : sizeof(control),
+	};
+	struct cmsghdr *header = (struct cmsghdr *)control;
+
+	*header = (struct cmsghdr){ CMSG_LEN(sizeof(memory)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(header), &memory, sizeof(memory));
+	sendmsg(connection, &message, MSG_NOSIGNAL);
+}
+
+static void open_channel(int listener)
+{
+	int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC), memory;
+	unsigned int index = 0;
+
+	if (connection < 0)
+		return;
+	while (index < nr_channels && workers[index])
+		index++;
+	if (index == nr_channels) {
+		answer(connection, EBUSY, -1);
+	} else {
+		memory = sealed_memfd("mig-channel", (size_t)channel_mib << 20);
+		answer(connection, 0, memory);
+		workers[index] = fork_child();
+		if (!workers[index])
+			exec_worker(index, connection, memory);
+		close(memory);
+	}
+	close(connection);
+}
+
+static void worker_ended(pid_t pid, int status)
+{
+	for (unsigned int i = 0; i < nr_channels; i++) {
+		if (workers[i] != pid)
+			continue;
+		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGKILL)
+			say("the worker of channel %u died: %s", i, strsignal(WTERMSIG(status)));
+		total.launches += activity[i].launches;
+		total.copied_bytes += activity[i].copied_bytes;
+		if (activity[i].peak_memory_bytes > total.peak_memory_bytes)
+			total.peak_memory_bytes = activity[i].peak_memory_bytes;
+		activity[i] = (struct worker_activity){};
+		workers[i] = 0;
+	}
+}
+
+/* Returns the command's wait status. */
+static int serve(int listener, int signals, pid_t command)
+{
+	struct pollfd fds[] = { { signals, POLLIN, 0 }, { listener, POLLIN, 0 } };
+	struct signalfd_siginfo info;
+	int status;
+	pid_t pid;
+
+	for (;;) {
+		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+			continue;
+		if (!fds[0].revents)
+			open_channel(listener);
+		else if (read(signals, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD)
+			kill(command, (int)info.ssi_signo);
+		while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+			if (pid == command)
+				return status;
+			worker_ended(pid, status);
+		}
+	}
+}
+
+static int listen_in(const char *directory, struct sockaddr_un *address)
+{
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	snprintf(address->sun_path, sizeof(address->sun_path), "%s/socket", directory);
+	if (fd < 0 || bind(fd, address, sizeof(*address)) || listen(fd, SOMAXCONN))
+		err(EXIT_FAILURE, "%s", address->sun_path);
+	return fd;
+}
+
+static __noreturn void exec_command(char **argv, const char *socket_path)
+{
+	const char *path = getenv("LD_LIBRARY_PATH");
+
+	setenv("MIG_LOCAL_SOCKET", socket_path, 1);
+	setenv("LD_LIBRARY_PATH",
+	       path && *path ? xasprintf("%s:%s", in_libdir("guest"), path) : in_libdir("guest"), 1);
+	execvp(argv[0], argv);
+	err(127, "%s", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
+	char *directory = xasprintf("%s/mig-local-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int listener, status, ended;
+	sigset_t mask;
+	pid_t command;
+
+	parse_options(argc, argv);
+	worker = worker ?: in_libdir("mig-worker");
+	cuda = cuda ?: in_libdir("sim/libcuda.so.1");
+	instance = instance ?: getenv("CUDA_VISIBLE_DEVICES") ?: "0";
+	activity_fd = sealed_memfd("mig-activity", ACTIVITY_FILE_SIZE);
+	activity = mmap(NULL, ACTIVITY_FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, activity_fd, 0);
+	if (activity == MAP_FAILED || !mkdtemp(directory))
+		err(EXIT_FAILURE, "%s", directory);
+	listener = listen_in(directory, &address);
+
+	sigemptyset(&mask);
+	sigaddset(&mask, SIGCHLD);
+	sigaddset(&mask, SIGHUP);
+	sigaddset(&mask, SIGINT);
+	sigaddset(&mask, SIGTERM);
+	sigprocmask(SIG_BLOCK, &mask, &old_mask);
+	command = fork_child();
+	if (!command)
+		exec_command(argv + optind, address.sun_path);
+	status = serve(listener, signalfd(-1, &mask, SFD_CLOEXEC), command);
+
+	unlink(address.sun_path);
+	rmdir(directory);
+	free(directory);
+	for (unsigned int i = 0; i < nr_channels; i++) {
+		if (workers[i] && !kill(workers[i], SIGKILL) && waitpid(workers[i], &ended, 0) > 0)
+			worker_ended(workers[i], ended);
+	}
+	if (show_activity)
+		printf("{\"launches\": %" PRIu64 ", \"copied_bytes\": %" PRIu64
+		       ", \"peak_memory_bytes\": %" PRIu64 "}\n", (uint64_t)total.launches,
+		       (uint64_t)total.copied_bytes, (uint64_t)total.peak_memory_bytes);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
