@@ -1,0 +1,186 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""The goals of the meter, the license server and migctl reconcile.
+
+usage: accounting.py [drain] [hosts] [reconcile]
+"""
+
+import asyncio
+import json
+import random
+import resource
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+SELFTESTS = Path(__file__).resolve().parents[1] / "selftests"
+sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "host")]
+
+import fleet  # noqa: E402
+from common import BUILD, TOP, run  # noqa: E402
+
+HOSTS = 1000
+BATCHES = 5
+
+
+def goal(text, met):
+    print(f"{text}: {'met' if met else 'NOT MET'}", flush=True)
+    return met
+
+
+def timed(*argv):
+    start = time.monotonic()
+    run(*argv)
+    return time.monotonic() - start
+
+
+def drain_in_test_host(directory):
+    import metering
+
+    leases, rounds = 10000, 3
+    metering.reload_module(journal_records=4 * leases)
+    slice_ = metering.ready_slice()
+    meter = (fleet.METER, "--ledger", directory / "ledger.db", "--once")
+    run(*meter)
+    idle = min(timed(*meter) for _ in range(rounds))
+    fill, drain = [], []
+    for _ in range(rounds):
+        fill.append(int(run(BUILD / "testing/churn", slice_, leases, 0).stdout) / fleet.SECOND)
+        drain.append(timed(*meter) - idle)
+    assert fleet.query(directory / "ledger.db", "SELECT count(*) FROM leases") == [
+        (rounds * leases,)
+    ]
+    return goal(
+        f"the meter drains {leases / min(drain):,.0f} leases/s and a tight loop makes "
+        f"{leases / min(fill):,.0f}/s: {min(fill) / min(drain):.2f}x, goal 1x or more",
+        min(drain) <= min(fill),
+    )
+
+
+def drain(_):
+    host = (TOP / "tools/testing/vm/host", "--", Path(__file__).resolve(), "drain-in-test-host")
+    return subprocess.run(host, stdin=subprocess.DEVNULL, check=False).returncode == 0
+
+
+def simulated_host(number):
+    """The host, and the batches in which its meter would report."""
+    host, batches = fleet.Host(f"host-{number}"), []
+    for start in range(0, BATCHES * 100, 100):
+        for lease in list(host.open):
+            host.checkin(lease, start)
+        for offset in range(9):
+            host.lease(start + offset, start + 50 + number / 1000, unready=1)
+        if start < (BATCHES - 1) * 100:
+            host.checkout(start + 60)
+        host.snapshot(start + 70)
+        batches.append(json.dumps(host.take()).encode())
+    return host, batches
+
+
+async def report(link, batches):
+    reader, writer = link
+    for body in batches:
+        head = (
+            f"POST /v1/events HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {fleet.TOKEN}\r\n"
+            f"Content-Type: {fleet.BATCH}\r\nContent-Length: {len(body)}\r\n\r\n"
+        )
+        writer.write(head.encode() + body)
+        reply = (await reader.readuntil(b"\r\n\r\n")).decode().lower()
+        assert reply.split()[1] == "200", reply
+        await reader.readexactly(int(reply.split("content-length:")[1].split()[0]))
+    writer.close()
+
+
+async def report_at_once(servers, hosts):
+    ports = [servers[n % len(servers)].port for n in range(len(hosts))]
+    links = [await asyncio.open_connection("127.0.0.1", port) for port in ports]
+    await asyncio.gather(*map(report, links, (batches for _, batches in hosts)))
+
+
+def hosts(directory):
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+    simulated = [simulated_host(number) for number in range(HOSTS)]
+    sent = {key[0]: sums for host, _ in simulated for key, sums in host.totals.items()}
+    met = True
+    with ExitStack() as stack:
+        postgres = stack.enter_context(closing(fleet.Postgres()))
+        for name, ledger, copies in (
+            ("SQLite", directory / "fleet.db", 1),
+            ("two copies on PostgreSQL", postgres.new_database(), 2),
+        ):
+            servers = [fleet.Server(directory, ledger, "--seats", "1g.10gb=500") for _ in range(copies)]
+            for server in servers:
+                stack.callback(server.stop)
+            start = time.monotonic()
+            asyncio.run(report_at_once(servers, simulated))
+            rate = sum(host.seq for host, _ in simulated) / (time.monotonic() - start)
+            stored = {row["gpu"]: row for row in fleet.usage(ledger, "--by", "gpu")}
+            wrong = sum(not sums.items() <= stored.get(gpu, {}).items() for gpu, sums in sent.items())
+            met &= goal(
+                f"{HOSTS:,} hosts at once, {name}: {rate:,.0f} records/s, {wrong} hosts' totals "
+                "differ, goal 0",
+                not wrong,
+            )
+    return met
+
+
+def write_history(directory, count):
+    """A ledger of so many leases, and an export of them in another order."""
+    ledger, export = directory / f"{count}.db", directory / f"{count}.csv"
+    fleet.fill_ledger(directory, ledger)
+    rng, epoch = random.Random(count), str(uuid.uuid4())
+    vms = [
+        (str(uuid.UUID(int=rng.getrandbits(128))), rng.choice(["1g.10gb", "2g.20gb", "3g.40gb"]),
+         fleet.MARCH + n, rng.randrange(1, 7200))
+        for n in range(count)
+    ]  # fmt: skip
+    with closing(sqlite3.connect(ledger)) as db, db:
+        db.execute("INSERT INTO epochs (epoch, host) VALUES (?, 'host')", (epoch,))
+        db.executemany(
+            "INSERT INTO leases (epoch, lease, slice, profile, start_ns, duration_ns, gpu, tenant, "
+            f"comm, verdict, state) VALUES (?, ?, ?, ?, ? * {fleet.SECOND}, ? * {fleet.SECOND}, "
+            f"'GPU-{epoch}', 'tenant', 'cloud-hyperviso', 'granted', 'ended')",
+            ((epoch, n + 1, *vm) for n, vm in enumerate(vms)),
+        )
+    rng.shuffle(vms)
+    with export.open("w") as file:
+        file.write("slice,profile,start,end\n")
+        for slice_, profile, start, length in vms:
+            times = (datetime.fromtimestamp(t, UTC).isoformat() for t in (start, start + length))
+            print(slice_, profile, *times, sep=",", file=file)
+    return ledger, export
+
+
+def reconcile(directory):
+    histories = [write_history(directory, count) for count in (100_000, 1_000_000)]
+    # Measured by time(1): a child of this process would start with this one's peak.
+    command = ("/usr/bin/time", "-f", "%M", fleet.MIGCTL, "reconcile", "--ledger")
+    rounds = [[timed(*command, *history) for history in histories] for _ in range(5)]
+    small, large = map(min, zip(*rounds, strict=True))
+    mib = int(run(*command, *histories[1]).stderr) / 1024
+    return goal(f"reconciling 1,000,000 leases: {mib:.0f} MiB, goal under 256", mib < 256) & goal(
+        f"reconciling 1,000,000 leases: {large:.2f} s, {large / small:.1f}x the time of 100,000, "
+        "goal 12x or less",
+        large <= 12 * small,
+    )
+
+
+def main():
+    parts = {"drain": drain, "hosts": hosts, "reconcile": reconcile}
+    chosen = sys.argv[1:] or list(parts)
+    parts["drain-in-test-host"] = drain_in_test_host
+    if not set(chosen) <= set(parts):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as directory:
+        return not all([parts[name](Path(directory)) for name in chosen])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
