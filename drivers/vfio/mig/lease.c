@@ -117,6 +117,7 @@ void mig_lease_end(struct mig_lease *lease)
 	mutex_lock(&lease->channels.lock);
 	mig_channels_set_status(&lease->channels, MIG_STATUS_REVOKED);
 	mig_channels_reset(&lease->channels);
+	mig_channels_hint(&lease->channels);
 	mutex_unlock(&lease->channels.lock);
 
 	mutex_lock(&mig_leases_lock);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Turns the family's dumps into structs. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -203,6 +204,21 @@ int mig_list_gpus(struct mig_nl *nl, struct mig_gpu **gpus)
 	static const struct mig_gpu blank;
 
 	return dump(nl, MIG_MDEV_CMD_GPU_GET, gpu_fields, &blank, sizeof(blank), gpus);
+}
+
+int mig_get_gpu(struct mig_nl *nl, const char *name, struct mig_gpu *gpu)
+{
+	struct mig_gpu *gpus;
+	int i = 0, count = mig_list_gpus(nl, &gpus);
+
+	if (count < 0)
+		return count;
+	while (i < count && !mig_names_gpu(name, gpus[i].pci, gpus[i].uuid))
+		i++;
+	if (i < count)
+		*gpu = gpus[i];
+	free(gpus);
+	return i < count ? 0 : nl_fail(ENODEV, "no such GPU is registered; migctl gpus lists them");
 }
 
 int mig_list_slices(struct mig_nl *nl, struct mig_slice **slices)

@@ -111,8 +111,14 @@ const char *mig_error(void);
 struct mig_nl *mig_subscribe(const char *group);
 int mig_fd(const struct mig_nl *nl);
 void mig_drain(struct mig_nl *nl);
+/* For the group "gpus". @each gets a PCI address, or NULL if any GPU may have changed. */
+void mig_drain_gpus(struct mig_nl *nl, void (*each)(const char *pci));
 
 int mig_list_gpus(struct mig_nl *nl, struct mig_gpu **gpus);
+/* Whether @name is that GPU's PCI address or UUID, in any form that nvidia-smi takes. */
+bool mig_names_gpu(const char *name, const char *pci, const char *uuid);
+/* ENODEV if no registered GPU has that name. */
+int mig_get_gpu(struct mig_nl *nl, const char *name, struct mig_gpu *gpu);
 int mig_gpu_new(struct mig_nl *nl, const struct mig_gpu *gpu);
 int mig_gpu_del(struct mig_nl *nl, const char *pci);
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "kernel.h"
 #include "util.h"
 
@@ -70,4 +72,18 @@ const char *mig_event_type_name(uint32_t type)
 	};
 
 	return lookup(names, ARRAY_SIZE(names), type);
+}
+
+/* The domain may be left out if it is 0, or be padded to eight digits. */
+static const char *shortest_address(const char *pci)
+{
+	if (strchr(pci, ':') == strrchr(pci, ':'))
+		return pci;
+	pci += strspn(pci, "0");
+	return pci + (*pci == ':');
+}
+
+bool mig_names_gpu(const char *name, const char *pci, const char *uuid)
+{
+	return !strcasecmp(name, uuid) || !strcasecmp(shortest_address(name), shortest_address(pci));
 }

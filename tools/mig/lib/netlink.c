@@ -22,7 +22,7 @@ const char *mig_error(void)
 	return last_error;
 }
 
-static int fail(int error, const char *message)
+int nl_fail(int error, const char *message)
 {
 	if (!message && error == EPERM)
 		message = "permission denied; run this as root";
@@ -109,7 +109,7 @@ static int result(const struct nlmsghdr *msg)
 		return 0;
 	decode_from(msg, msg->nlmsg_type == NLMSG_DONE ? sizeof(int) : sizeof(struct nlmsgerr),
 		    fields, &extack);
-	return fail(error, *extack.text ? extack.text : NULL);
+	return nl_fail(error, *extack.text ? extack.text : NULL);
 }
 
 int nl_exchange(struct mig_nl *nl, void (*each)(const struct nlmsghdr *msg, void *arg), void *arg)
@@ -117,12 +117,12 @@ int nl_exchange(struct mig_nl *nl, void (*each)(const struct nlmsghdr *msg, void
 	const struct nlmsghdr *msg = (const void *)nl->buf;
 
 	if (mnl_socket_sendto(nl->socket, msg, msg->nlmsg_len) < 0)
-		return fail(errno, NULL);
+		return nl_fail(errno, NULL);
 	for (;;) {
 		int len = (int)mnl_socket_recvfrom(nl->socket, nl->buf, sizeof(nl->buf));
 
 		if (len < 0 && errno != EINTR)
-			return fail(errno, NULL);
+			return nl_fail(errno, NULL);
 		for (msg = (const void *)nl->buf; mnl_nlmsg_ok(msg, len);
 		     msg = mnl_nlmsg_next(msg, &len)) {
 			if (msg->nlmsg_seq != nl->seq)
@@ -184,19 +184,19 @@ static int connect_family(struct mig_nl *nl, const char *group)
 	if (!nl->socket || mnl_socket_bind(nl->socket, 0, MNL_SOCKET_AUTOPID) ||
 	    mnl_socket_setsockopt(nl->socket, NETLINK_EXT_ACK, &on, sizeof(on)) ||
 	    mnl_socket_setsockopt(nl->socket, NETLINK_CAP_ACK, &on, sizeof(on)))
-		return fail(errno, NULL);
+		return nl_fail(errno, NULL);
 
 	nl->family = GENL_ID_CTRL;
 	mnl_attr_put_strz(nl_request(nl, CTRL_CMD_GETFAMILY, 0), CTRL_ATTR_FAMILY_NAME,
 			  MIG_MDEV_FAMILY_NAME);
 	ret = nl_exchange(nl, decode_family, &family);
 	if (ret == -ENOENT)
-		return fail(ENOENT, "the mig_mdev module is not loaded; run modprobe mig_mdev");
+		return nl_fail(ENOENT, "the mig_mdev module is not loaded; run modprobe mig_mdev");
 	nl->family = family.id;
 
 	if (!ret && group && mnl_socket_setsockopt(nl->socket, NETLINK_ADD_MEMBERSHIP,
 						   &family.group_id, sizeof(family.group_id)))
-		return fail(errno, NULL);
+		return nl_fail(errno, NULL);
 	return ret;
 }
 
@@ -238,4 +238,27 @@ void mig_drain(struct mig_nl *nl)
 		if (recvmmsg(mig_fd(nl), hints, ARRAY_SIZE(hints), MSG_DONTWAIT, NULL) < 0 &&
 		    errno != ENOBUFS)
 			break;
+}
+
+void mig_drain_gpus(struct mig_nl *nl, void (*each)(const char *pci))
+{
+	struct hint {
+		char pci[MIG_MDEV_NAME_SIZE];
+	} hint = {};
+	static const struct field fields[] = {
+		FIELD(STRING, MIG_MDEV_A_GPU_PCI, struct hint, pci),
+		{}
+	};
+
+	for (int i = 0; i < 64; i++) {
+		if (recv(mig_fd(nl), nl->buf, sizeof(nl->buf), MSG_DONTWAIT) < 0) {
+			if (errno == EAGAIN)
+				return;
+			break;
+		}
+		decode_message((const void *)nl->buf, fields, &hint);
+		each(hint.pci);
+	}
+	mig_drain(nl);
+	each(NULL);
 }

@@ -23,6 +23,8 @@ struct field {
 void decode_message(const struct nlmsghdr *msg, const struct field *fields, void *object);
 void decode_nest(const struct nlattr *nest, const struct field *fields, void *object);
 
+/* Sets mig_error() and errno, and returns -@error. @message may be NULL. */
+int nl_fail(int error, const char *message);
 /* Starts a request in @nl's buffer, which holds the largest catalogue. */
 struct nlmsghdr *nl_request(struct mig_nl *nl, uint8_t cmd, uint16_t flags);
 /* Sends it, and calls @each, if given, for each reply. */

@@ -1,5 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* Each line names a "const struct command NAME_command", in the order of the help. */
+COMMAND(gpus)
+COMMAND(slices)
+COMMAND(leases)
+COMMAND(events)
+COMMAND(monitor)
+COMMAND(totals)
+COMMAND(create)
+COMMAND(remove)
+COMMAND(revoke)
+COMMAND(cordon)
+COMMAND(drain)
+COMMAND(uncordon)
 COMMAND(usage)
 COMMAND(reconcile)
 COMMAND(metrics)
+COMMAND(doctor)

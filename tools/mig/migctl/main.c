@@ -63,20 +63,13 @@ bool json_option(int argc, char **argv)
 	return json;
 }
 
-int checked(int ret)
+const char *only_argument(int argc, char **argv, const char *what)
 {
-	if (ret < 0)
-		errx(EXIT_FAILURE, "%s", mig_error());
-	return ret;
-}
-
-struct mig_nl *kernel(void)
-{
-	static struct mig_nl *nl;
-
-	nl = nl ?: mig_open();
-	checked(nl ? 0 : -1);
-	return nl;
+	if (optind == argc)
+		usage_error("name %s", what);
+	if (optind + 1 < argc)
+		usage_error("unexpected argument %s", argv[optind + 1]);
+	return argv[optind];
 }
 
 static int help(FILE *out, int status)

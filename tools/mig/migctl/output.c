@@ -70,6 +70,17 @@ json_t *text_or_null(const char *text)
 	return *text ? json_string(text) : json_null();
 }
 
+json_t *number_or_null(uint64_t number, bool present)
+{
+	return present ? json_integer(number > INT64_MAX ? INT64_MAX : (json_int_t)number) :
+			 json_null();
+}
+
+double seconds_of(uint64_t ns)
+{
+	return (double)ns / NSEC_PER_SEC;
+}
+
 const char *format_time(uint64_t ns, char text[TIME_TEXT])
 {
 	time_t seconds = (time_t)(ns / NSEC_PER_SEC);

@@ -21,6 +21,11 @@ void print_json(json_t *object);
 /* A JSON string, or null if @text is empty. */
 json_t *text_or_null(const char *text);
 
+/* A JSON integer, or null unless @present. */
+json_t *number_or_null(uint64_t number, bool present);
+/* For %.3f. */
+double seconds_of(uint64_t ns);
+
 #define TIME_TEXT	32
 /* RFC 3339, in UTC, with milliseconds. */
 const char *format_time(uint64_t ns, char text[TIME_TEXT]);

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Where things are. */
+#ifndef MIG_PATHS_H
+#define MIG_PATHS_H
+
+#define NVML_LIBRARY	"libnvidia-ml.so.1"
+#define CUDA_LIBRARY	"libcuda.so.1"
+
+#define CORDON_DIR	"/var/lib/mig-mdev/gpus"
+#define SLICE_DIR	"/sys/bus/mdev/devices"
+
+/* @name in ../lib/mig-mdev, seen from the running program: the build tree's or the prefix's. */
+char *private_path(const char *name);
+
+#endif

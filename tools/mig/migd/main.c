@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: MIT
+/* migd: makes the GPUs and the workers match what the kernel wants. */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "migd.h"
+
+#define MIGD_LOCK	RUN_DIR "/migd.lock"
+
+enum { SIGNALS, GPU_HINTS, CHANNEL_HINTS, PROBE, NR_SOURCES };
+
+static struct mig_nl *connect_kernel(const char *group)
+{
+	struct mig_nl *nl = mig_subscribe(group);
+
+	if (!nl)
+		errx(EXIT_FAILURE, "%s", mig_error());
+	return nl;
+}
+
+/* Children do not inherit this kind of lock, so it goes with this process. */
+static void take_lock(void)
+{
+	struct flock lock = { .l_type = F_WRLCK };
+	int fd;
+
+	errno = -make_dirs(RUN_DIR);
+	fd = errno ? -1 : open(MIGD_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0)
+		err(EXIT_FAILURE, "%s", MIGD_LOCK);
+	/* One that has just been killed takes a moment to go. */
+	for (int tries = 0; fcntl(fd, F_SETLK, &lock); tries++) {
+		if (tries == 20)
+			errx(EXIT_FAILURE, "another migd is running; stop it first");
+		usleep(50000);
+	}
+}
+
+static int catch_signals(void)
+{
+	sigset_t set;
+	int fd;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (fd < 0)
+		err(EXIT_FAILURE, "signalfd");
+	return fd;
+}
+
+/* Stopping needs no care: the next migd finds out how far this one got. */
+static void handle_signals(int fd)
+{
+	struct signalfd_siginfo info;
+
+	while (read(fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGHUP)
+			gpus_probe();
+		else if (info.ssi_signo != SIGCHLD)
+			exit(EXIT_SUCCESS);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct mig_nl *nl, *gpu_hints, *channel_hints;
+	uint64_t gpus_due = 0, workers_due = 0;
+	struct pollfd sources[NR_SOURCES];
+	int status;
+	pid_t pid;
+
+	parse_options(argc, argv);
+	umask(022);
+	nl = connect_kernel(NULL);
+	gpu_hints = connect_kernel(MIG_MDEV_MCGRP_GPUS);
+	channel_hints = connect_kernel(MIG_MDEV_MCGRP_CHANNELS);
+	take_lock();
+	sources[SIGNALS] = (struct pollfd){ .fd = catch_signals(), .events = POLLIN };
+	sources[GPU_HINTS] = (struct pollfd){ .fd = mig_fd(gpu_hints), .events = POLLIN };
+	sources[CHANNEL_HINTS] = (struct pollfd){ .fd = mig_fd(channel_hints), .events = POLLIN };
+	workers_init();
+	gpus_probe();
+
+	for (;;) {
+		if (workers_due <= monotonic_ms())
+			workers_due = workers_converge(nl);
+		if (gpus_due <= monotonic_ms())
+			gpus_due = gpus_converge(nl);
+
+		sources[PROBE] = (struct pollfd){ .fd = gpus_probe_fd(), .events = POLLIN };
+		if (poll(sources, NR_SOURCES, ms_until(earlier(gpus_due, workers_due))) < 0)
+			continue;
+		if (sources[PROBE].revents) {
+			gpus_read_probe();
+			gpus_due = 0;
+		}
+		if (sources[GPU_HINTS].revents) {
+			mig_drain_gpus(gpu_hints, gpus_kick);
+			gpus_due = gpus_all_carved() ? gpus_due : 0;
+		}
+		if (sources[CHANNEL_HINTS].revents) {
+			mig_drain(channel_hints);
+			workers_due = 0;
+		}
+		if (!sources[SIGNALS].revents)
+			continue;
+		handle_signals(sources[SIGNALS].fd);
+		while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+			if (gpus_reaped(nl, pid, status)) {
+				gpus_due = 0;
+			} else {
+				workers_reaped(pid, status);
+				workers_due = 0;
+			}
+		}
+	}
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/* The command line. Documentation/man/migd.rst describes it. */
+#include <err.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/paths.h"
+#include "migd.h"
+#include "sim/nodes.h"
+
+#define MIB_SHIFT	20
+
+static const char usage[] =
+	"usage: migd [--gpu PCI|UUID]... [--enable-mig] [--no-move] [--rescan SECONDS]\n"
+	"            [--channels N] [--channel-size MIB] [--lease-memory MIB] [--lease-tasks N]\n"
+	"            [--cgroup DIR|none] [--seccomp enforce|log] [--nvml PATH] [--cuda PATH]\n"
+	"            [--simulate MODEL[,MODEL...]]\n";
+
+static const struct option options[] = {
+	{ "gpu", required_argument, NULL, 'g' },
+	{ "enable-mig", no_argument, NULL, 'e' },
+	{ "no-move", no_argument, NULL, 'M' },
+	{ "rescan", required_argument, NULL, 'r' },
+	{ "channels", required_argument, NULL, 'c' },
+	{ "channel-size", required_argument, NULL, 'z' },
+	{ "lease-memory", required_argument, NULL, 'm' },
+	{ "lease-tasks", required_argument, NULL, 't' },
+	{ "cgroup", required_argument, NULL, 'G' },
+	{ "seccomp", required_argument, NULL, 's' },
+	{ "nvml", required_argument, NULL, 'n' },
+	{ "cuda", required_argument, NULL, 'u' },
+	{ "simulate", required_argument, NULL, 'S' },
+	{ "help", no_argument, NULL, 'h' },
+	{}
+};
+
+struct config config = {
+	.root = "",
+	.moving = true,
+	.channels = 32,
+	.channel_size = 8 << MIB_SHIFT,
+	.seccomp = "enforce",
+	.cgroup = "/sys/fs/cgroup/mig-mdev",
+	.lease_memory = 8192ULL << MIB_SHIFT,
+	.lease_tasks = 1024,
+	.rescan_ms = 10000,
+};
+
+static uint32_t power_of_two(const char *option, uint32_t max)
+{
+	uint32_t value = number_option(option, optarg, 1, max);
+
+	if (value & (value - 1))
+		errx(EXIT_USAGE, "%s takes a power of two, not %u", option, value);
+	return value;
+}
+
+static void parse_option(int option)
+{
+	switch (option) {
+	case 'g':
+		config.gpus[config.nr_gpus++] = optarg;
+		break;
+	case 'e':
+		config.enable_mig = true;
+		break;
+	case 'M':
+		config.moving = false;
+		break;
+	case 'r':
+		config.rescan_ms = 1000 * number_option("--rescan", optarg, 1, 86400);
+		break;
+	case 'c':
+		config.channels = power_of_two("--channels", MIG_MDEV_MAX_CHANNELS);
+		break;
+	case 'z':
+		config.channel_size = power_of_two("--channel-size", 1024) << MIB_SHIFT;
+		break;
+	case 'm':
+		config.lease_memory = number_option("--lease-memory", optarg, 1, UINT32_MAX)
+				      << MIB_SHIFT;
+		break;
+	case 't':
+		config.lease_tasks = number_option("--lease-tasks", optarg, 1, 1 << 22);
+		break;
+	case 'G':
+		config.cgroup = strcmp(optarg, "none") != 0 ? optarg : NULL;
+		break;
+	case 's':
+		if (strcmp(optarg, "enforce") != 0 && strcmp(optarg, "log") != 0)
+			errx(EXIT_USAGE, "--seccomp takes enforce or log, not \"%s\"", optarg);
+		config.seccomp = optarg;
+		break;
+	case 'n':
+		config.nvml = optarg;
+		break;
+	case 'u':
+		config.cuda = optarg;
+		break;
+	case 'S':
+		config.models = optarg;
+		break;
+	default:
+		fputs(usage, option == 'h' ? stdout : stderr);
+		exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
+	}
+}
+
+void parse_options(int argc, char **argv)
+{
+	int option;
+
+	config.gpus = xcalloc(argc, sizeof(*config.gpus));
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1)
+		parse_option(option);
+	if (optind < argc)
+		parse_option('?');
+
+	if (config.models) {
+		config.nvml = config.nvml ?: private_path("sim/" NVML_LIBRARY);
+		config.cuda = config.cuda ?: private_path("sim/" CUDA_LIBRARY);
+		config.root = sim_dir();
+	}
+	config.nvml = config.nvml ?: NVML_LIBRARY;
+	config.cuda = config.cuda ?: CUDA_LIBRARY;
+	config.worker = private_path("mig-worker");
+	if (access(config.worker, X_OK))
+		err(EXIT_FAILURE, "%s", config.worker);
+}
+
+bool gpu_is_chosen(const char *pci, const char *uuid)
+{
+	for (unsigned int i = 0; i < config.nr_gpus; i++)
+		if (mig_names_gpu(config.gpus[i], pci, uuid))
+			return true;
+	return !config.nr_gpus;
+}
