@@ -108,7 +108,7 @@ static bool run_warp(struct machine *m, unsigned int warp, uint32_t *live)
 {
 	struct thread *lanes = &m->threads[(size_t)warp * WARP_SIZE];
 	unsigned int nr_lanes = m->nr_threads - warp * WARP_SIZE, nr_done = 0;
-	bool progress = false;
+	bool progress;
 
 	if (++m->turns % TURNS_PER_POLL == 0) {
 		m->error = m->launch->poll(m->launch);
@@ -116,13 +116,9 @@ static bool run_warp(struct machine *m, unsigned int warp, uint32_t *live)
 			longjmp(m->abandon, 1);
 	}
 	nr_lanes = nr_lanes < WARP_SIZE ? nr_lanes : WARP_SIZE;
-	for (struct thread *t = lanes; t < lanes + nr_lanes; t++) {
-		if (t->state == THREAD_READY) {
-			thread_run(m, t);
-			progress = true;
-		}
+	progress = warp_run(m, lanes, nr_lanes);
+	for (struct thread *t = lanes; t < lanes + nr_lanes; t++)
 		nr_done += t->state == THREAD_DONE;
-	}
 	if (nr_done == nr_lanes) {
 		*live &= ~BIT(warp);
 		return true;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A running launch. Each thread runs by itself until it ends, has had its turn,
- * or reaches an instruction that needs other threads.
+ * A running launch. The lanes of a warp keep in step where they can, which GCC's
+ * OpenMP runtime relies on, and yet each makes progress when they cannot.
  */
 #ifndef MIG_PTX_MACHINE_H
 #define MIG_PTX_MACHINE_H
@@ -80,11 +80,15 @@ __noreturn __printf(4, 5) void fault(struct machine *m, const struct thread *t, 
 
 /* thread.c */
 void thread_start(struct machine *m, struct thread *t);
-void thread_run(struct machine *m, struct thread *t);
+/* Runs threads that are at one instruction, in step, up to @stop or through their next jump. */
+void threads_run(struct machine *m, struct thread *const *threads, unsigned int count,
+		 const struct ptx_insn *stop);
 /* The byte at a generic address. */
 uint8_t thread_read_byte(struct machine *m, struct thread *t, uint64_t address);
 
-/* warp.c: completes the instructions that lanes of this warp wait in together. */
+/* warp.c: gives the lanes a turn, and returns whether any could use it. */
+bool warp_run(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
+/* Completes the instructions that lanes of this warp wait in together. */
 bool warp_resolve(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
 
 /* builtin.c */

@@ -159,7 +159,7 @@ static const struct opcode opcodes[] = {
 	ROW("activemask", ACTIVEMASK, "d", T(B32)),
 	ROW("membar", FENCE, "", T(NONE), M(HINT)),
 	ROW("fence", FENCE, "", T(NONE), M(HINT)),
-	ROW("nanosleep", YIELD, "u", T(U32)),
+	ROW("nanosleep", FENCE, "u", T(U32)),
 	ROW("prefetch", ADD, "m", T(NONE), M(GLOBAL) | M(LOCAL) | M(HINT)),
 	ROW("exit", EXIT, "", T(NONE)),
 	ROW("trap", TRAP, "", T(NONE)),

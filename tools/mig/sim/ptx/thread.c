@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One thread: its memory accesses, its calls, and the loop that runs it. */
+/* What threads do by themselves: compute, use memory, call and return. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +7,6 @@
 
 #include "machine.h"
 
-/* A turn ends after this many jumps, so that a thread can spin on another's store. */
-#define TURN		256
 #define MAX_STACK	BIT(20)
 #define FRAME_ALIGN	64U
 
@@ -288,128 +286,157 @@ static void leave(struct machine *m, struct thread *t)
 	use_top_frame(t);
 }
 
-/* Runs anything that thread_run() does not. Returns whether the thread's turn goes on. */
-static bool step(struct machine *m, struct thread *t)
+/* Runs an instruction that may send each thread its own way. */
+static void steer(struct machine *m, struct thread *t)
 {
-	const struct ptx_insn *insn = t->insn;
-	uint64_t *dest = &t->registers[insn->dest[0]];
-
-	switch (insn->op) {
+	switch (t->insn->op) {
+	case OP_BRANCH:
+		t->insn = &m->module->code.at[t->insn->imm[0]];
+		break;
 	case OP_CALL:
 		call(m, t);
-		return true;
+		break;
 	case OP_RETURN:
-		if (t->depth > 1) {
+		if (t->depth > 1)
 			leave(m, t);
-			return true;
-		}
-		fallthrough;
+		else
+			t->state = THREAD_DONE;
+		break;
 	case OP_EXIT:
 		t->state = THREAD_DONE;
-		return false;
+		break;
 	case OP_TRAP:
 		fault(m, t, CUDA_ERROR_LAUNCH_FAILED, "trap");
+	default:
+		t->state = THREAD_WAITING;
+	}
+}
+
+static uint64_t run_slowly(struct machine *m, struct thread *t)
+{
+	const uint64_t v[4] = { source(t, 0), source(t, 1), source(t, 2), source(t, 3) };
+
+	if (t->insn->op == OP_ATOMIC)
+		return atomic(m, t);
+	return t->insn->op == OP_SPECIAL ? special(m, t, v[0]) : compute(t, t->insn->op, v);
+}
+
+#define for_each_thread(t) \
+	for (struct thread *const *next_ = threads, *t; next_ < end && (t = *next_++, true);)
+
+#define A	(t->registers[in.reg[0]] + in.imm[0])
+#define B	(t->registers[in.reg[1]] + in.imm[1])
+#define C	(t->registers[in.reg[2]] + in.imm[2])
+#define D	(t->registers[in.dest[0]])
+
+static void execute(struct machine *m, const struct ptx_insn *insn, struct thread *const *threads,
+		    struct thread *const *end)
+{
+	/* A copy, which the compiler knows that no store to a register can change. */
+	const struct ptx_insn in = *insn;
+	unsigned int size = type_bits(in.type) / 8;
+
+	switch (in.op) {
+	case OP_ADD:
+		for_each_thread(t)
+			D = A + B;
+		break;
+	case OP_SUB:
+		for_each_thread(t)
+			D = A - B;
+		break;
+	case OP_MAD:
+		for_each_thread(t)
+			D = A * B + C;
+		break;
+	case OP_MAD_WIDE:
+		for_each_thread(t)
+			D = extend(A, in.type) * extend(B, in.type) + C;
+		break;
+	case OP_AND:
+		for_each_thread(t)
+			D = A & B;
+		break;
+	case OP_OR:
+		for_each_thread(t)
+			D = A | B;
+		break;
+	case OP_XOR:
+		for_each_thread(t)
+			D = A ^ B;
+		break;
+	case OP_SHL:
+		for_each_thread(t)
+			D = (uint32_t)B < 64 ? A << (uint32_t)B : 0;
+		break;
+	case OP_SELP:
+		for_each_thread(t)
+			D = C ? A : B;
+		break;
+	case OP_COMPARE:
+		for_each_thread(t)
+			D = !!(compare_integers(A, B, in.type) & in.detail);
+		break;
+	case OP_ADD_F32:
+		for_each_thread(t)
+			D = FROM_F32(TO_F32(A) + TO_F32(B));
+		break;
+	case OP_MUL_F32:
+		for_each_thread(t)
+			D = FROM_F32(TO_F32(A) * TO_F32(B));
+		break;
+	case OP_FMA_F32:
+		for_each_thread(t)
+			D = FROM_F32(fmaf(TO_F32(A), TO_F32(B), TO_F32(C)));
+		break;
+	case OP_LOAD:
+		for_each_thread(t) {
+			t->insn = insn;
+			D = extend(load(access_at(m, t, A, size, in.detail, false), size), in.type);
+		}
+		break;
+	case OP_STORE:
+		for_each_thread(t) {
+			t->insn = insn;
+			store(access_at(m, t, A, size, in.detail, true), size, B);
+		}
+		break;
 	case OP_FENCE:
 		__sync_synchronize();
 		break;
-	case OP_YIELD:
-		t->insn++;
-		return false;
-	case OP_ATOMIC:
-		*dest = atomic(m, t);
-		break;
 	default:
-		t->state = THREAD_WAITING;
-		return false;
+		for_each_thread(t) {
+			t->insn = insn;
+			D = run_slowly(m, t);
+		}
 	}
-	t->insn++;
-	return true;
 }
 
-void thread_run(struct machine *m, struct thread *t)
+void threads_run(struct machine *m, struct thread *const *threads, unsigned int count,
+		 const struct ptx_insn *stop)
 {
-	const struct ptx_insn *insn = t->insn;
-	uint64_t *r = t->registers;
-	unsigned int jumps = TURN;
+	struct thread *const *end = threads + count;
+	const struct ptx_insn *insn;
 
-	while (jumps) {
-		uint64_t a = r[insn->reg[0]] + insn->imm[0], b = r[insn->reg[1]] + insn->imm[1];
-		uint64_t c = r[insn->reg[2]] + insn->imm[2], *dest = &r[insn->dest[0]];
-		unsigned int size;
+	for (insn = threads[0]->insn; insn != stop && insn->op < OP_BRANCH; insn++) {
+		struct thread *chosen[WARP_SIZE], **last = chosen;
 
-		if (r[insn->guard] == insn->skip_on) {
-			insn++;
+		if (insn->guard == REG_ZERO) {
+			execute(m, insn, threads, end);
 			continue;
 		}
-		t->insn = insn;
-		switch (insn->op) {
-		case OP_ADD:
-			*dest = a + b;
-			break;
-		case OP_SUB:
-			*dest = a - b;
-			break;
-		case OP_MAD:
-			*dest = a * b + c;
-			break;
-		case OP_MAD_WIDE:
-			*dest = extend(a, insn->type) * extend(b, insn->type) + c;
-			break;
-		case OP_AND:
-			*dest = a & b;
-			break;
-		case OP_OR:
-			*dest = a | b;
-			break;
-		case OP_XOR:
-			*dest = a ^ b;
-			break;
-		case OP_SHL:
-			*dest = (uint32_t)b < 64 ? a << (uint32_t)b : 0;
-			break;
-		case OP_SELP:
-			*dest = c ? a : b;
-			break;
-		case OP_COMPARE:
-			*dest = !!(compare_integers(a, b, insn->type) & insn->detail);
-			break;
-		case OP_ADD_F32:
-			*dest = FROM_F32(TO_F32(a) + TO_F32(b));
-			break;
-		case OP_MUL_F32:
-			*dest = FROM_F32(TO_F32(a) * TO_F32(b));
-			break;
-		case OP_FMA_F32:
-			*dest = FROM_F32(fmaf(TO_F32(a), TO_F32(b), TO_F32(c)));
-			break;
-		case OP_LOAD:
-			size = type_bits(insn->type) / 8;
-			*dest = extend(load(access_at(m, t, a, size, insn->detail, false), size),
-				       insn->type);
-			break;
-		case OP_STORE:
-			size = type_bits(insn->type) / 8;
-			store(access_at(m, t, a, size, insn->detail, true), size, b);
-			break;
-		case OP_SPECIAL:
-			*dest = special(m, t, a);
-			break;
-		case OP_ADD_CARRY ... OP_FCONVERT:
-			*dest = compute(t, insn->op, (uint64_t[4]){ a, b, c, source(t, 3) });
-			break;
-		case OP_BRANCH:
-			insn = &m->module->code.at[a];
-			jumps--;
-			continue;
-		default:
-			if (!step(m, t))
-				return;
-			insn = t->insn;
-			r = t->registers;
-			jumps--;
-			continue;
-		}
-		insn++;
+		for_each_thread(t)
+			if (t->registers[insn->guard] != insn->skip_on)
+				*last++ = t;
+		execute(m, insn, chosen, last);
 	}
-	t->insn = insn;
+	for_each_thread(t) {
+		t->insn = insn;
+		if (insn == stop)
+			continue;
+		if (t->registers[insn->guard] == insn->skip_on)
+			t->insn++;
+		else
+			steer(m, t);
+	}
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The instructions that the lanes of a warp run together. */
+/* A warp: which of its lanes run next, and the instructions that they share. */
 #include "machine.h"
+
+/* After this many jumps the others run, so that a lane can spin on another's store. */
+#define TURN 256
 
 #define for_each_lane(lane, mask) \
 	for (uint32_t rest_ = (mask), lane; rest_ && (lane = __builtin_ctz(rest_), true); \
@@ -141,4 +144,56 @@ bool warp_resolve(struct machine *m, struct thread *lanes, unsigned int nr_lanes
 		}
 	}
 	return progress;
+}
+
+static bool is_behind(const struct thread *a, const struct thread *b)
+{
+	return a->depth != b->depth ? a->depth > b->depth : a->insn < b->insn;
+}
+
+/* Runs the lanes that are furthest behind until they catch up, and returns them. */
+static uint32_t run_hindmost(struct machine *m, struct thread *lanes, uint32_t ready)
+{
+	const struct thread *last = &lanes[__builtin_ctz(ready)], *next = NULL;
+	struct thread *threads[WARP_SIZE];
+	unsigned int count = 0;
+	uint32_t group = 0;
+
+	for_each_lane(lane, ready) {
+		struct thread *t = &lanes[lane];
+
+		if (t->insn != last->insn || t->depth != last->depth) {
+			if (!is_behind(t, last)) {
+				next = !next || is_behind(t, next) ? t : next;
+				continue;
+			}
+			next = last;
+			last = t;
+			count = 0;
+			group = 0;
+		}
+		threads[count++] = t;
+		group |= BIT(lane);
+	}
+	threads_run(m, threads, count, next && next->depth == last->depth ? next->insn : NULL);
+	return group;
+}
+
+bool warp_run(struct machine *m, struct thread *lanes, unsigned int nr_lanes)
+{
+	uint32_t ready = 0, jumps = 0;
+
+	for (unsigned int lane = 0; lane < nr_lanes; lane++)
+		if (lanes[lane].state == THREAD_READY)
+			ready |= BIT(lane);
+	while (ready) {
+		uint32_t group = run_hindmost(m, lanes, ready);
+
+		if (++jumps % TURN == 0)
+			ready &= ~group;
+		for_each_lane(lane, group)
+			if (lanes[lane].state != THREAD_READY)
+				ready &= ~BIT(lane);
+	}
+	return jumps;
 }
