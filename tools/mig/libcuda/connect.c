@@ -215,7 +215,7 @@ static CUresult read_answer(int fd)
 	}
 	if (greeting->result) {
 		complain("%s: the host's CUDA driver did not start (%s): see the host's log",
-			 device_path, result_name(greeting->result) ?: "an unknown error");
+			 device_path, result_name(greeting->result));
 		return greeting->result;
 	}
 	channel.driver_version = (int)greeting->driver_version;

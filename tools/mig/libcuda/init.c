@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Initialisation, tracing, error names and the device. */
-#include <ctype.h>
+/* Initialisation, tracing and the device. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,7 +62,7 @@ CUresult api_enter(void)
 CUresult api_leave(const char *name, CUresult result)
 {
 	if (settings.trace)
-		complain("[%d] %s = %s", gettid(), name, result_name(result) ?: "an unknown error");
+		complain("[%d] %s = %s", gettid(), name, result_name(result));
 	return result;
 }
 
@@ -94,48 +93,6 @@ CUresult cuDriverGetVersion(int *version)
 	if (version)
 		*version = ready ? MIN(channel.driver_version, CUDA_API_VERSION) : CUDA_API_VERSION;
 	return api_leave(__func__, version ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
-}
-
-CUresult cuGetErrorName(CUresult error, const char **str)
-{
-	if (str)
-		*str = result_name(error);
-	return str && *str ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-#define DESCRIPTION(name, value) { name, #name },
-
-static struct {
-	CUresult result;
-	char text[56];
-} descriptions[] = { CUDA_ERRORS(DESCRIPTION) };
-
-/* CUDA_ERROR_OUT_OF_MEMORY becomes "out of memory". */
-static void write_descriptions(void)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
-		char *text = descriptions[i].text;
-		const char *words = descriptions[i].result ? text + strlen("CUDA_ERROR_") : "no error";
-
-		for (; *words; words++)
-			*text++ = (char)(*words == '_' ? ' ' : tolower(*words));
-		*text = '\0';
-	}
-}
-
-CUresult cuGetErrorString(CUresult error, const char **str)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	if (!str)
-		return CUDA_ERROR_INVALID_VALUE;
-	pthread_once(&once, write_descriptions);
-	*str = NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(descriptions); i++) {
-		if (descriptions[i].result == error)
-			*str = descriptions[i].text;
-	}
-	return *str ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 static CUresult get_text(enum call_number number, char *text, int size, CUdevice device)

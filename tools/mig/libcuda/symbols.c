@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* cuGetProcAddress, and the functions that exist only to say that they are not supported. */
+#include <dlfcn.h>
 #include <string.h>
 
 #include "guest.h"
@@ -82,10 +83,20 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, uint64
 	       *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+/* NVIDIA's compilers ask for a table too, and work without it. */
+static bool is_compiler(const void *caller)
+{
+	Dl_info library;
+
+	return dladdr(caller, &library) && library.dli_fname &&
+	       (strstr(library.dli_fname, "libnvrtc") || strstr(library.dli_fname, "libnvJitLink"));
+}
+
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
-	complain_once("this program uses NVIDIA's CUDA Runtime or a library built on it, %s",
-		      "which needs undocumented interfaces: only the Driver API is forwarded");
+	if (!is_compiler(__builtin_return_address(0)))
+		complain_once("this program uses NVIDIA's CUDA Runtime or a library built on it, %s",
+			      "which needs undocumented interfaces: only the Driver API is forwarded");
 	if (table)
 		*table = NULL;
 	return api_leave(__func__, CUDA_ERROR_NOT_SUPPORTED);

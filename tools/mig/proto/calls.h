@@ -6,6 +6,7 @@
 #include "layout.h"
 #include "object.h"
 #include "payload.h"
+#include "result.h"
 
 enum call_flag {
 	/* Needs no reply if the guest can tell that its arguments are good. */
@@ -93,8 +94,5 @@ extern const struct call_info call_table[NR_CALLS];
 #define EACH_ARG_4(f, a, b, c, d)	EACH_ARG_3(f, a, b, c), f(3, d)
 #define EACH_ARG_5(f, a, b, c, d, e)	EACH_ARG_4(f, a, b, c, d), f(4, e)
 #define EACH_ARG_6(f, a, b, c, d, e, g)	EACH_ARG_5(f, a, b, c, d, e), f(5, g)
-
-/* The name of a CUresult, or NULL. */
-const char *result_name(CUresult result);
 
 #endif

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 SIM_CUDA := $(call objects,tools/mig/sim/cuda/*.c tools/mig/sim/ptx/*.c)
 TOOLS += $(LIBDIR)/sim/libcuda.so.1
-$(LIBDIR)/sim/libcuda.so.1: $(SIM_CUDA) $(LIBMIG)
+$(LIBDIR)/sim/libcuda.so.1: $(SIM_CUDA) $(call objects,tools/mig/proto/result.c) $(LIBMIG)
 $(LIBDIR)/sim/libcuda.so.1: private LINK += -shared -pthread -lm \
 	-Wl,-soname,libcuda.so.1,-Bsymbolic,--exclude-libs,ALL,-z,defs,-z,nodelete
 $(SIM_CUDA): private EXTRA_CFLAGS += -fvisibility=hidden -ffp-contract=off

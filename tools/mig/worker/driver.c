@@ -40,7 +40,7 @@ CUresult driver_start(const char *path, int *version)
 	}
 	ret = driver.cuInit(0);
 	if (ret) {
-		say("cuInit in %s failed with %s", path, result_name(ret) ?: "an unknown error");
+		say("cuInit in %s failed with %s", path, result_name(ret));
 		return ret;
 	}
 	driver.cuDeviceGetAttribute(&pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0);

@@ -95,20 +95,6 @@ CUresult cuDriverGetVersion(int *driver_version)
 	return GIVE(driver_version, CUDA_API_VERSION);
 }
 
-CUresult cuGetErrorName(CUresult error, const char **str)
-{
-#define ERROR_NAME(name, value) [value] = #name,
-	static const char *const names[] = { CUDA_ERRORS(ERROR_NAME) };
-	const char *name = (size_t)error < ARRAY_SIZE(names) ? names[error] : NULL;
-
-	return GIVE(str, name) ?: require(name);
-}
-
-CUresult cuGetErrorString(CUresult error, const char **str)
-{
-	return cuGetErrorName(error, str);
-}
-
 CUresult cuGetProcAddress_v2(const char *symbol, void **function, int cuda_version, uint64_t flags,
 			     CUdriverProcAddressQueryResult *symbol_status)
 {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Stand-in device nodes (tools/mig/sim/nodes.h), made without migd and NVML."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import common
+from programs import LOCAL
 
 LIBCUDA = common.LIBDIR / "sim/libcuda.so.1"
 
@@ -67,3 +69,36 @@ class SimGpu:
 
     def __exit__(self, *error):
         self.close()
+
+
+class Routes:
+    """The ways to run a command on a simulated instance of its own. Close it afterwards."""
+
+    def __init__(self):
+        self.gpu = SimGpu()
+        self.instance = self.gpu.add()
+        self.env = ["env", *(f"{name}={value}" for name, value in self.instance.env.items())]
+        self.nodes = [word for node in self.instance.devices for word in ("--device", node)]
+
+    def local(self, *options):
+        """The start of a command line."""
+        return [*self.env, LOCAL, *options, "--"]
+
+    def direct(self, *argv, **options):
+        return common.run(*self.env, f"LD_LIBRARY_PATH={LIBCUDA.parent}", *argv, **options)
+
+    def forwarded(self, *argv, local=(), **options):
+        return common.run(*self.local(*local), *argv, **options)
+
+    def confined(self, *argv, **options):
+        return self.forwarded(*argv, local=self.nodes, **options)
+
+    def close(self):
+        self.gpu.close()
+
+
+@functools.cache
+def why_no_sandbox():
+    """None if this process can confine a worker."""
+    done = common.run("unshare", "--mount", "--net", "true", status=None)
+    return f"confining a worker needs root: {done.stderr.strip()}" if done.returncode else None

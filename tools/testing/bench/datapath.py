@@ -1,0 +1,139 @@
+#!/usr/bin/python3 -B
+# SPDX-License-Identifier: GPL-2.0
+"""The goals of the data path, over the memfd transport.
+
+The device is the simulator, whose memory is the CPU's: the ratios measure the transport only.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+SELFTESTS = Path(__file__).resolve().parents[1] / "selftests"
+sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "native")]
+
+import simgpu  # noqa: E402
+from common import BUILD, run  # noqa: E402
+from programs import PROGRAMS, PYTHON  # noqa: E402
+
+DATAPATH = BUILD / "testing/datapath"
+PAIRS = 9
+LAUNCHES = 1_000_000
+IDLE_SECONDS = 2
+IDLER = """
+import sys; from driver import *
+start(); launch(kernel(open("kernels.ptx", "rb").read(), b"count")); cu.CtxSynchronize()
+print(flush=True); sys.stdin.read()
+"""
+
+
+def goal(text, met):
+    print(f"{text}: {'met' if met else 'NOT MET'}", flush=True)
+    return met
+
+
+def compare(*sides):
+    """Takes turns. Returns the median seconds of two sides and of their ratio, and the bytes."""
+    pairs = [
+        [json.loads(route(DATAPATH, name, count).stdout) for route, name, count in sides]
+        for _ in range(PAIRS)
+    ]
+    seconds = [(first["seconds"], second["seconds"]) for first, second in pairs]
+    medians = [median(side) for side in zip(*seconds, strict=True)]
+    return *medians, median(first / second for first, second in seconds), pairs[0][0]["bytes"]
+
+
+def system_calls(prefix):
+    """For each launch, in every process, less those of starting and ending."""
+
+    def total(count):
+        perf = ("perf", "stat", "-x,", "-e", "raw_syscalls:sys_enter")
+        done = run(*perf, *prefix, DATAPATH, "launch", count)
+        return int(done.stderr.splitlines()[-1].split(",")[0])
+
+    return median((total(LAUNCHES + 1) - total(1)) / LAUNCHES for _ in range(3))
+
+
+def launches(direct, forwarded, prefix):
+    ours, theirs, _, _ = compare(*((r, "launch", LAUNCHES // 10) for r in (forwarded, direct)))
+    text = f"an asynchronous launch: {ours * 1e6:.2f} us, direct {theirs * 1e6:.2f} us"
+    try:
+        calls = system_calls(prefix) if shutil.which("perf") else None
+    except (AssertionError, ValueError):
+        calls = None
+    if calls is None:
+        return goal(f"{text}; counting system calls needs perf and root", False)
+    return goal(f"{text}; {calls:.4f} system calls each, goal under 0.01", calls < 0.01)
+
+
+def calls(direct, forwarded):
+    ours, tcp, ratio, _ = compare((forwarded, "call", 100_000), (direct, "tcp", 10_000))
+    return goal(
+        f"a synchronous call: {ours * 1e6:.2f} us, {ratio:.2f}x a TCP round trip of "
+        f"{tcp * 1e6:.1f} us, goal 0.2x or less",
+        ratio <= 0.2,
+    )
+
+
+def copies(direct, forwarded, name, count, least):
+    theirs, ours, ratio, size = compare((direct, name, count), (forwarded, name, count))
+    return goal(
+        f"{name.replace('-', ' ')} of {size >> 20} MiB: {size / ours / 2**30:.1f} GiB/s, "
+        f"{ratio:.2f}x direct ({size / theirs / 2**30:.1f} GiB/s), goal {least}x or more",
+        ratio >= least,
+    )
+
+
+def cpu_ns(pid):
+    """Of a process's descendants."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    stats = [stat for child in children for stat in Path(f"/proc/{child}/task").glob("*/schedstat")]
+    return sum(int(stat.read_text().split()[0]) for stat in stats)
+
+
+def idle(prefix):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*prefix, *PYTHON, "-c", IDLER], cwd=PROGRAMS, **pipes) as local:
+        local.stdout.readline()
+        time.sleep(0.5)
+        before = cpu_ns(local.pid)
+        time.sleep(IDLE_SECONDS)
+        used = cpu_ns(local.pid) - before
+    return goal(
+        f"an idle program and its worker: {used} ns of CPU in {IDLE_SECONDS} s, goal 0",
+        before > 0 and used == 0 and local.returncode == 0,
+    )
+
+
+def measure(direct, prefix):
+    """prefix starts the command line of a forwarded program. Returns whether all goals are met."""
+
+    def forwarded(*argv):
+        return run(*prefix, *argv)
+
+    return all([
+        launches(direct, forwarded, prefix),
+        calls(direct, forwarded),
+        copies(direct, forwarded, "upload", 4, 0.7),
+        copies(direct, forwarded, "download", 4, 0.7),
+        copies(direct, forwarded, "pinned-upload", 500, 0.95),
+        copies(direct, forwarded, "pinned-download", 500, 0.95),
+        idle(prefix),
+    ])  # fmt: skip
+
+
+def main():
+    print(f"data path, on {os.cpu_count()} CPUs; against the simulator this is the transport only")
+    with closing(simgpu.Routes()) as routes:
+        nodes = () if simgpu.why_no_sandbox() else routes.nodes
+        return not measure(routes.direct, routes.local(*nodes))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

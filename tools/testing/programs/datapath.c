@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Takes one measure of whichever libcuda.so.1 the loader finds, and prints it. */
+#include <arpa/inet.h>
+#include <err.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "include/cuda_api.h"
+#include "lib/util.h"
+
+#define PAGEABLE_SIZE	(256UL << 20)
+/* Fits in a channel of the default size. */
+#define PINNED_SIZE	(4UL << 20)
+/* Long enough for the worker to fall asleep. */
+#define PAUSE_US	50000
+
+#define CHECK(call) check(call, #call)
+
+static const char ptx[] =
+	".version 7.0\n.target sm_52\n.address_size 64\n"
+	".visible .entry tally(.param .u64 total) {\n"
+	".reg .u64 %a; ld.param.u64 %a, [total]; red.add.u32 [%a], 1; ret; }\n";
+
+static unsigned int count;
+static CUfunction tally;
+static CUdeviceptr device;
+static char *host;
+static size_t size;
+static int connection;
+
+static void check(CUresult result, const char *call)
+{
+	const char *name;
+
+	if (result)
+		errx(EXIT_FAILURE, "%s: %s", call, cuGetErrorName(result, &name) ? "?" : name);
+}
+
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
+}
+
+static void launch(void)
+{
+	CHECK(cuLaunchKernel(tally, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){ &device }, NULL));
+}
+
+static void synchronise(void)
+{
+	CHECK(cuCtxSynchronize());
+}
+
+static void launch_after_pause(void)
+{
+	usleep(PAUSE_US);
+	launch();
+}
+
+static void upload(void)
+{
+	CHECK(cuMemcpyHtoD_v2(device, host, size));
+}
+
+static void download(void)
+{
+	CHECK(cuMemcpyDtoH_v2(host, device, size));
+}
+
+static bool pass_message(bool sending)
+{
+	char message[64] = "";
+
+	if (sending)
+		return send(connection, message, sizeof(message), 0) == sizeof(message);
+	return recv(connection, message, sizeof(message), MSG_WAITALL) == sizeof(message);
+}
+
+static void round_trip(void)
+{
+	if (!pass_message(true) || !pass_message(false))
+		err(EXIT_FAILURE, "loopback");
+}
+
+static void start_echo(void)
+{
+	struct sockaddr_in address = {
+		.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
+	};
+	int listener = socket(AF_INET, SOCK_STREAM, 0), on = 1;
+	socklen_t length = sizeof(address);
+	pid_t pid;
+
+	if (listener < 0 || bind(listener, &address, length) || listen(listener, 1) ||
+	    getsockname(listener, &address, &length))
+		err(EXIT_FAILURE, "loopback");
+	pid = fork();
+	connection = pid ? socket(AF_INET, SOCK_STREAM, 0) : accept(listener, NULL, NULL);
+	if (pid < 0 || connection < 0 || (pid && connect(connection, &address, length)) ||
+	    setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)))
+		err(EXIT_FAILURE, "loopback");
+	while (!pid) {
+		if (!pass_message(false) || !pass_message(true))
+			_exit(EXIT_SUCCESS);
+	}
+}
+
+static void start_cuda(size_t bytes)
+{
+	CUcontext context;
+	CUmodule module;
+
+	size = bytes;
+	CHECK(cuInit(0));
+	CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+	CHECK(cuCtxSetCurrent(context));
+	CHECK(cuModuleLoadData(&module, ptx));
+	CHECK(cuModuleGetFunction(&tally, module, "tally"));
+	CHECK(cuMemAlloc_v2(&device, size));
+	CHECK(cuMemsetD8_v2(device, 0, size));
+}
+
+static void start_plain(void)
+{
+	start_cuda(sizeof(count));
+}
+
+static void start_pageable(void)
+{
+	start_cuda(PAGEABLE_SIZE);
+	host = memset(xcalloc(1, size), 1, size);
+}
+
+static void start_pinned(void)
+{
+	start_cuda(PINNED_SIZE);
+	CHECK(cuMemHostAlloc((void **)&host, size, 0));
+	memset(host, 1, size);
+}
+
+static void check_launches(void)
+{
+	unsigned int total;
+
+	CHECK(cuMemcpyDtoH_v2(&total, device, sizeof(total)));
+	if (total != count + 1)
+		errx(EXIT_FAILURE, "%u of %u launches ran", total, count + 1);
+}
+
+static const struct measure {
+	const char *name;
+	void (*start)(void);
+	void (*step)(void);
+	void (*finish)(void);
+} measures[] = {
+	{ "tcp", start_echo, round_trip, NULL },
+	{ "call", start_plain, synchronise, NULL },
+	{ "launch", start_plain, launch, check_launches },
+	{ "paused-launch", start_plain, launch_after_pause, check_launches },
+	{ "upload", start_pageable, upload, NULL },
+	{ "download", start_pageable, download, NULL },
+	{ "pinned-upload", start_pinned, upload, NULL },
+	{ "pinned-download", start_pinned, download, NULL },
+};
+
+/* In a guest, each of this process's write() calls rings the doorbell, which is one VM exit. */
+static unsigned long writes(void)
+{
+	char text[512];
+	const char *field = read_text("/proc/self/io", text, sizeof(text)) ? NULL :
+			    strstr(text, "syscw:");
+
+	return field ? strtoul(field + strlen("syscw:"), NULL, 10) : 0;
+}
+
+static void take(const struct measure *measure)
+{
+	unsigned long before;
+	double start;
+
+	measure->start();
+	measure->step();
+	before = writes();
+	start = seconds();
+	for (unsigned int i = 0; i < count; i++)
+		measure->step();
+	if (measure->finish)
+		measure->finish();
+	printf("{\"seconds\": %.9g, \"bytes\": %zu, \"writes\": %lu}\n",
+	       (seconds() - start) / count, size, writes() - before);
+}
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc == 3 && i < ARRAY_SIZE(measures); i++) {
+		if (strcmp(argv[1], measures[i].name) != 0)
+			continue;
+		count = number_option("COUNT", argv[2], 1, INT32_MAX);
+		take(&measures[i]);
+		return EXIT_SUCCESS;
+	}
+	fputs("usage: datapath MEASURE COUNT\nmeasures:", stderr);
+	for (size_t i = 0; i < ARRAY_SIZE(measures); i++)
+		fprintf(stderr, " %s", measures[i].name);
+	fputs("\n", stderr);
+	return EXIT_USAGE;
+}

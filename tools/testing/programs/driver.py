@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Whichever libcuda.so.1 the loader finds, through ctypes: cu.Init(0) calls cuInit."""
+
+import ctypes
+from ctypes import byref, c_char_p, c_int, c_uint64, c_void_p
+
+library = ctypes.CDLL("libcuda.so.1")
+
+
+class CudaError(Exception):
+    """Its text is the result's name without CUDA_ERROR_."""
+
+
+def word(value):
+    return c_uint64(value) if isinstance(value, int) else value
+
+
+def check(result):
+    if result:
+        name = c_char_p()
+        library.cuGetErrorName(result, byref(name))
+        raise CudaError((name.value or b"%d" % result).decode().removeprefix("CUDA_ERROR_"))
+
+
+class Driver:
+    def __getattr__(self, name):
+        """Prefers the _v2 symbol, as cuda.h does. A trailing _ asks for the name as it is."""
+        symbol = "cu" + name.removesuffix("_")
+        newer = not name.endswith("_") and hasattr(library, symbol + "_v2")
+        function = library[symbol + "_v2" * newer]
+
+        def call(*args):
+            """Each ctypes class among the arguments stands for a result, which is returned."""
+            made = {i: arg() for i, arg in enumerate(args) if isinstance(arg, type)}
+            check(function(*(byref(made[i]) if i in made else word(a) for i, a in enumerate(args))))
+            results = tuple(value.value for value in made.values())
+            return results[0] if len(results) == 1 else results
+
+        setattr(self, name, call)
+        return call
+
+
+cu = Driver()
+# What a handle, a device pointer or a size comes back as.
+WORD = c_uint64
+
+
+def words(*values):
+    return (c_uint64 * len(values))(*values)
+
+
+def ints(*values):
+    return (c_int * len(values))(*values)
+
+
+def params(*values):
+    """A kernelParams array. It keeps its values alive."""
+    stored = words(*values)
+    pointers = (c_void_p * len(values))(*(address(stored) + 8 * i for i in range(len(values))))
+    pointers.stored = stored
+    return pointers
+
+
+def address(buffer):
+    return ctypes.addressof(buffer)
+
+
+def start():
+    """Makes the primary context current, and returns it."""
+    cu.Init(0)
+    context = cu.DevicePrimaryCtxRetain(WORD, 0)
+    cu.CtxSetCurrent(context)
+    return context
+
+
+def launch(function, *values, grid=1, block=1, shared=0, stream=0):
+    cu.LaunchKernel(function, grid, 1, 1, block, 1, 1, shared, stream, params(*values), 0)
+
+
+def upload(data):
+    pointer = cu.MemAlloc(WORD, len(data))
+    cu.MemcpyHtoD(pointer, bytes(data), len(data))
+    return pointer
+
+
+def download(pointer, size):
+    buffer = ctypes.create_string_buffer(size)
+    cu.MemcpyDtoH(buffer, pointer, size)
+    return buffer.raw
+
+
+def kernel(ptx, name):
+    return cu.ModuleGetFunction(WORD, cu.ModuleLoadData(WORD, ptx), name)

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs tools/testing/programs and checks what they print, on any route to a device.
+
+A route is a function that takes a command and run()'s options, and returns what run() does.
+"""
+
+import json
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from common import BUILD, TOP, run
+
+PROGRAMS = TOP / "tools/testing/programs"
+NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
+NVRTC = NVIDIA / "cuda_nvrtc/lib/libnvrtc.so.12"
+PYTHON = (sys.executable, "-B")
+LOCAL = BUILD / "testing/mig-local"
+
+
+def make(*targets):
+    run("flock", BUILD, "env", "-u", "MAKEFLAGS", "make", "-C", TOP, f"-j{os.cpu_count()}", *targets)
+
+
+def expect(condition, output):
+    if not condition:
+        raise AssertionError(f"unexpected output:\n{output}")
+
+
+def correct(done, times=1):
+    expect(done.stdout.count("correct: ") == times, done.stdout)
+    expect("libcuda (mig-mdev)" not in done.stderr, done.stderr)
+
+
+def matmul(route):
+    correct(route(BUILD / "testing/matmul"))
+
+
+def conformance(route):
+    done = route(*PYTHON, PROGRAMS / "conformance.py")
+    expect(done.stderr.endswith("\nOK\n"), done.stderr)
+
+
+def bindings(route):
+    correct(route(*PYTHON, PROGRAMS / "bindings.py"), 2)
+
+
+def openmp(route):
+    """Needs make("build/testing/openmp") first."""
+    correct(route("env", "OMP_TARGET_OFFLOAD=MANDATORY", BUILD / "testing/openmp"))
+
+
+def losses(route, device, steps):
+    settings = (f"DEV={device}", "CACHELEVEL=0", f"NVRTC_PATH={NVRTC}")
+    done = route("env", *settings, *PYTHON, PROGRAMS / "train.py", steps)
+    result = json.loads(done.stdout)
+    expect(result["device"] == device and "libcuda (mig-mdev)" not in done.stderr, done)
+    return result["losses"]
+
+
+def tinygrad(route, steps=30):
+    got, expected = losses(route, "CUDA", steps), losses(run, "CPU", steps)
+    alike = all(abs(a - b) < 1e-3 * b for a, b in zip(got, expected, strict=True))
+    expect(alike and got[-1] < got[0] / 3, f"{got}\non the CPU: {expected}")
