@@ -212,6 +212,7 @@ class Modules(Case):
         self.fails("INVALID_PTX", cu.ModuleLoadDataEx, WORD, bad, 2, options, values)
         self.assertIn(b"blue", log.value)
         self.assertAlmostEqual(values[1], len(log.value), delta=1)
+        self.check_module(cu.ModuleLoadDataEx(WORD, PTX, 2, options, words(address(log), len(log))))
 
     def test_linker_gives_a_cubin(self):
         head = b".version 7.0\n.target sm_52\n.address_size 64\n"
@@ -450,6 +451,8 @@ class Streams(Case):
             self.fails("NOT_READY", cu.EventQuery, after)
             self.fails("NOT_READY", cu.StreamQuery, other)
         cu.StreamSynchronize(other)
+        cu.StreamQuery(other)
+        cu.EventQuery(after)
         self.assertEqual(numbers(self.data), [11])
         self.assertGreater(cu.EventElapsedTime_(c_float, before, after), 19)
         if cu.DriverGetVersion(c_int) >= 12080:

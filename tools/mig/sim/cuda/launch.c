@@ -9,6 +9,7 @@
 struct run {
 	struct ptx_launch launch;
 	CUcontext ctx;
+	uint64_t started_ms;
 	/* What the kernel has touched, held so that no other thread can unmap it. */
 	struct region **regions;
 	size_t nr_regions;
@@ -190,11 +191,24 @@ static void kernel_print(struct ptx_launch *launch, const char *text)
 	fflush(stdout);
 }
 
+/* Like the watchdog of a GPU that drives a display. The time counts from the first poll. */
+static bool is_overdue(struct run *run)
+{
+	const char *text = getenv("MIG_SIM_KERNEL_TIMEOUT_MS");
+	uint64_t limit;
+
+	if (!text || !parse_number(text, UINT32_MAX, &limit))
+		return false;
+	run->started_ms = run->started_ms ?: monotonic_ms();
+	return monotonic_ms() - run->started_ms >= limit;
+}
+
 static CUresult kernel_poll(struct ptx_launch *launch)
 {
-	CUresult ret __unlock = lock_library();
+	struct run *run = (struct run *)launch;
+	CUresult ret __unlock = lock_library() ?: context_status(run->ctx);
 
-	return ret ?: context_status(((struct run *)launch)->ctx);
+	return ret ?: is_overdue(run) ? CUDA_ERROR_LAUNCH_TIMEOUT : CUDA_SUCCESS;
 }
 
 CUresult run_kernel(CUcontext ctx, const struct operation *op)

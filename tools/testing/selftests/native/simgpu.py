@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import common
-from programs import LOCAL
+from programs import LOCAL, make
 
 LIBCUDA = common.LIBDIR / "sim/libcuda.so.1"
 
@@ -102,3 +102,12 @@ def why_no_sandbox():
     """None if this process can confine a worker."""
     done = common.run("unshare", "--mount", "--net", "true", status=None)
     return f"confining a worker needs root: {done.stderr.strip()}" if done.returncode else None
+
+
+@functools.cache
+def sanitized():
+    """mig-local's options for a worker and a simulator that are built with ASan and UBSan."""
+    flags = "CFLAGS=-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
+    files = [f"build/asan/lib/mig-mdev/{name}" for name in ("mig-worker", "sim/libcuda.so.1")]
+    make("O=build/asan", flags, *files)
+    return "--worker", common.TOP / files[0], "--cuda", common.TOP / files[1]

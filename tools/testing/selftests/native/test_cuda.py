@@ -1,0 +1,319 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest's library and the worker together, over the memfd transport."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import textwrap
+import unittest
+from pathlib import Path
+
+import programs
+import simgpu
+from common import LIBDIR, TOP, run, wait_for
+
+GUEST = LIBDIR / "guest/libcuda.so.1"
+PRELUDE = """
+import os, sys
+from ctypes import *
+from driver import *
+PTX = open("kernels.ptx", "rb").read()
+def attempt(function, *args, **options):
+    try:
+        function(*args, **options)
+        print("ok", flush=True)
+    except CudaError as error:
+        print(error, flush=True)
+def pause():
+    print("paused", flush=True)
+    sys.stdin.readline()
+"""
+
+
+def script(text):
+    return "env", "-C", programs.PROGRAMS, *programs.PYTHON, "-c", PRELUDE + textwrap.dedent(text)
+
+
+def workers(local):
+    children = Path(f"/proc/{local.pid}/task/{local.pid}/children").read_text().split()
+    return [int(pid) for pid in children if name_of(pid) == "mig-worker\n"]
+
+
+def name_of(pid):
+    try:
+        return Path(f"/proc/{pid}/comm").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
+class Case(unittest.TestCase):
+    timeout = 180
+
+    def setUp(self):
+        self.routes = simgpu.Routes()
+        self.addCleanup(self.routes.close)
+
+    def prints(self, text, expected, env=(), **options):
+        done = self.routes.forwarded("env", *env, *script(text), **options)
+        self.assertEqual(done.stdout.split(), expected.split(), done.stderr)
+        return done.stderr
+
+    def start(self, text):
+        """Returns mig-local's process once the script has called pause()."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        argv = [*self.routes.local(), *script(text)]
+        local = self.enterContext(subprocess.Popen(argv, text=True, **pipes))
+        self.addCleanup(local.terminate)
+        self.assertEqual(local.stdout.readline(), "paused\n")
+        return local
+
+    def resume(self, local):
+        local.stdin.write("\n")
+        local.stdin.flush()
+        return local.stdout.readline().strip()
+
+
+class Conformance(Case):
+    def test_simulator(self):
+        programs.conformance(self.routes.direct)
+
+    def test_forwarded_and_every_function_is_called(self):
+        path = programs.PROGRAMS / "conformance.py"
+        trace = self.routes.forwarded("env", "MIG_TRACE=1", *programs.PYTHON, path).stderr
+        declared = re.findall(r"\tX\((cu\w+)", (TOP / "tools/mig/include/cuda_api.h").read_text())
+        untraced = {"cuGetErrorName", "cuGetErrorString", "cuGetProcAddress_v2", "cuGetExportTable"}
+        self.assertEqual(set(declared) - set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace)), untraced)
+
+    def test_every_call_synchronous(self):
+        programs.conformance(lambda *argv: self.routes.forwarded("env", "MIG_SYNC=1", *argv))
+
+    def test_smallest_channel(self):
+        programs.conformance(lambda *argv: self.routes.forwarded(*argv, local=["--channel-mib", 1]))
+
+    def test_one_cpu(self):
+        cpu = min(os.sched_getaffinity(0))
+        programs.conformance(lambda *argv: run("taskset", "-c", cpu, *self.routes.local(), *argv))
+
+    def test_sanitized(self):
+        options = simgpu.sanitized()
+        programs.conformance(lambda *argv: self.routes.forwarded(*argv, local=options))
+
+
+class Programs(Case):
+    def route(self):
+        return self.routes.forwarded if simgpu.why_no_sandbox() else self.routes.confined
+
+    def test_tinygrad(self):
+        programs.tinygrad(self.route())
+
+    def test_cuda_bindings(self):
+        programs.bindings(self.route())
+
+    def test_openmp(self):
+        programs.make("build/testing/openmp")
+        programs.openmp(self.route())
+
+    def test_cuda_runtime_is_told_why_not(self):
+        runtime = programs.NVIDIA / "cuda_runtime/lib/libcudart.so.12"
+        said = self.prints(f"print(CDLL('{runtime}').cudaFree(None))", "801")
+        self.assertRegex(said, r"\A.*CUDA Runtime.*only the Driver API is forwarded\n\Z")
+
+
+class Library(Case):
+    def test_needs_only_libc(self):
+        needed = re.findall(r"NEEDED.*\[(lib.*)\]", run("readelf", "-d", GUEST).stdout)
+        self.assertEqual(needed, ["libc.so.6"])
+
+    def test_what_is_absent_says_so(self):
+        text = """
+            start()
+            for function in (cu.MemAllocManaged, cu.IpcGetMemHandle, cu.CtxEnablePeerAccess):
+                attempt(function, 0, 0, 0)
+            print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (83, 89, 125, 115, 19)))
+        """
+        trace = self.prints(text, "NOT_SUPPORTED " * 3 + "0 0 0 0 1", env=["MIG_TRACE=1"])
+        self.assertIn("cuMemAllocManaged = CUDA_ERROR_NOT_SUPPORTED\n", trace)
+
+    def test_no_slice(self):
+        if list(Path("/dev").glob("mig-guest*")):
+            self.skipTest("this machine has a slice")
+        text = "attempt(cu.MemAlloc, WORD, 1); attempt(cu.Init, 0)"
+        done = run("env", f"LD_LIBRARY_PATH={GUEST.parent}", *script(text))
+        self.assertEqual(done.stdout.split(), ["NOT_INITIALIZED", "NO_DEVICE"])
+        self.assertIn("load mig_guest", done.stderr)
+
+    def test_host_driver_does_not_start(self):
+        text, options = "attempt(cu.Init, 0)", ["--cuda", "libabsent.so"]
+        said = self.prints(text, "SHARED_OBJECT_INIT_FAILED", local=options)
+        self.assertIn("see the host's log", said)
+
+    def test_fork(self):
+        text = """
+            start()
+            data = upload(b"parent")
+            if not os.fork():
+                attempt(cu.Init, 0)
+                attempt(cu.MemFree, data)
+                os._exit(0)
+            print(os.wait()[1], download(data, 6).decode())
+        """
+        said = self.prints(text, "NOT_INITIALIZED NOT_INITIALIZED 0 parent")
+        self.assertEqual(said.count("after fork()"), 1)
+
+    def test_stale_handles(self):
+        text = """
+            start()
+            module, stream = cu.ModuleLoadData(WORD, PTX), cu.StreamCreate(WORD, 0)
+            count = cu.ModuleGetFunction(WORD, module, b"count")
+            attempt(launch, count, stream=stream)
+            cu.StreamDestroy(stream)
+            attempt(launch, count, stream=stream)
+            attempt(launch, count, stream=module)
+            cu.ModuleUnload(module)
+            attempt(launch, count)
+            other = cu.CtxCreate(WORD, 0, 0)
+            cu.CtxPushCurrent(other)
+            cu.CtxDestroy(other)
+            attempt(cu.MemAlloc, WORD, 1)
+        """
+        self.prints(text, "ok " + "INVALID_HANDLE " * 3 + "CONTEXT_IS_DESTROYED")
+
+    def test_memory_beyond_the_window_is_not_for_kernels(self):
+        text = """
+            start()
+            attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 2), 0)
+        """
+        self.assertIn("make channels larger", self.prints(text, "NOT_SUPPORTED"))
+
+    def test_a_callback_cannot_call_cuda(self):
+        text = """
+            start()
+            function = CFUNCTYPE(None, WORD)(lambda data: attempt(cu.CtxSynchronize))
+            cu.LaunchHostFunc(0, function, 0)
+            attempt(cu.CtxSynchronize)
+        """
+        self.prints(text, "NOT_PERMITTED ok")
+
+    def test_a_fault_comes_later_unless_launches_block(self):
+        text = """
+            start()
+            attempt(launch, kernel(PTX, b"add"), 8, 1)
+            attempt(cu.CtxSynchronize)
+            attempt(cu.MemAlloc, WORD, 1)
+        """
+        self.assertIn("kernel add", self.prints(text, "ok ILLEGAL_ADDRESS ILLEGAL_ADDRESS"))
+        self.prints(text, "ILLEGAL_ADDRESS " * 3, env=["CUDA_LAUNCH_BLOCKING=1"])
+
+    def test_printf_reaches_the_guest_only(self):
+        text = "start(); launch(kernel(PTX, b'greet'), block=2); cu.CtxSynchronize()"
+        done = self.routes.forwarded("sh", "-c", '"$@" | tr a-z A-Z', "-", *script(text))
+        self.assertEqual(done.stdout + done.stderr, "HELLO\nHELLO\n")
+
+
+class Workers(Case):
+    def test_asynchronous_calls_need_no_answer(self):
+        local = self.start("""
+            start()
+            add, data, event = kernel(PTX, b"add"), upload(bytes(4)), cu.EventCreate(WORD, 0)
+            host = cu.MemHostAlloc(WORD, 4, 0)
+            launch(add, data, 1)
+            pause()
+            cu.MemsetD32Async(data, 5, 1, 0)
+            for _ in range(1000):
+                launch(add, data, 1)
+            cu.MemcpyDtoHAsync(host, data, 4, 0)
+            cu.EventRecord(event, 0)
+            cu.StreamWaitEvent(0, event, 0)
+            pause()
+            cu.EventSynchronize(event)
+            print(c_int.from_address(host).value)
+        """)
+        (worker,) = workers(local)
+        os.kill(worker, signal.SIGSTOP)
+        wait_for(lambda: ") T" in Path(f"/proc/{worker}/stat").read_text(), "the worker to stop")
+        self.assertEqual(self.resume(local), "paused")
+        os.kill(worker, signal.SIGCONT)
+        self.assertEqual(self.resume(local), "1005")
+
+    def test_32_processes_and_no_more(self):
+        text = """
+            import time
+            ready, go = os.pipe(), os.pipe()
+            for number in range(32):
+                if not os.fork():
+                    os.close(go[1])
+                    start()
+                    data = upload(bytes(4))
+                    launch(kernel(PTX, b"add"), data, number)
+                    os.write(ready[1], b".")
+                    os.read(go[0], 1)
+                    os._exit(download(data, 4)[0])
+                os.read(ready[0], 1)
+            attempt(cu.Init, 0)
+            os.close(go[1])
+            print(sorted(os.wait()[1] >> 8 for _ in range(32)) == list(range(32)))
+            while library.cuInit(0):
+                time.sleep(0.05)
+        """
+        self.assertIn("every channel is in use", self.prints(text, "DEVICE_UNAVAILABLE True"))
+
+    def test_processes_share_the_instances_memory(self):
+        holder = self.start("start(); cu.MemAlloc(WORD, 3 << 30); pause()")
+        text = "start(); attempt(cu.MemAlloc, WORD, 3 << 30)"
+        self.prints(text, "OUT_OF_MEMORY")
+        holder.communicate()
+        self.prints(text, "ok")
+
+    def test_a_crash_reaches_only_its_own_process(self):
+        neighbour = self.start("start(); a = upload(b'7'); pause(); print(download(a, 1)[0])")
+        victim = self.start("""
+            start()
+            flag = cu.MemHostAlloc(WORD, 4, 2)
+            launch(kernel(PTX, b"spin"), flag)
+            print("paused", flush=True)
+            attempt(cu.CtxSynchronize)
+            attempt(cu.MemAlloc, WORD, 1)
+        """)
+        os.kill(workers(victim)[0], signal.SIGKILL)
+        out, said = victim.communicate()
+        self.assertEqual(out.split(), ["DEVICE_UNAVAILABLE"] * 2)
+        self.assertEqual(said.count("its worker died"), 1)
+        self.assertEqual(self.resume(neighbour), "55")
+
+    def test_ends_with_its_channel_even_in_an_endless_kernel(self):
+        local = self.start("""
+            if not os.fork():
+                start()
+                launch(kernel(PTX, b"spin"), cu.MemHostAlloc(WORD, 4, 2))
+                if not os.fork():
+                    print("paused", flush=True)
+                    os.kill(os.getppid(), 9)
+                    sys.stdin.read()
+                    os._exit(0)
+                cu.CtxSynchronize()
+            sys.stdin.read()
+        """)
+        wait_for(lambda: not workers(local), "the worker to end")
+        self.assertIsNone(local.poll())
+
+    def test_activity(self):
+        text = """
+            start()
+            add, stream = kernel(PTX, b"add"), cu.StreamCreate(WORD, 0)
+            cu.MemFree(cu.MemAlloc(WORD, 5_000_000))
+            data = upload(bytes(2_000_000))
+            for _ in range(10):
+                launch(add, data, 1)
+            cu.StreamBeginCapture(stream, 0)
+            launch(add, data, 1, stream=stream)
+            cu.MemcpyDtoDAsync(data + 100, data, 100, stream)
+            graph = cu.GraphInstantiateWithFlags(WORD, cu.StreamEndCapture(stream, WORD), 0)
+            for _ in range(3):
+                cu.GraphLaunch(graph, stream)
+            download(data, 7)
+        """
+        done = self.routes.forwarded(*script(text), local=["--activity"])
+        expected = {"launches": 13, "copied_bytes": 2_000_307, "peak_memory_bytes": 5_000_000}
+        self.assertEqual(json.loads(done.stdout), expected)

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The worker against guests that are not today's library: older, newer and hostile ones.
+
+The offsets and numbers here are Documentation/protocol.rst's, and must never change.
+"""
+
+import json
+import mmap
+import os
+import select
+import socket
+import struct
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+import programs
+import simgpu
+from common import BUILD, LIBDIR, LONG, run, wait_for
+
+MAGIC, SIZE = 0x4344494D, 1 << 20
+ANSWERED, HEAD, SLOTS, RING, DATA = 40, 128, 1 << 10, 65 << 10, 384 << 10
+NO_SLOT, DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY = 255, 11, 30, 101, 105
+IN_DEVICE, IN_WINDOW, INLINE = range(3)
+INVALID_VALUE, NOT_SUPPORTED = 1, 801
+# A worker of the future, which shares no version with today's library.
+FUTURE_WORKER = f"""#!{programs.PYTHON[0]}
+import mmap, os, struct, sys
+bell, memory = (int(sys.argv[sys.argv.index(f"--{{n}}-fd") + 1]) for n in ("channel", "memory"))
+os.read(bell, 8)
+struct.pack_into("3I16xI", mmap.mmap(memory, 0), 12, 0, 90, 99, 1)
+os.write(bell, bytes(8))
+os.read(bell, 8)
+"""
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.routes = simgpu.Routes()
+        self.addCleanup(self.routes.close)
+
+
+class ByHand(Case):
+    def connect(self, oldest=1, newest=1):
+        """Starts a worker. Returns the version that it chose."""
+        self.bell, theirs = map(self.enterContext, socket.socketpair())
+        memory = os.memfd_create("channel")
+        self.addCleanup(os.close, memory)
+        os.ftruncate(memory, SIZE)
+        self.window, self.head, self.tag = mmap.mmap(memory, SIZE), 0, 0
+        self.worker = self.enterContext(subprocess.Popen([
+            *self.routes.env, LIBDIR / "mig-worker", "--instance", self.routes.instance.uuid,
+            "--cuda", simgpu.LIBCUDA, f"--channel-fd={theirs.fileno()}", f"--memory-fd={memory}",
+        ], pass_fds=(theirs.fileno(), memory), stderr=subprocess.PIPE, text=True))  # fmt: skip
+        self.addCleanup(self.worker.kill)
+        struct.pack_into("3I", self.window, 0, MAGIC, oldest, newest)
+        self.bell.send(bytes(8))
+        wait_for(lambda: self.word(ANSWERED), "the greeting")
+        return self.word(12)
+
+    def word(self, offset):
+        return struct.unpack_from("I", self.window, offset)[0]
+
+    def publish(self, data):
+        self.window[RING + self.head : RING + self.head + len(data)] = data
+        self.head += len(data)
+        memoryview(self.window).cast("I")[HEAD // 4] = self.head
+        self.bell.send(bytes(8))
+
+    def call(self, number, *args, payload=b"", context=0):
+        """Returns the result and the first value."""
+        self.tag += 1
+        header = struct.pack("HBBIIIQ", number, 0, len(args), len(payload), self.tag, 0, context)
+        self.publish(header + struct.pack(f"{len(args)}Q", *args) + payload)
+        wait_for(lambda: self.word(SLOTS) == self.tag, "the reply")
+        return struct.unpack_from("I20xQ", self.window, SLOTS + 8)
+
+    def test_a_newer_guest_gets_the_shared_version(self):
+        self.assertEqual(self.connect(1, 99), 1)
+        self.assertEqual(self.call(9999)[0], NOT_SUPPORTED)
+        self.assertEqual(self.call(DEVICE_COUNT, 0), (0, 1))
+
+    def test_a_guest_with_no_shared_version_is_told(self):
+        self.assertEqual(self.connect(90, 99), 0)
+        self.assertEqual((self.word(16), self.word(20)), (1, 1))
+
+    def test_the_library_says_which_side_to_upgrade(self):
+        worker = self.routes.gpu.node("worker", FUTURE_WORKER)
+        worker.chmod(0o755)
+        done = self.routes.forwarded(BUILD / "testing/matmul", local=["--worker", worker], status=1)
+        self.assertIn("SYSTEM_DRIVER_MISMATCH", done.stdout)
+        self.assertIn("the host 90 to 99: upgrade the guest", done.stderr)
+
+    def test_copies_stay_within_the_window_and_allocations(self):
+        self.connect()
+        context = self.call(PRIMARY_RETAIN, 0, 0)[1]
+        device = self.call(ALLOCATE, 0, 4096, context=context)[1]
+        (mapped,) = struct.unpack_from("Q", self.window, 32)
+
+        def copy(dst, src, width, pitch=0, height=1, data=b""):
+            wire = struct.pack("11Q", *dst, pitch, 0, *src, pitch, 0, width, height, 1)
+            return self.call(COPY, 0, 0, payload=wire + data, context=context)[0]
+
+        self.assertEqual(copy((IN_DEVICE, device), (INLINE, 0), 8, data=b"8 bytes."), 0)
+        self.assertEqual(copy((IN_WINDOW, SIZE - 8), (IN_DEVICE, device), 8), 0)
+        self.assertEqual(self.window[-8:], b"8 bytes.")
+        for what, args in {
+            "past the window": ((IN_WINDOW, SIZE - 7), (IN_DEVICE, device), 8),
+            "into the ring": ((IN_WINDOW, DATA - 8), (IN_DEVICE, device), 8),
+            "past the allocation": ((IN_WINDOW, DATA), (IN_DEVICE, device + 1), 4096),
+            "the worker's own address": ((IN_WINDOW, DATA), (IN_DEVICE, mapped + DATA), 8),
+            "more than was sent": ((IN_DEVICE, device), (INLINE, 0), 8),
+            "more than a slot holds": ((INLINE, 0), (IN_DEVICE, device), 961),
+            "rows that wrap round": ((IN_WINDOW, DATA), (IN_DEVICE, device), 8, 1 << 63, 3),
+        }.items():
+            self.assertEqual(copy(*args), INVALID_VALUE, what)
+
+    def test_a_malformed_command_ends_the_channel(self):
+        for what, header in {
+            "too many arguments": (DEVICE_COUNT, 0, 9, 0),
+            "a payload past the head": (DEVICE_COUNT, 0, 1, 4096),
+            "no such slot": (DEVICE_COUNT, 64, 1, 0),
+            "a result with nowhere to go": (DEVICE_COUNT, NO_SLOT, 1, 0),
+        }.items():
+            self.connect()
+            self.publish(struct.pack("HBBI", *header).ljust(96, b"\0"))
+            self.assertIn("broke the protocol", self.worker.communicate(timeout=60)[1], what)
+
+    def test_a_doorbell_flood_is_mostly_not_heard(self):
+        def reads():
+            return int(Path(f"/proc/{self.worker.pid}/io").read_text().split()[5])
+
+        self.connect()
+        before, start = reads(), time.monotonic()
+        while time.monotonic() < start + 0.5:
+            if select.select([], [self.bell], [], 0)[1]:
+                self.bell.send(bytes(8))
+        self.assertLess(reads() - before, 30 + 100 * (time.monotonic() - start))
+        self.assertEqual(self.call(DEVICE_COUNT, 0), (0, 1))
+
+
+class Rewritten(Case):
+    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "a race needs two CPUs")
+    def test_while_the_worker_reads_it(self):
+        # Small, so that no bad size or grid takes long.
+        instance = self.routes.gpu.add(mib=16)
+        local = self.routes.local("--instance", instance.uuid, *simgpu.sanitized())
+        neighbour = subprocess.Popen(
+            [*self.routes.local(), BUILD / "testing/matmul", "--until-eof"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: os.nice(19),
+        )  # fmt: skip
+        with neighbour:
+            argv = BUILD / "testing/rewrite-ring", 1, 120 if LONG else 8
+            done = run("env", "MIG_SIM_KERNEL_TIMEOUT_MS=5", *local, *argv)
+            self.assertIn("correct: ", neighbour.communicate()[0])
+        self.assertEqual({line for line in done.stderr.splitlines() if "broke the" not in line}, set())
+        self.assertTrue(all(json.loads(done.stdout).values()), done.stdout)
