@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs the KUnit suites that are beside the module's source."""
+
+import re
+import unittest
+from pathlib import Path
+
+from common import run
+from rig import MODULES, needs_debug_kernel
+
+
+@needs_debug_kernel
+class KUnit(unittest.TestCase):
+    def run_suite(self, module):
+        run("insmod", MODULES / f"{module}.ko")
+        self.addCleanup(run, "rmmod", module)
+        (results,) = Path("/sys/kernel/debug/kunit").glob("*/results")
+        text = results.read_text()
+        self.assertNotIn("not ok", text, text)
+        self.assertRegex(text, re.compile(r"^ +ok 1 .*^ok 1 ", re.M | re.S))
+
+    def test_config(self):
+        self.run_suite("config_test")
+
+    def test_journal(self):
+        self.run_suite("journal_test")
+
+    def test_placement(self):
+        self.run_suite("placement_test")
