@@ -22,7 +22,7 @@ static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t rung = PTHREAD_COND_INITIALIZER;
 static bool listening;
 
-static __thread struct spinner spinner;
+static __thread struct spinner spinner = { .ns = GUEST_SPIN_NS };
 
 CUresult ring_check(void)
 {

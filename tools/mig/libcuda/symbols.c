@@ -6,6 +6,9 @@
 #include "guest.h"
 
 #pragma GCC visibility push(default)
+/* Tells this library from NVIDIA's. */
+const char mig_guest_library[] = "mig-mdev";
+
 CUresult cuGetProcAddress(const char *name, void **function, int version, uint64_t flags);
 
 #define MISSING(symbol, since) \

@@ -6,8 +6,6 @@
 
 #include "wait.h"
 
-/* Longer than the other end takes to wake up, or to copy one staging buffer. */
-#define SPIN_NS		100000
 #define POLLS_PER_CLOCK	64
 #define FREE_MISSES	2
 #define MAX_MISSES	(FREE_MISSES + 6)
@@ -75,7 +73,7 @@ bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t val
 			cpu_relax();
 		}
 		now = now_ns();
-		deadline = deadline ?: now + SPIN_NS;
+		deadline = deadline ?: now + spinner->ns;
 	} while (now < deadline);
 
 	if (spinner->misses < MAX_MISSES)

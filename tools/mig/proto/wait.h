@@ -15,8 +15,14 @@ struct doorbell {
 int doorbell_ring(const struct doorbell *doorbell);
 int doorbell_wait(const struct doorbell *doorbell);
 
+/* Longer than the guest takes to wake up, or to fill one staging buffer. */
+#define WORKER_SPIN_NS	100000
+/* Longer than a copy of all its pinned memory. This time is the guest's own, and waking is dear. */
+#define GUEST_SPIN_NS	500000
+
 /* Remembers whether spinning has paid. It does not when both ends share a CPU. */
 struct spinner {
+	unsigned int ns;
 	unsigned int misses;
 	unsigned int skips;
 };

@@ -14,7 +14,7 @@
 
 /* One callback at a time. Guards @spinner and the writing of @count. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static struct spinner spinner;
+static struct spinner spinner = { .ns = WORKER_SPIN_NS };
 static atomic_uint count;
 static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t rung = PTHREAD_COND_INITIALIZER;

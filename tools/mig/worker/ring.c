@@ -77,6 +77,22 @@ static void ring_read(void *dst, uint32_t position, uint32_t size)
 		copy_in((char *)dst + first, channel.window->ring, size - first);
 }
 
+static bool is_half_free(uint32_t head, uint32_t position)
+{
+	return head - position <= PROTO_RING_SIZE / 2;
+}
+
+/* A guest that found the ring full sleeps until half is free, counting from its last command. */
+static void announce_room(uint32_t position)
+{
+	struct proto_window *window = channel.window;
+
+	atomic_store(&window->tail.value, position);
+	if (atomic_load(&window->tail.sleep) &&
+	    is_half_free(atomic_load(&window->head.value), position))
+		post(&window->tail, position);
+}
+
 static bool ring_take(struct proto_command *command, uint64_t *body)
 {
 	/* The guest writes the head's cache line all the time, so look only when it matters. */
@@ -97,9 +113,8 @@ static bool ring_take(struct proto_command *command, uint64_t *body)
 
 	position += size;
 	atomic_store_explicit(&tail, position, memory_order_relaxed);
-	/* A guest that found the ring full sleeps until half of it is free. */
-	if (head - position <= PROTO_RING_SIZE / 2)
-		post(&channel.window->tail, position);
+	if (is_half_free(head, position))
+		announce_room(position);
 	return true;
 }
 

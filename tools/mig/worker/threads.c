@@ -37,7 +37,7 @@ static atomic_uint listeners;
 static int epoll_fd, kick_fd;
 /* The role guards these. */
 static unsigned int nr_threads, streak;
-static struct spinner spinner;
+static struct spinner spinner = { .ns = WORKER_SPIN_NS };
 
 static __noreturn void fail(const char *what)
 {

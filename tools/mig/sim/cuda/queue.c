@@ -78,12 +78,18 @@ static bool can_start(CUstream stream)
 	       (op->kind != DO_WAIT || ((struct mark *)op->held[0])->reached);
 }
 
+/* A thread that waits for a stream runs its work itself, but for host functions. */
+static bool is_for_waiter(CUstream stream)
+{
+	return stream->nr_waiters && STAILQ_FIRST(&stream->operations)->kind != DO_HOST;
+}
+
 static CUstream find_work(void)
 {
 	CUstream stream;
 
 	TAILQ_FOREACH(stream, &busy_streams, busy)
-		if (can_start(stream))
+		if (can_start(stream) && !is_for_waiter(stream))
 			return stream;
 	return NULL;
 }
@@ -199,9 +205,7 @@ static void *serve(void *unused)
 /* Makes progress on @stream, or lets another thread. */
 static void advance(CUstream stream)
 {
-	struct operation *op = STAILQ_FIRST(&stream->operations);
-
-	if (can_start(stream) && op->kind != DO_HOST) {
+	if (can_start(stream) && is_for_waiter(stream)) {
 		run_first(stream);
 		return;
 	}
@@ -230,8 +234,12 @@ CUresult queue_submit(CUstream stream, struct operation *op)
 	if (!op)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	enqueue(object_get(stream), op);
-	while (stream->nr_operations > MAX_QUEUED)
-		advance(stream);
+	if (stream->nr_operations > MAX_QUEUED) {
+		stream->nr_waiters++;
+		while (stream->nr_operations > MAX_QUEUED / 2)
+			advance(stream);
+		stream->nr_waiters--;
+	}
 	object_put(stream);
 	share_out_work();
 	return CUDA_SUCCESS;
@@ -242,8 +250,10 @@ CUresult queue_wait(CUstream stream, uint64_t sequence)
 	CUcontext ctx = stream->ctx;
 
 	object_get(stream);
+	stream->nr_waiters++;
 	while (has_work_up_to(stream, sequence))
 		advance(stream);
+	stream->nr_waiters--;
 	object_put(stream);
 	share_out_work();
 	return context_status(ctx);

@@ -133,6 +133,7 @@ struct CUstream_st {
 	/* The first operation stays here while it runs. */
 	STAILQ_HEAD(, operation) operations;
 	unsigned int nr_operations;
+	unsigned int nr_waiters;
 	bool running;
 	TAILQ_ENTRY(CUstream_st) busy;
 
