@@ -151,3 +151,10 @@ size_t image_size(const void *image, size_t limit)
 	length = strnlen(image, limit);
 	return length < limit ? length + 1 : 0;
 }
+
+bool image_fits(const void *payload, size_t size)
+{
+	bool binary = has_magic(payload, size, ELFMAG) || has_magic(payload, size, FATBIN_MAGIC);
+
+	return image_size(payload, size + !binary);
+}

@@ -12,6 +12,9 @@
  */
 size_t image_size(const void *image, size_t limit);
 
+/* Whether a payload, which a NUL follows, holds all of its image. Text may end with that NUL. */
+bool image_fits(const void *payload, size_t size);
+
 /* nvcc wraps a fatbin in a structure that points to it, which only the guest may follow. */
 bool image_is_wrapper(const void *image, size_t limit);
 const void *image_unwrap(const void *image);

@@ -94,12 +94,6 @@ static void jit_give(struct call *call, const struct jit *jit)
 	}
 }
 
-/* The driver gets no length, so the image's own must end within the payload. */
-static bool payload_is_image(const struct call *call)
-{
-	return image_size(call->payload, call->payload_size + 1);
-}
-
 static CUresult load(struct call *call, bool library)
 {
 	struct jit *jit = jit_take(call);
@@ -107,7 +101,8 @@ static CUresult load(struct call *call, bool library)
 
 	if (!jit)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (!payload_is_image(call))
+	/* The driver gets no length, so the image's own must end within the payload. */
+	if (!image_fits(call->payload, call->payload_size))
 		ret = CUDA_ERROR_INVALID_IMAGE;
 	else if (library)
 		ret = BLOCKING(call, driver.cuLibraryLoadData((CUlibrary *)call->arg[0],
@@ -248,7 +243,7 @@ static CUresult link_add(struct call *call, struct handle *link, struct jit *jit
 	if (!name || name[name_size - 1] || call->arg[1] >= CU_JIT_NUM_INPUT_TYPES)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (image_is_wrapper(call->payload, call->payload_size) ||
-	    (type <= CU_JIT_INPUT_FATBINARY && !payload_is_image(call)))
+	    (type <= CU_JIT_INPUT_FATBINARY && !image_fits(call->payload, call->payload_size)))
 		return CUDA_ERROR_INVALID_IMAGE;
 	return BLOCKING(call, driver.cuLinkAddData_v2(link->real, type, call->payload,
 						      call->payload_size, name, jit->count,

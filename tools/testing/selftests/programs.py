@@ -37,9 +37,16 @@ def matmul(route):
     correct(route(BUILD / "testing/matmul"))
 
 
-def conformance(route):
-    done = route(*PYTHON, PROGRAMS / "conformance.py")
+def passes(done):
     expect(done.stderr.endswith("\nOK\n"), done.stderr)
+
+
+def conformance(route):
+    passes(route(*PYTHON, PROGRAMS / "conformance.py"))
+
+
+def compiled(route):
+    passes(route(*PYTHON, PROGRAMS / "compiled.py"))
 
 
 def bindings(route):

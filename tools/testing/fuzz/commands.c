@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The worker's commands, from the ring down to the simulator, on one thread. An input is what
+ * a guest writes to the ring. Handles and device addresses differ from run to run, so a word
+ * whose top 16 bits are RESULT stands for the value in the Nth reply (bits 32 to 39), plus the
+ * low 32 bits.
+ */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "worker/worker.h"
+
+#define RESULT		0xd0d0
+#define MAX_COMMAND	(16 << 10)
+#define MAX_REPLIES	256
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static uint64_t results[MAX_REPLIES];
+static unsigned int nr_results;
+
+void role_leave(void)
+{
+}
+
+void role_enter(void)
+{
+}
+
+#define USE_SIMULATOR(symbol, since, parameters) driver.symbol = symbol;
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	CUDA_FUNCTIONS(USE_SIMULATOR)
+	setenv("MIG_SIM_KERNEL_TIMEOUT_MS", "0", 1);
+	channel.doorbell.fd = -1;
+	channel.size = PROTO_MIN_CHANNEL;
+	channel.window = aligned_alloc(4096, channel.size);
+	assert(channel.window && !cuInit(0));
+	memset(channel.window, 0, channel.size);
+	return 0;
+}
+
+static void write_ring(const uint64_t *words, size_t size)
+{
+	for (size_t i = 0; i < size; i += 8)
+		memcpy(channel.window->ring + (ring_position() + i) % PROTO_RING_SIZE, words++, 8);
+}
+
+/* Returns false where a worker would end. */
+static bool serve(uint64_t *words, size_t size)
+{
+	struct proto_command *command = (struct proto_command *)words;
+	uint32_t head = ring_position() + size;
+	bool replied = false, served;
+
+	write_ring(words, size);
+	channel.window->head.value = head;
+	/* Callbacks are answered before they are asked. */
+	channel.window->callback.returned.value = callbacks_returned() + BIT(30);
+	served = ring_serve(&replied);
+	if (served && replied)
+		results[nr_results++ % MAX_REPLIES] = channel.window->slots[command->slot].reply.out[0];
+	if (ring_position() == head)
+		return served;
+
+	/* This one goes on, so it needs something to get past. */
+	*command = (struct proto_command){
+		.call = CALL_upload, .slot = PROTO_NO_SLOT, .payload_size = size - sizeof(*command),
+	};
+	assert(!served && serve(words, size));
+	return false;
+}
+
+static void call(enum call_number number, uint8_t slot, uint64_t context, uint64_t first,
+		 uint64_t second)
+{
+	struct {
+		struct proto_command command;
+		uint64_t args[PROTO_MAX_ARGS];
+	} whole = {
+		{ number, slot, call_table[number].nr_args, .context = context }, { first, second },
+	};
+
+	assert(serve((uint64_t *)&whole, command_size(&whole.command)));
+}
+
+static void clean_up(void)
+{
+	unsigned int count = nr_results;
+
+	for (unsigned int i = 0; i < count; i++) {
+		uint64_t id = results[i];
+
+		nr_results = i;
+		if (object_find(id, OBJECT_CONTEXT))
+			call(CALL_context_destroy, 0, 0, id, 0);
+		else if (object_find(id, OBJECT_LIBRARY))
+			call(CALL_cuLibraryUnload, 0, 0, id, 0);
+		else if (object_find(id, OBJECT_LINK))
+			call(CALL_cuLinkDestroy, 0, 0, id, 0);
+	}
+	call(CALL_primary_reset, 0, 0, 0, 0);
+	/* A reply drops what was uploaded to its slot. */
+	for (uint8_t slot = 0; slot < PROTO_SLOTS; slot++)
+		call(CALL_read_output, slot, 0, 1 + slot % 2, 0);
+	assert(!graphs_exist());
+	memset(results, 0, sizeof(results));
+	nr_results = 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static uint64_t words[MAX_COMMAND / 8];
+	struct proto_command command;
+
+	for (size_t length; size >= sizeof(command) && nr_results < MAX_REPLIES; size -= length) {
+		memcpy(&command, data, sizeof(command));
+		length = MIN(MIN(command_size(&command), MAX_COMMAND), size & ~7UL);
+		length = MAX(length, sizeof(command));
+		memcpy(words, data, length);
+		data += length;
+		/* The header's first word says how long the command is. */
+		for (size_t i = 1; i < length / 8; i++) {
+			if (words[i] >> 48 == RESULT)
+				words[i] = results[(uint8_t)(words[i] >> 32)] + (uint32_t)words[i];
+		}
+		if (!serve(words, length))
+			break;
+	}
+	clean_up();
+	return 0;
+}
