@@ -51,9 +51,9 @@ endif
 demo:
 	@tools/testing/demo/run
 test:
-	@tools/testing/run
+	@tools/testing/run $(SUITES)
 test-long:
-	@tools/testing/run --long
+	@tools/testing/run --long $(SUITES)
 bench:
 	@tools/testing/bench/run
 lint:

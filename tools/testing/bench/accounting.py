@@ -20,7 +20,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 SELFTESTS = Path(__file__).resolve().parents[1] / "selftests"
-sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "host")]
+sys.path.insert(0, str(SELFTESTS))
 
 import fleet  # noqa: E402
 from common import BUILD, TOP, run  # noqa: E402
@@ -41,11 +41,11 @@ def timed(*argv):
 
 
 def drain_in_test_host(directory):
-    import metering
+    import rig
 
     leases, rounds = 10000, 3
-    metering.reload_module(journal_records=4 * leases)
-    slice_ = metering.ready_slice()
+    rig.reload_module(journal_records=4 * leases)
+    slice_ = rig.ready_slice()
     meter = (fleet.METER, "--ledger", directory / "ledger.db", "--once")
     run(*meter)
     idle = min(timed(*meter) for _ in range(rounds))

@@ -6,6 +6,10 @@
 # nothing, under emulation.
 KERNEL_ARGS='console=ttyS0 loglevel=5 panic=-1 reboot=t no_timer_check tsc=reliable'
 KERNEL_ARGS+=' mitigations=off cryptomgr.notests i8042.nokbd i8042.noaux rcupdate.rcu_expedited=1'
+# kmemleak and allocation traces slow the debug kernel down, so a run asks for
+# them with MIG_VM_KERNEL_ARGS=kmemleak=on.
+[[ ${MIG_VM_KERNEL_ARGS:-} == *kmemleak=on* ]] || KERNEL_ARGS+=' kmemleak=off stack_depot_disable=on'
+KERNEL_ARGS+=" kunit.enable=1 ${MIG_VM_KERNEL_ARGS:-}"
 
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT

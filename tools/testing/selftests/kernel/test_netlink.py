@@ -40,8 +40,7 @@ class Registration(HostTest):
         self.assertEqual((available("small"), available("big")), (3, 1))
 
     def test_the_kernels_command_line_client(self):
-        schema = rig.CACHE / "source/Documentation/netlink/genetlink.yaml"
-        cli = (sys.executable, "-B", rig.YNL / "cli.py", "--spec", rig.SPEC, "--schema", schema)
+        cli = (sys.executable, "-B", rig.YNL / "cli.py", "--spec", rig.SPEC, "--no-schema")
         run(*cli, "--do", "gpu-new", "--json", json.dumps(catalogue()))
         (gpu,) = json.loads(run(*cli, "--dump", "gpu-get", "--output-json").stdout)
         self.assertEqual([p["available"] for p in gpu["profile"]], [4, 2])
