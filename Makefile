@@ -5,7 +5,9 @@
 #   make test         the tests; test-long adds soaks and more kernels
 #   make lint         the linters and type checkers
 #   make bench        the speed and memory goals
+#   make install      and make deb: see packaging/install.mk
 
+SHELL := /bin/bash
 O := build
 VM := tools/testing/vm
 
@@ -47,6 +49,8 @@ else
 	@echo "No headers for the running kernel and no KDIR: building for Debian's 6.1 in $(O)/vm/6.1"
 	@$(VM)/modules 6.1
 endif
+
+include packaging/install.mk
 
 demo:
 	@tools/testing/demo/run

@@ -11,11 +11,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "bucket.h"
 #include "migd.h"
 
 #define MIGD_LOCK	RUN_DIR "/migd.lock"
 
 enum { SIGNALS, GPU_HINTS, CHANNEL_HINTS, PROBE, NR_SOURCES };
+
+/* A guest can make hints without end, by opening and closing a channel. */
+static const struct rate pass_rate = { .burst = 200, .interval_ms = 20 };
 
 static struct mig_nl *connect_kernel(const char *group)
 {
@@ -81,6 +85,7 @@ int main(int argc, char **argv)
 	struct mig_nl *nl, *gpu_hints, *channel_hints;
 	uint64_t gpus_due = 0, workers_due = 0;
 	struct pollfd sources[NR_SOURCES];
+	struct bucket passes = {};
 	int status;
 	pid_t pid;
 
@@ -98,7 +103,8 @@ int main(int argc, char **argv)
 
 	for (;;) {
 		if (workers_due <= monotonic_ms())
-			workers_due = workers_converge(nl);
+			workers_due = bucket_take(&passes, &pass_rate) ? workers_converge(nl) :
+				      bucket_next(&passes, &pass_rate);
 		if (gpus_due <= monotonic_ms())
 			gpus_due = gpus_converge(nl);
 

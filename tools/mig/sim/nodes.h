@@ -26,7 +26,7 @@
 
 static inline const char *sim_dir(void)
 {
-	return getenv("MIG_SIM_DIR") ?: "/run/mig-sim";
+	return getenv("MIG_SIM_DIR") ?: "/run/mig-mdev/sim";
 }
 
 #endif

@@ -24,14 +24,10 @@ sys.path.insert(0, str(SELFTESTS))
 
 import fleet  # noqa: E402
 from common import BUILD, TOP, run  # noqa: E402
+from pairs import goal  # noqa: E402
 
 HOSTS = 1000
 BATCHES = 5
-
-
-def goal(text, met):
-    print(f"{text}: {'met' if met else 'NOT MET'}", flush=True)
-    return met
 
 
 def timed(*argv):

@@ -63,7 +63,7 @@ class Daemon:
     def __init__(self, directory, *argv):
         self.log_path = Path(directory, f"{uuid.uuid4()}.log")
         with self.log_path.open("w") as log:
-            self.process = subprocess.Popen([str(word) for word in argv], stderr=log)
+            self.process = subprocess.Popen([str(word) for word in argv], stdout=log, stderr=log)
 
     def log(self):
         return self.log_path.read_text()

@@ -8,6 +8,8 @@ import json
 import os
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -55,6 +57,12 @@ def netlink():
     return family
 
 
+def new_socket():
+    link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, ynl.Netlink.NETLINK_GENERIC)
+    link.bind((0, 0))
+    return link
+
+
 def do(operation, **attributes):
     """Underscores in the names stand for hyphens."""
     return netlink().do(operation, {k.replace("_", "-"): v for k, v in attributes.items()})
@@ -62,6 +70,16 @@ def do(operation, **attributes):
 
 def dump(operation, **attributes):
     return netlink().dump(operation, attributes) or []
+
+
+def encode(operation, attributes):
+    """A request for netlink().sock.send()."""
+    return netlink()._encode_message(netlink().ops[operation], attributes, [], 1)
+
+
+def take_answer():
+    """The errno of the request that was just sent."""
+    return -struct.unpack_from("i", netlink().sock.recv(65536, socket.MSG_DONTWAIT), 16)[0]
 
 
 @functools.cache
@@ -254,7 +272,7 @@ class HostTest(unittest.TestCase):
             kill_all(name)
             wait_for(lambda name=name: not processes(name), f"{name} to die")
         reload_module()
-        for path in ("/run/mig-sim", "/run/mig-mdev", "/var/lib/mig-mdev/gpus"):
+        for path in ("/run/mig-mdev", "/var/lib/mig-mdev/gpus"):
             shutil.rmtree(path, ignore_errors=True)
         for cgroup in Path("/sys/fs/cgroup/mig-mdev").glob("lease-*"):
             cgroup.rmdir()

@@ -25,7 +25,7 @@ def converged(foreign=()):
     def look():
         slices = [found for found in rig.dump("slice-get") if found["pci"] == PCI[0]]
         made = [i for i in sim(0, "show")["instances"] if (i["start"], i["profile"]) not in foreign]
-        return sorted((s["start"], s["profile"], s.get("instance"), True) for s in slices) == sorted(
+        return sorted((s.get("start"), s["profile"], s.get("instance"), True) for s in slices) == sorted(
             (i["start"], i["profile"], i["uuid"], i["sms"] > 0) for i in made
         )
 
@@ -144,7 +144,7 @@ class Carving(HostTest):
         ready = [e for e in rig.events("ready") if e["slice"] == moved["slice"]]
         self.assertEqual([e["start"] for e in ready if e["seq"] > moved["seq"]], [moved["start"]])
         (pid,) = wait_for(lambda: rig.processes("mig-worker"), "the worker")
-        nodes = Path(f"/proc/{pid}/root/run/mig-sim/dev/nvidia-caps")
+        nodes = Path(f"/proc/{pid}/root/run/mig-mdev/sim/dev/nvidia-caps")
         wait_for(lambda: "Uid:\t0" not in Path(f"/proc/{pid}/status").read_text(), "the sandbox")
         seen = [text.split()[0] for node in nodes.iterdir() if (text := node.read_text())]
         self.assertEqual(seen, [rig.get_slice(moved["slice"])["instance"]])

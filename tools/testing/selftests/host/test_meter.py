@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import fleet
 import rig
-from common import BUILD, LONG, run, wait_for
+from common import BUILD, run, wait_for
 from fleet import METER, Server, query, token_file, usage
 from rig import HostTest, listed, ready_slice
 from vfio import Device
@@ -82,7 +82,7 @@ class Meter(HostTest):
             self.assertEqual({row["profile"]: [row[f] for f in SUMS] for row in rows}, totals)
 
     def test_10000_leases_through_every_failure(self):
-        count, chance = 10000 if LONG or rig.KERNEL != "debug" else 1000, random.Random(4)
+        count, chance = 10000, random.Random(4)
         rig.reload_module(journal_records=4 * count)
         names = ready_slice(), ready_slice("big")
         disk = self.dir / "disk"
@@ -108,7 +108,7 @@ class Meter(HostTest):
             if turn == 12:
                 meter.wait_log("full|disk I/O")
                 (disk / "filler").unlink()
-        meter.stop()
+        meter.kill()
         self.once(gateway.behind.url)
 
         for ledger in (self.ledger, self.fleet):

@@ -104,7 +104,7 @@ class Maintenance(HostTest):
     def reboot(self, migd):
         migd.stop()
         rig.reload_module()
-        shutil.rmtree("/run/mig-mdev")
+        shutil.rmtree("/run/mig-mdev/gpus")
         sim(0, "reboot")
         return self.migd("a30,a30")
 

@@ -13,7 +13,7 @@ from common import BUILD, run
 from rig import HostTest, do, dump, events, listed, migctl, ready_slice
 from vfio import Device
 
-SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, NETLINK_GENERIC = 270, 1, 16
+SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 270, 1
 
 
 def churn(name, count):
@@ -22,9 +22,7 @@ def churn(name, count):
 
 class Journal(HostTest):
     def listen(self):
-        listener = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC)
-        self.addCleanup(listener.close)
-        listener.bind((0, 0))
+        listener = self.enterContext(rig.new_socket())
         group = rig.netlink().nlproto.genl_family["mcast"]["events"]
         listener.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, group)
         return listener

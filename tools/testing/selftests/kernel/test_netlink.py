@@ -131,7 +131,7 @@ class Privilege(HostTest):
         if not (pid := os.fork()):
             try:
                 become()
-                family.sock = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 16)
+                family.sock = rig.new_socket()
                 check(family)
                 os._exit(0)
             except BaseException:
@@ -185,7 +185,6 @@ class Privilege(HostTest):
             inside = family.sock
             group = family.nlproto.genl_family["mcast"]["events"]
             inside.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, group)
-            inside.bind((0, 0))
             create("small")
             with self.refused(errno.EAGAIN):
                 inside.recv(4096, socket.MSG_DONTWAIT)

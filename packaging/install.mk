@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+#   make install        the host's tools, and its module for the kernel in KDIR
+#   make install-guest  the guest's library and module. Never on a host.
+#   make deb            Debian packages of both, in build/deb
+
+VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
+PREFIX ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+TO = $(DESTDIR)$(PREFIX)
+MAN_PAGES := $(patsubst Documentation/%.rst,$(O)/%.8,$(wildcard Documentation/man/*.rst))
+RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
+
+$(O)/man/%.8: Documentation/man/%.rst
+	@mkdir -p $(@D)
+	rst2man --strict $< $@
+
+install: install-tools $(if $(KDIR),install-host-module)
+install-guest: install-library $(if $(KDIR),install-guest-module)
+
+install-tools: tools $(MAN_PAGES)
+	install -D -t $(TO)/bin $(O)/bin/{migd,migctl,mig-meter,mig-license-server,mig-sim}
+	install -D -t $(TO)/lib/mig-mdev $(LIBDIR)/mig-worker
+	install -Dm644 -t $(TO)/lib/mig-mdev/sim $(LIBDIR)/sim/*.so.1
+	install -Dm644 -t $(TO)/share/man/man8 $(MAN_PAGES)
+	install -Dm644 -t $(TO)/share/mig-mdev Documentation/netlink/specs/mig_mdev.yaml
+	install -Dm644 -t $(TO)/include/linux include/uapi/linux/*.h
+	install -Dm644 -t $(DESTDIR)$(UDEVDIR) packaging/*.rules
+	install -Dm644 -t $(DESTDIR)$(UNITDIR) packaging/*.service
+	sed -i 's|/usr/bin/mig|$(PREFIX)/bin/mig|' $(DESTDIR)$(UNITDIR)/mig{d,-meter,-license-server}.service
+
+# The loader's list names it last, so NVIDIA's library wins wherever there is one.
+install-library: $(GUEST_LIBCUDA)
+	install -Dm644 -t $(TO)/lib/mig-mdev/guest $<
+	ln -sf libcuda.so.1 $(TO)/lib/mig-mdev/guest/libcuda.so
+	install -d $(DESTDIR)/etc/ld.so.conf.d
+	echo $(PREFIX)/lib/mig-mdev/guest >$(DESTDIR)/etc/ld.so.conf.d/zz-mig-guest.conf
+	$(if $(DESTDIR),,ldconfig)
+
+host_driver := drivers/vfio/mig
+host_module := mig_mdev
+guest_driver := drivers/misc/mig_guest
+guest_module := mig_guest
+
+install-host-module install-guest-module: install-%-module: modules
+	install -Dm644 -t $(DESTDIR)/lib/modules/$(RELEASE)/updates $($*_driver)/$($*_module).ko
+	$(if $(DESTDIR),,depmod $(RELEASE))
+
+# The source, for DKMS to build for each kernel.
+install-host-dkms install-guest-dkms: dkms_dir = $(DESTDIR)/usr/src/$(subst _,-,$($*_module))-$(VERSION)
+install-host-dkms install-guest-dkms: install-%-dkms:
+	for file in Kbuild include/uapi/linux/*.h $($*_driver)/{Kbuild,*.[ch]}; do \
+		[[ $$file == *.mod.c || $$file == *_test.c ]] || \
+			install -Dm644 $$file $(dkms_dir)/$$file || exit; \
+	done
+	sed 's/#MODULE_VERSION#/$(VERSION)/' packaging/$*.dkms >$(dkms_dir)/dkms.conf
+
+deb:
+	rm -rf $(O)/deb
+	mkdir -p $(O)/deb/source
+	tar -c --exclude=./$(O) --exclude-vcs . | tar -xC $(O)/deb/source
+	cd $(O)/deb/source && env -u MAKEFLAGS dpkg-buildpackage -b -uc -us
+	rm -rf $(O)/deb/source
+
+.PHONY: install install-guest install-tools install-library deb

@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What each hypervisor does to a slice in a VM's life, with the guest computing."""
+
+import os
+import threading
+from pathlib import Path
+
+import hypervisors
+import rig
+from common import BUILD, run, wait_for
+from rig import HostTest, create, needs_cloud_hypervisor, needs_iommufd
+from vfio import group_node
+
+FOREVER = "matmul --rounds 1000000"
+
+
+class Life:
+    def setUp(self):
+        super().setUp()
+        self.migd()
+        self.name = create("1g.5gb")
+
+    def boot(self, *slices, **options):
+        vm = self.enterContext(self.kind(self.dir, slices, **options))
+        self.assertEqual(len(vm.booted()), len(slices))
+        return vm
+
+    def compute(self, vm, prefix="", sms=14):
+        self.assertRegex(vm.sh(f"{prefix} matmul"), f" {sms} SMs\ncorrect")
+
+    def wait_checkins(self, count):
+        wait_for(lambda: len(rig.events("checkin")) == count, f"checkin {count}")
+
+    def plug(self, vm):
+        vm.plug(self.name)
+        vm.sh("until [ -c /dev/mig-guest0 ]; do sleep 0.1; done")
+
+    def test_hotplug_and_unplug(self):
+        vm = self.boot()
+        self.assertIn("CUDA_ERROR_NO_DEVICE", vm.sh("matmul", status=1))
+        self.plug(vm)
+        self.compute(vm)
+        vm.unplug()
+        self.wait_checkins(1)
+
+        self.plug(vm)
+        vm.send(FOREVER)
+        vm.expect("round 3")
+        vm.unplug()
+        self.assertIn("failed: CUDA_ERROR", vm.finish(status=1))
+        self.wait_checkins(2)
+        self.plug(vm)
+        self.compute(vm)
+
+    def test_reboot_kill_and_start_again(self):
+        vm = self.boot(self.name)
+        vm.send(f"{FOREVER} & sleep 3; reboot -f")
+        vm.expect("round 1")
+        self.assertEqual(len(vm.booted()), 1)
+        self.compute(vm)
+        self.assertEqual(len(rig.events("checkout")), self.leases_with_a_reboot)
+
+        vm.send(FOREVER)
+        vm.expect("round 3")
+        vm.kill()
+        self.wait_checkins(self.leases_with_a_reboot)
+        wait_for(lambda: not rig.processes("mig-worker"), "the workers to go")
+        self.compute(self.boot(self.name))
+
+    def test_two_slices_in_one_vm(self):
+        other = create("3g.20gb")
+        vm = self.boot(self.name, other)
+        self.compute(vm, f"CUDA_VISIBLE_DEVICES={self.name}")
+        self.compute(vm, f"CUDA_VISIBLE_DEVICES={other}", 42)
+
+    def open_the_way(self, *paths):
+        """Lets everyone reach the paths, by an overlay that only this VM sees."""
+        for path in paths:
+            for closed in [p for p in reversed(path.parents) if not p.stat().st_mode & 1][:1]:
+                stubs = self.dir / f"stubs{len(list(self.dir.iterdir()))}"
+                (stubs / path.relative_to(closed)).parent.mkdir(parents=True)
+                run("mount", "-t", "overlay", "-o", f"lowerdir={stubs}:{closed}", "none", closed)
+                self.addCleanup(run, "umount", "-l", closed)
+
+    def test_no_root_in_the_hypervisor_or_the_guest(self):
+        self.dir.chmod(0o755)
+        self.open_the_way(rig.CACHE / "qemu", BUILD / "vm", Path(rig.CLOUD_HYPERVISOR or "/"))
+        for node in ("/dev/kvm", *self.nodes()):
+            os.chown(node, 65534, 65534)
+        vm = self.boot(self.name, cwd="/", **rig.NOBODY)
+        self.compute(vm, "su tenant -c")
+        self.assertEqual(rig.events("checkout")[0]["uid"], 65534)
+
+    def nodes(self):
+        return [group_node(self.name)]
+
+
+class Qemu(Life, HostTest):
+    kind, leases_with_a_reboot = hypervisors.Qemu, 1
+
+    def test_remove_makes_the_guest_unplug(self):
+        vm = self.boot(self.name)
+        vm.send(FOREVER)
+        vm.expect("round 3")
+        rig.migctl("remove", "--unplug", "--timeout", 120, self.name)
+        self.assertIn("failed: CUDA_ERROR", vm.finish(status=1))
+        vm.sh("[ ! -e /dev/mig-guest0 ]")
+
+
+@needs_iommufd
+class QemuWithIommufd(Qemu):
+    kind = hypervisors.QemuWithIommufd
+
+    def nodes(self):
+        node = next((rig.SLICES / self.name / "vfio-dev").iterdir()).name
+        return ["/dev/iommu", f"/dev/vfio/devices/{node}"]
+
+
+@needs_cloud_hypervisor
+class CloudHypervisor(Life, HostTest):
+    kind, leases_with_a_reboot = hypervisors.CloudHypervisor, 2
+
+    def test_pause_and_resume(self):
+        vm = self.boot(self.name)
+        vm.send("matmul --until-eof")
+        vm.expect("round 3")
+        vm.api("vm.pause")
+        vm.api("vm.resume")
+        vm.expect("round 30")
+        os.write(vm.line, b"\x04")
+        self.assertIn("correct", vm.finish())
+
+    def test_landlock(self):
+        self.compute(self.boot(self.name, options=["--landlock"]))
+
+    def test_a_remove_that_is_pending_as_it_exits(self):
+        vm = self.boot(self.name)
+        remover = threading.Thread(target=rig.remove, args=[self.name])
+        remover.start()
+        wait_for(lambda: not (rig.SLICES / self.name / "remove").exists(), "the removal to begin")
+        self.compute(vm)
+        self.assertIn("held by cloud-hyperviso", rig.migctl("remove", self.name, status=1).stderr)
+        vm.send("poweroff -f")
+        remover.join()
+        self.assertEqual((vm.process.wait(), rig.dump("slice-get")), (0, []))
+
+    def test_snapshot_and_restore(self):
+        vm = self.boot(self.name)
+        vm.send(FOREVER)
+        vm.expect("round 3")
+        vm.api("vm.pause")
+        vm.api("vm.snapshot", destination_url=f"file://{vm.dir}")
+        vm.kill()
+        self.wait_checkins(1)
+
+        restored = self.enterContext(hypervisors.RestoredCloudHypervisor(self.dir))
+        restored.api("vm.restore", source_url=f"file://{vm.dir}")
+        restored.api("vm.resume")
+        self.assertIn("failed: CUDA_ERROR", restored.finish(status=1))
+        self.compute(restored)

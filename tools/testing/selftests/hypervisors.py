@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0
+"""QEMU and Cloud Hypervisor with the small guest, driven as a control plane drives them."""
+
+import json
+import os
+import socket
+import tempfile
+from pathlib import Path
+
+from common import BUILD, wait_for
+from console import Console
+from rig import CACHE, CLOUD_HYPERVISOR, SLICES
+
+KERNEL, INITRAMFS = BUILD / "vm/small/vmlinux", BUILD / "vm/small/initramfs"
+CMDLINE = "console=ttyS0 loglevel=5 no_timer_check tsc=reliable mitigations=off i8042.nokbd"
+CMDLINE += " i8042.noaux"
+
+
+class Hypervisor(Console):
+    """Slices that it starts with get the ids slice0, slice1 and so on."""
+
+    def __init__(self, directory, slices=(), options=(), **popen):
+        self.dir = Path(tempfile.mkdtemp(dir=directory))
+        self.dir.chmod(0o777)
+        self.socket = self.dir / "api"
+        super().__init__([*self.command(slices), *options], **popen)
+
+    def booted(self):
+        """Returns the devices that the guest's init found."""
+        devices = self.expect(r"@@ up (.*) @@")[1].split()
+        self.expect("@@ 0 @@")
+        return [device for device in devices if "*" not in device]
+
+    def connect(self):
+        link = socket.socket(socket.AF_UNIX)
+        wait_for(lambda: link.connect_ex(str(self.socket)) == 0, "the hypervisor's socket")
+        return link
+
+
+class Qemu(Hypervisor):
+    backend = ""
+    ports = 2
+
+    def command(self, slices):
+        qemu = CACHE / "qemu"
+        libraries = f"{qemu}/usr/lib/x86_64-linux-gnu:{qemu}/lib/x86_64-linux-gnu"
+        argv = [
+            "env", f"LD_LIBRARY_PATH={libraries}", qemu / "usr/bin/qemu-system-x86_64",
+            "-L", qemu / "usr/share/qemu", "-L", qemu / "usr/share/seabios", "-nodefaults",
+            "-M", "q35,sata=off,smbus=off,smm=off", "-accel", "kvm", "-cpu", "host", "-m", "256",
+            "-display", "none", "-serial", "stdio", "-kernel", KERNEL, "-initrd", INITRAMFS,
+            "-append", CMDLINE, "-qmp", f"unix:{self.socket},server=on,wait=off",
+        ]  # fmt: skip
+        if self.backend:
+            argv += ["-object", f"iommufd,id={self.backend}"]
+        for port in range(self.ports):
+            argv += ["-device", f"pcie-root-port,id=port{port},chassis={port},pref64-reserve=512M"]
+        for number, name in enumerate(slices):
+            argv += ["-device", json.dumps(self.device(name, number))]
+        return argv
+
+    def device(self, name, number):
+        device = {"driver": "vfio-pci", "id": f"slice{number}", "sysfsdev": str(SLICES / name)}
+        device |= {"bus": f"port{number}"} if self.ports else {}
+        return device | ({"iommufd": self.backend} if self.backend else {})
+
+    def api(self, command, **arguments):
+        with self.connect() as link, link.makefile("rw") as stream:
+            for name, values in (("qmp_capabilities", {}), (command, arguments)):
+                print(json.dumps({"execute": name, "arguments": values}), file=stream, flush=True)
+                reply = next(r for r in map(json.loads, stream) if r.keys() & {"return", "error"})
+                assert "error" not in reply, reply
+
+    def plug(self, name, number=0):
+        self.api("device_add", **self.device(name, number))
+
+    def unplug(self, number=0):
+        self.api("device_del", id=f"slice{number}")
+
+
+class QemuWithIommufd(Qemu):
+    backend = "iommufd0"
+
+
+class CloudHypervisor(Hypervisor):
+    def command(self, slices):
+        devices = [f"path={SLICES / name},id=slice{number}" for number, name in enumerate(slices)]
+        return [
+            CLOUD_HYPERVISOR, "--api-socket", self.socket, "--cpus", "boot=1", "--memory",
+            "size=256M", "--kernel", KERNEL, "--initramfs", INITRAMFS, "--cmdline", CMDLINE,
+            "--serial", "tty", "--console", "off", *(["--device", *devices] if devices else []),
+        ]  # fmt: skip
+
+    def api(self, command, **arguments):
+        body = json.dumps(arguments) if arguments else ""
+        with self.connect() as link:
+            head = f"PUT /api/v1/{command} HTTP/1.1\r\nContent-Length: {len(body)}\r\n\r\n"
+            link.sendall((head + body).encode())
+            reply = os.read(link.fileno(), 65536).decode()
+        assert reply.startswith("HTTP/1.1 20"), reply
+
+    def plug(self, name, number=0):
+        self.api("vm.add-device", path=str(SLICES / name), id=f"slice{number}")
+
+    def unplug(self, number=0):
+        self.api("vm.remove-device", id=f"slice{number}")
+
+
+class RestoredCloudHypervisor(CloudHypervisor):
+    def command(self, slices):
+        return [CLOUD_HYPERVISOR, "--api-socket", self.socket]

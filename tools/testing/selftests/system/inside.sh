@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# For the shell in the Debian system. The test puts the small guest in /mnt.
+
+# await CMD...
+await() {
+	local deadline=$((SECONDS + 150))
+
+	until "$@" &>/dev/null; do
+		((SECONDS < deadline)) || return
+		sleep 0.5
+	done
+}
+
+simulate() {
+	echo 'MIGD_OPTIONS="--simulate a100-40gb"' >/etc/default/mig-mdev
+	systemctl restart migd && await test -d /sys/class/mdev_bus/0000:00:10.0
+}
+
+new_console() {
+	rm -f /tmp/guest.{in,out,log}
+	mkfifo -m 666 /tmp/guest.{in,out}
+	(cat <>/tmp/guest.out >/tmp/guest.log &)
+}
+
+# guest_says PATTERN
+guest_says() {
+	await grep -q "$1" /tmp/guest.log || { cat /tmp/guest.log && false; }
+}
+
+# in_guest COMMAND
+in_guest() {
+	guest_says '@@ 0 @@' && echo "$1" >/tmp/guest.in
+}
+
+# qemu SLICE ARGUMENT...
+qemu() {
+	new_console
+	qemu-system-x86_64 -accel kvm -cpu host -M q35 -m 384 -nodefaults -display none -no-reboot \
+		-serial pipe:/tmp/guest -device "vfio-pci,sysfsdev=/sys/bus/mdev/devices/$1" \
+		-daemonize "${@:2}"
+}
+
+start_guest() {
+	qemu "$1" -kernel /mnt/vmlinux -initrd /mnt/initramfs -append 'console=ttyS0 quiet no_timer_check'
+}
+
+has_no_lease() {
+	[[ -z $(migctl leases --json) ]]
+}
+
+stop_guest() {
+	pkill qemu-system && await has_no_lease
+}
+
+# main_job SLICE
+main_job() {
+	start_guest "$1" && in_guest matmul && guest_says ^correct && stop_guest
+}
+
+still_computing() {
+	local rounds
+
+	rounds=$(grep -c ^round /tmp/guest.log)
+	guest_says "^round $((rounds + 10))"
+}
+
+# Installs the guest's packages on the second disk, and boots that with the slice $1.
+debian_guest() {
+	mount /dev/vdb /srv && cp /mnt/1/mig-guest*.deb /mnt/matmul /srv/root || return
+	cat >/srv/root/init <<-'EOF'
+		#!/bin/sh
+		cat /sys/bus/pci/devices/*/modalias | xargs -n1 modprobe -R 2>/dev/null | grep mig | xargs modprobe
+		setpriv --reuid 65534 /usr/local/bin/matmul
+		sleep 600
+	EOF
+	chmod +x /srv/root/init
+	mv /srv/root/matmul /srv/usr/local/bin
+	unshare -m sh -c 'mount --rbind /dev /srv/dev && mount --rbind /proc /srv/proc &&
+		chroot /srv sh -c "dpkg -i /root/*.deb"' && umount /srv || return
+	qemu "$1" -kernel /vmlinuz -initrd /initrd.img -drive file=/dev/vdb,format=raw,if=virtio \
+		-append 'console=ttyS0 quiet no_timer_check root=/dev/vda fsck.mode=skip init=/root/init'
+}
+
+# libvirt_guest SLICE
+libvirt_guest() {
+	new_console
+	cp /mnt/{vmlinux,initramfs} /var/lib/libvirt/images
+	virsh create /dev/stdin <<-EOF
+		<domain type='kvm'>
+		  <name>guest</name>
+		  <memory unit='MiB'>256</memory>
+		  <cpu mode='host-passthrough'/>
+		  <features><acpi/></features>
+		  <os>
+		    <type machine='q35'>hvm</type>
+		    <kernel>/var/lib/libvirt/images/vmlinux</kernel>
+		    <initrd>/var/lib/libvirt/images/initramfs</initrd>
+		    <cmdline>console=ttyS0 quiet no_timer_check</cmdline>
+		  </os>
+		  <devices>
+		    <serial type='pipe'><source path='/tmp/guest'/></serial>
+		    <controller type='usb' model='none'/>
+		    <memballoon model='none'/>
+		    <hostdev mode='subsystem' type='mdev' model='vfio-pci'>
+		      <source><address uuid='$1'/></source>
+		    </hostdev>
+		  </devices>
+		</domain>
+	EOF
+}

@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The project as an operator installs it, in a Debian VM that cannot see this checkout."""
+
+import json
+import os
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+from common import BUILD, TOP, run
+from console import Console
+
+VM = TOP / "tools/testing/vm"
+SLICE = "0a1b2c3d-0000-4000-8000-00000000000a"
+GPU, TYPE = "0000:00:10.0", "pci-stub-1g.5gb"
+SLOW = 1500
+HOST_PACKAGES = "mig-mdev_*.deb mig-mdev-dkms_*.deb mig-license-server_*.deb"
+
+
+def fetch(*argv):
+    return Path(run(*argv).stdout.strip())
+
+
+@unittest.skipUnless(os.getuid() == 0, "making a Debian system needs root")
+class System(unittest.TestCase):
+    timeout = 3600
+
+    @classmethod
+    def setUpClass(cls):
+        cls.system, cls.qemu = fetch(VM / "fetch-system"), fetch(VM / "fetch", "qemu")
+        cls.share = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        for path in (BUILD / "vm/small/vmlinux", BUILD / "vm/small/initramfs",
+                     BUILD / "testing/matmul", Path(__file__).with_name("inside.sh")):  # fmt: skip
+            shutil.copy(path, cls.share)
+        cls.share.chmod(0o755)
+        cls.install()
+
+    @classmethod
+    def boot(cls):
+        qemu, root = cls.qemu / "usr", cls.system / "root"
+        disk = f"file={cls.system}/disk.img,format=raw,if=virtio,snapshot=on,cache=unsafe"
+        cls.vm = cls.enterClassContext(Console([
+            "env", f"LD_LIBRARY_PATH={qemu}/lib/x86_64-linux-gnu:{cls.qemu}/lib/x86_64-linux-gnu",
+            qemu / "bin/qemu-system-x86_64", "-L", qemu / "share/qemu", "-L", qemu / "share/seabios",
+            "-M", "q35", "-accel", "tcg", "-cpu", "max", "-smp", 2, "-m", "3G", "-nodefaults",
+            "-display", "none", "-serial", "stdio", "-device", "pci-testdev,addr=10",
+            "-drive", disk, "-drive", disk, "-kernel", root / "vmlinuz", "-initrd", root / "initrd.img",
+            "-append", "console=ttyS0 loglevel=5 root=/dev/vda rw fsck.mode=skip mitigations=off "
+            "systemd.show_status=0 no_timer_check",
+            "-virtfs", f"local,path={cls.share},mount_tag=share,security_model=none,readonly=on",
+        ]))  # fmt: skip
+        cls.booted()
+
+    @classmethod
+    def booted(cls):
+        cls.vm.finish(timeout=SLOW)
+        cls.vm.sh(". /mnt/inside.sh")
+
+    def sh(self, command, status=0):
+        return self.vm.sh(command, status, SLOW)
+
+    def reboot(self):
+        self.vm.send("systemctl reboot; sleep 600")
+        self.booted()
+
+    def leases_in(self, ledger="/var/lib/mig-mdev/ledger.db"):
+        return json.loads(self.sh(f"migctl usage --json --ledger {ledger}"))["leases"]
+
+
+class FromPackages(System):
+    """The tests run in the order of their numbers, as the days of one host."""
+
+    @classmethod
+    def install(cls):
+        with tempfile.TemporaryDirectory() as clone:
+            run("git", "clone", f"file://{TOP}", clone)
+            for release in "12":
+                run("make", "deb", cwd=clone, env=os.environ | {"DEB_CFLAGS_APPEND": "-O0"})
+                shutil.copytree(f"{clone}/build/deb", cls.share / release)
+                run("sed", "-i", "1s/)/.1)/", f"{clone}/debian/changelog")
+        cls.boot()
+        cls.vm.sh(f"cd /mnt/1 && dpkg -i {HOST_PACKAGES} && cd / && simulate", timeout=SLOW)
+
+    def test_1_the_main_job(self):
+        self.sh(f"echo {SLICE} >/sys/class/mdev_bus/{GPU}/mdev_supported_types/{TYPE}/create")
+        self.sh(f"main_job {SLICE} && migctl remove {SLICE} && migctl doctor --simulate")
+        self.assertEqual(self.leases_in(), 1)
+        self.sh("ls /usr/share/man/man8/{migd,migctl,mig-meter,mig-license-server}.8*")
+        self.sh("udevadm test --action=bind /sys/class/misc/mig-mdev 2>&1 | grep 'mig-mdev.rules'")
+
+    def test_2_no_libcuda_of_ours_on_a_host(self):
+        self.assertNotIn("libcuda", self.sh("ldconfig -p"))
+        self.assertIn("conflicts", self.sh("dpkg -i /mnt/1/mig-guest_*.deb", status=1))
+
+    def test_3_mdevctl(self):
+        self.assertRegex(self.sh("mdevctl types"), f"{TYPE}\n +Available instances: 7")
+        self.sh(f"mdevctl start -u {SLICE} -p {GPU} -t {TYPE}")
+        self.assertIn(SLICE, self.sh("migctl slices"))
+        self.sh(f"mdevctl stop -u {SLICE}")
+        self.assertNotIn(SLICE, self.sh("migctl slices"))
+        self.sh(f"mdevctl define --auto -u {SLICE} -p {GPU} -t {TYPE}")
+        self.sh(f"mdevctl modify -u {SLICE} --addattr tenant --value acme")
+
+    def test_4_it_comes_back_after_a_reboot(self):
+        self.reboot()
+        self.sh(f"await grep -q acme /sys/bus/mdev/devices/{SLICE}/tenant && main_job {SLICE}")
+        self.assertEqual(self.leases_in(), 2)
+
+    def test_5_libvirt(self):
+        parent = self.sh("virsh nodedev-dumpxml pci_0000_00_10_0")
+        self.assertRegex(parent, rf"<type id='{TYPE}'>\s+<name>1g.5gb</name>")
+        self.assertIn(SLICE.replace("-", "_"), self.sh("virsh nodedev-list --cap mdev"))
+        self.sh(f"libvirt_guest {SLICE} && in_guest matmul && guest_says ^correct")
+        self.assertNotIn('"uid": 0', self.sh("migctl leases --json"))
+        self.sh("virsh destroy guest")
+
+    def test_6_a_guest_from_the_guest_packages(self):
+        self.sh(f"debian_guest {SLICE} && guest_says ^correct && stop_guest")
+
+    def test_7_a_guest_computes_through_a_restart_and_an_upgrade(self):
+        before, epoch = self.leases_in(), self.sh("migctl events --json | tail -n1 | grep -o '\"epoch[^,]*'")
+        self.sh(f"start_guest {SLICE} && in_guest 'matmul --size 4 --until-eof' && still_computing")
+        self.sh("systemctl restart migd && still_computing")
+        self.sh(f"cd /mnt/2 && dpkg -i {HOST_PACKAGES} && cd / && still_computing")
+        self.assertRegex(self.sh("dkms status"), r"^mig-mdev/[\d.]+\.1, .*installed\n$")
+        self.sh(f"in_guest $'\\004' && guest_says ^correct && stop_guest && main_job {SLICE}")
+        self.assertIn(epoch.strip(), self.sh("migctl events --json | tail -n1"))
+        self.assertEqual(self.leases_in(), before + 2)
+
+    def test_8_the_license_server(self):
+        self.sh("mkdir /etc/mig-license-server && echo a-token-for-tests >/etc/mig-license-server/token")
+        options = "--endpoint http://127.0.0.1:7171 --token-file /etc/mig-license-server/token"
+        self.sh(f"echo 'METER_OPTIONS=\"{options}\"' >>/etc/default/mig-mdev")
+        self.sh("systemctl restart mig-license-server mig-meter")
+        fleet = "migctl usage --json --ledger /var/lib/mig-license-server/ledger.db"
+        self.sh(f"await sh -c '[ \"$({fleet})\" = \"$(migctl usage --json)\" ]'")
+
+    def test_9_a_purge_keeps_the_ledgers(self):
+        before = self.leases_in()
+        self.sh("cp /usr/bin/migctl /usr/local/bin && hash -r")
+        self.sh("dpkg --purge mig-mdev mig-mdev-dkms mig-license-server && ! pgrep migd")
+        self.assertEqual(self.leases_in(), before)
+        self.assertEqual(self.leases_in("/var/lib/mig-license-server/ledger.db"), before)
+
+
+class FromAClone(System):
+    @classmethod
+    def install(cls):
+        # Compiling under emulation is slow, so that part runs in a chroot of the same system.
+        run("git", "clone", f"file://{TOP}", cls.share / "clone")
+        script = """mount --bind "$1" "$0/srv" && mount --rbind /dev "$0/dev" &&
+            mount --rbind /proc "$0/proc" &&
+            chroot "$0" sh -c 'make -C /srv/clone -j2 KDIR=$(echo /lib/modules/*/build)'"""
+        run("unshare", "-m", "sh", "-c", script, cls.system / "root", cls.share)
+        cls.boot()
+        cls.vm.sh("cp -a /mnt/clone /srv && make -C /srv/clone install && rm -r /srv/clone",
+                  timeout=SLOW)  # fmt: skip
+        shutil.rmtree(cls.share / "clone")
+
+    def test_the_main_job_before_and_after_a_reboot(self):
+        self.sh("systemctl enable --now migd mig-meter && simulate")
+        self.sh("main_job $(migctl create --profile 1g.5gb)")
+        self.reboot()
+        self.sh("await migctl doctor --simulate && main_job $(migctl create --profile 1g.5gb)")
+        self.assertEqual(self.leases_in(), 2)
