@@ -48,14 +48,24 @@ static unsigned long free_starts(const struct mig_shape *shape, u32 used)
 	return starts;
 }
 
-/* The placements that @used leaves open, each weighted by its size. */
+/* In how many ways the slots that @used leaves can still be carved. Below 2^23. */
 static int room(const struct mig_grid *grid, u32 used)
 {
-	int i, sum = 0;
+	u32 starts[MIG_MDEV_MAX_SLOTS + 1] = {};
+	int ways[MIG_MDEV_MAX_SLOTS + 1];
+	int i, size;
 
 	for (i = 0; i < grid->nr_shapes; i++)
-		sum += hweight32(free_starts(&grid->shapes[i], used)) * grid->shapes[i].size;
-	return sum;
+		starts[grid->shapes[i].size] |= free_starts(&grid->shapes[i], used);
+	/* ways[i] counts them for the slots from i on. */
+	ways[grid->slots] = 1;
+	for (i = grid->slots - 1; i >= 0; i--) {
+		ways[i] = ways[i + 1];
+		for (size = 1; i + size <= grid->slots; size++)
+			if (starts[size] & BIT(i))
+				ways[i] += ways[i + size];
+	}
+	return ways[0];
 }
 
 static bool place_in_gap(const struct mig_grid *grid, struct mig_piece *piece, u32 used)

@@ -246,5 +246,5 @@ class Meter(HostTest):
         self.enterContext(Device(name))
         self.once()
         text = rig.migctl("metrics", "--ledger", self.ledger).stdout
-        self.assertRegex(text, r'\nmig_mdev_\w*leases_total\{.*profile="small".*\} 3\n')
+        self.assertRegex(text, r'\nmig_mdev_leases_total\{.*profile="small".*\} 4\n')
         run(fleet.fetch_service("promtool") / "promtool", "check", "metrics", input=text)

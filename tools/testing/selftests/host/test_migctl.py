@@ -184,6 +184,7 @@ class Doctor(HostTest):
         self.assertRegex(self.faults("--simulate"), f"^gpu: {PCI[0]}: MIG mode is off")
         self.migd("a30", "--enable-mig")
         self.daemon("mig-meter", "--ledger", self.dir / "db")
-        wait_for(lambda: not self.faults("--simulate"), "a clean bill")
+        wait_for(lambda: "ledger" not in self.faults("--simulate"), "the ledger")
+        self.assertEqual(self.faults("--simulate"), "")
         guests = LIBDIR / "guest/libcuda.so.1"
         self.assertIn("guest's library", self.faults("--simulate", "--cuda", guests))
