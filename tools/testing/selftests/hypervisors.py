@@ -12,6 +12,7 @@ from console import Console
 from rig import CACHE, CLOUD_HYPERVISOR, SLICES
 
 KERNEL, INITRAMFS = BUILD / "vm/small/vmlinux", BUILD / "vm/small/initramfs"
+QEMU = CACHE / "qemu"
 CMDLINE = "console=ttyS0 loglevel=5 no_timer_check tsc=reliable mitigations=off i8042.nokbd"
 CMDLINE += " i8042.noaux"
 
@@ -38,15 +39,18 @@ class Hypervisor(Console):
 
 
 class Qemu(Hypervisor):
+    name = "qemu"
+    program = (
+        "env", f"LD_LIBRARY_PATH={QEMU}/usr/lib/x86_64-linux-gnu:{QEMU}/lib/x86_64-linux-gnu",
+        QEMU / "usr/bin/qemu-system-x86_64",
+        "-L", QEMU / "usr/share/qemu", "-L", QEMU / "usr/share/seabios",
+    )  # fmt: skip
     backend = ""
     ports = 2
 
     def command(self, slices):
-        qemu = CACHE / "qemu"
-        libraries = f"{qemu}/usr/lib/x86_64-linux-gnu:{qemu}/lib/x86_64-linux-gnu"
         argv = [
-            "env", f"LD_LIBRARY_PATH={libraries}", qemu / "usr/bin/qemu-system-x86_64",
-            "-L", qemu / "usr/share/qemu", "-L", qemu / "usr/share/seabios", "-nodefaults",
+            *self.program, "-nodefaults",
             "-M", "q35,sata=off,smbus=off,smm=off", "-accel", "kvm", "-cpu", "host", "-m", "256",
             "-display", "none", "-serial", "stdio", "-kernel", KERNEL, "-initrd", INITRAMFS,
             "-append", CMDLINE, "-qmp", f"unix:{self.socket},server=on,wait=off",
@@ -83,6 +87,9 @@ class QemuWithIommufd(Qemu):
 
 
 class CloudHypervisor(Hypervisor):
+    name = "cloud-hypervisor"
+    program = (CLOUD_HYPERVISOR,)
+
     def command(self, slices):
         devices = [f"path={SLICES / name},id=slice{number}" for number, name in enumerate(slices)]
         return [

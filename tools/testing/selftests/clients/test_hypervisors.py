@@ -6,8 +6,10 @@ import threading
 from pathlib import Path
 
 import hypervisors
+import manual
 import rig
 from common import BUILD, run, wait_for
+from console import Console
 from rig import HostTest, create, needs_cloud_hypervisor, needs_iommufd
 from vfio import group_node
 
@@ -66,6 +68,15 @@ class Life:
         self.wait_checkins(self.leases_with_a_reboot)
         wait_for(lambda: not rig.processes("mig-worker"), "the workers to go")
         self.compute(self.boot(self.name))
+
+    def test_the_manuals_command(self):
+        arguments = manual.named(self.kind.name).split(maxsplit=1)[1]
+        for path in (hypervisors.KERNEL, hypervisors.INITRAMFS):
+            (self.dir / path.name).symlink_to(path)
+        script = ["sh", "-c", f'UUID={self.name}; exec "$@" {arguments}', "sh", *self.kind.program]
+        vm = self.enterContext(Console(script, cwd=self.dir))
+        vm.finish()
+        self.compute(vm)
 
     def test_two_slices_in_one_vm(self):
         other = create("3g.20gb")

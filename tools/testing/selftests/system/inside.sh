@@ -82,7 +82,6 @@ debian_guest() {
 		-append 'console=ttyS0 quiet no_timer_check root=/dev/vda fsck.mode=skip init=/root/init'
 }
 
-# libvirt_guest SLICE
 libvirt_guest() {
 	new_console
 	cp /mnt/{vmlinux,initramfs} /var/lib/libvirt/images
@@ -102,9 +101,7 @@ libvirt_guest() {
 		    <serial type='pipe'><source path='/tmp/guest'/></serial>
 		    <controller type='usb' model='none'/>
 		    <memballoon model='none'/>
-		    <hostdev mode='subsystem' type='mdev' model='vfio-pci'>
-		      <source><address uuid='$1'/></source>
-		    </hostdev>
+		    $(</mnt/hostdev.xml)
 		  </devices>
 		</domain>
 	EOF

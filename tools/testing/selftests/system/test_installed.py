@@ -8,6 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import manual
 from common import BUILD, TOP, run
 from console import Console
 
@@ -33,6 +34,7 @@ class System(unittest.TestCase):
         for path in (BUILD / "vm/small/vmlinux", BUILD / "vm/small/initramfs",
                      BUILD / "testing/matmul", Path(__file__).with_name("inside.sh")):  # fmt: skip
             shutil.copy(path, cls.share)
+        (cls.share / "hostdev.xml").write_text(manual.named("libvirt").replace("$UUID", SLICE))
         cls.share.chmod(0o755)
         cls.install()
 
@@ -99,8 +101,10 @@ class FromPackages(System):
         self.assertIn(SLICE, self.sh("migctl slices"))
         self.sh(f"mdevctl stop -u {SLICE}")
         self.assertNotIn(SLICE, self.sh("migctl slices"))
-        self.sh(f"mdevctl define --auto -u {SLICE} -p {GPU} -t {TYPE}")
-        self.sh(f"mdevctl modify -u {SLICE} --addattr tenant --value acme")
+        self.sh(f"UUID={SLICE} GPU={GPU} TYPE={TYPE}")
+        for command in manual.named("mdevctl").splitlines():
+            self.sh(command)
+        self.assertIn("acme", self.sh("migctl slices"))
 
     def test_4_it_comes_back_after_a_reboot(self):
         self.reboot()
@@ -111,7 +115,7 @@ class FromPackages(System):
         parent = self.sh("virsh nodedev-dumpxml pci_0000_00_10_0")
         self.assertRegex(parent, rf"<type id='{TYPE}'>\s+<name>1g.5gb</name>")
         self.assertIn(SLICE.replace("-", "_"), self.sh("virsh nodedev-list --cap mdev"))
-        self.sh(f"libvirt_guest {SLICE} && in_guest matmul && guest_says ^correct")
+        self.sh("libvirt_guest && in_guest matmul && guest_says ^correct")
         self.assertNotIn('"uid": 0', self.sh("migctl leases --json"))
         self.sh("virsh destroy guest")
 
