@@ -10,5 +10,5 @@ $(O)/testing/openmp: tools/testing/programs/openmp.c
 	$(OFFLOAD_CC) -O2 -no-pie -fopenmp -foffload=nvptx-none -o $@ $<
 
 hardware-check:
-	@tools/testing/hardware/check $(if $(SPARE),--spare $(SPARE))
+	@tools/testing/hardware/check $(SPARE)
 .PHONY: hardware-check

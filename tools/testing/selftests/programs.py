@@ -70,3 +70,6 @@ def tinygrad(route, steps=30):
     got, expected = losses(route, "CUDA", steps), losses(run, "CPU", steps)
     alike = all(abs(a - b) < 1e-3 * b for a, b in zip(got, expected, strict=True))
     expect(alike and got[-1] < got[0] / 3, f"{got}\non the CPU: {expected}")
+
+
+ALL = matmul, conformance, compiled, bindings, openmp, tinygrad
