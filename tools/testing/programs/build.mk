@@ -3,8 +3,11 @@ TEST_PROGRAMS += $(O)/testing/datapath
 $(O)/testing/datapath: $(call objects,tools/testing/programs/datapath.c) $(LIBMIG) | $(GUEST_LIBCUDA)
 $(O)/testing/datapath: private LINK += $(GUEST_LIBCUDA)
 
-# Not in TEST_PROGRAMS: only its own tests need a compiler that can offload.
+# Only the tests install a compiler that can offload.
 OFFLOAD_CC ?= gcc
+ifneq ($(wildcard $(shell $(OFFLOAD_CC) -print-file-name=accel/nvptx-none/mkoffload)),)
+test-programs: $(O)/testing/openmp
+endif
 $(O)/testing/openmp: tools/testing/programs/openmp.c
 	@mkdir -p $(@D)
 	$(OFFLOAD_CC) -O2 -no-pie -fopenmp -foffload=nvptx-none -o $@ $<

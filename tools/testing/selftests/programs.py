@@ -54,7 +54,6 @@ def bindings(route):
 
 
 def openmp(route):
-    """Needs make("build/testing/openmp") first."""
     correct(route("env", "OMP_TARGET_OFFLOAD=MANDATORY", BUILD / "testing/openmp"))
 
 

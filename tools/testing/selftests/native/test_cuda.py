@@ -112,7 +112,6 @@ class Programs(Case):
         programs.bindings(self.route())
 
     def test_openmp(self):
-        programs.make("build/testing/openmp")
         programs.openmp(self.route())
 
     def test_cuda_runtime_is_told_why_not(self):
