@@ -193,6 +193,7 @@
 	X(cuStreamGetFlags, 5050, (CUstream stream, unsigned int *flags)) \
 	X(cuStreamGetPriority, 5050, (CUstream stream, int *priority)) \
 	X(cuStreamGetCtx, 9020, (CUstream stream, CUcontext *ctx)) \
+	X(cuStreamGetCtx_v2, 12050, (CUstream stream, CUcontext *ctx, CUgreenCtx *green_ctx)) \
 	X(cuStreamBeginCapture_v2, 10010, (CUstream stream, CUstreamCaptureMode mode)) \
 	X(cuStreamEndCapture, 10000, (CUstream stream, CUgraph *graph)) \
 	X(cuStreamIsCapturing, 10000, (CUstream stream, CUstreamCaptureStatus *capture_status)) \
@@ -220,6 +221,8 @@
 	  size_t nr_deps)) \
 	X(cuGraphAddDependencies, 10000, (CUgraph graph, const CUgraphNode *from, \
 	  const CUgraphNode *to, size_t nr_deps)) \
+	X(cuGraphAddDependencies_v2, 12030, (CUgraph graph, const CUgraphNode *from, \
+	  const CUgraphNode *to, const CUgraphEdgeData *edges, size_t nr_deps)) \
 	X(cuGraphGetNodes, 10000, (CUgraph graph, CUgraphNode *nodes, size_t *nr_nodes)) \
 	X(cuGraphInstantiate_v2, 11000, (CUgraphExec *exec, CUgraph graph, \
 	  CUgraphNode *error_node, char *log_buffer, size_t buffer_size)) \

@@ -141,13 +141,27 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 	return API(encode_fill(&wire, params) ?: add_node(&call, node, graph, deps, nr_deps));
 }
 
-CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-				size_t count)
+static CUresult add_dependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+				 const CUgraphEdgeData *edges, size_t count)
 {
 	struct call call = { CALL_add_dependencies, { id_of(graph), count } };
 
-	return API(list_nodes(&call.payload[0], from, count) ?:
-		   list_nodes(&call.payload[1], to, count) ?: call_run(&call));
+	if (!edges_are_plain(edges, count))
+		return CUDA_ERROR_NOT_SUPPORTED;
+	return list_nodes(&call.payload[0], from, count) ?:
+	       list_nodes(&call.payload[1], to, count) ?: call_run(&call);
+}
+
+CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+				size_t count)
+{
+	return API(add_dependencies(graph, from, to, NULL, count));
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+				   const CUgraphEdgeData *edges, size_t count)
+{
+	return API(add_dependencies(graph, from, to, edges, count));
 }
 
 static CUresult get_nodes(CUgraph graph, CUgraphNode *nodes, size_t *count)

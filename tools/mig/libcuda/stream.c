@@ -82,6 +82,13 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
 	return API(get_context(id_of(stream), ctx));
 }
 
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *ctx, CUgreenCtx *green_ctx)
+{
+	if (green_ctx)
+		*green_ctx = NULL;
+	return API(get_context(id_of(stream), ctx));
+}
+
 /* Whether flags are good is for the driver to say, at once. */
 static CUresult forward_with_flags(enum call_number number, void *first, void *second,
 				   unsigned int flags)

@@ -103,8 +103,14 @@ struct proto_window {
 	char ring[PROTO_RING_SIZE];
 };
 
-_Static_assert(sizeof(struct proto_slot) == 1024, "the layout is an ABI");
-_Static_assert(offsetof(struct proto_window, ring) == 65 << 10, "the layout is an ABI");
+#define FROZEN(condition) _Static_assert(condition, "the protocol is an ABI")
+
+FROZEN(sizeof(struct proto_command) == 24);
+FROZEN(sizeof(struct proto_slot) == 1024 && offsetof(struct proto_slot, data) == 64);
+FROZEN(offsetof(struct proto_window, has_output) == 48);
+FROZEN(offsetof(struct proto_window, head) == 128 && offsetof(struct proto_window, tail) == 256);
+FROZEN(offsetof(struct proto_window, callback) == 384);
+FROZEN(offsetof(struct proto_window, ring) == 65 << 10);
 _Static_assert(sizeof(struct proto_window) <= PROTO_DATA_OFFSET, "the ring overlaps the data");
 _Static_assert(sizeof(void *) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "CUDA and this protocol are for 64-bit little-endian machines");

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "include/cuda_api.h"
+#include "layout.h"
 
 #define PROTO_MAX_PARAM_BYTES	32764
 #define PROTO_MAX_ATTRIBUTES	16
@@ -84,6 +85,9 @@ struct proto_jit {
 	uint64_t values[PROTO_MAX_JIT_OPTIONS];
 };
 
+FROZEN(sizeof(struct proto_copy) == 88 && sizeof(struct proto_fill) == 56);
+FROZEN(sizeof(struct proto_launch) == 32 && sizeof(struct proto_jit) == 496);
+
 /* From the first byte to the last. Fails if rows overlap, or the extent is empty or absurd. */
 bool place_span(const struct proto_place *place, const struct proto_extent *extent, uint64_t *span);
 /* Fails for a bad element size or alignment too. */
@@ -91,6 +95,8 @@ bool fill_span(const struct proto_fill *fill, uint64_t *span);
 /* Whether an option or attribute can be forwarded: it holds no pointer or handle. */
 bool jit_option_is_plain(uint32_t option);
 bool launch_attribute_is_plain(uint32_t id);
+/* Whether each edge, if there are any, is an ordinary dependency. */
+bool edges_are_plain(const CUgraphEdgeData *edges, size_t count);
 /* 0 for the information log's buffer or size, 1 for the error log's, or else -1. */
 int jit_log_buffer(uint32_t option);
 int jit_log_size(uint32_t option);

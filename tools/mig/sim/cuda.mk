@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 SIM_CUDA := $(call objects,tools/mig/sim/cuda/*.c tools/mig/sim/ptx/*.c)
 TOOLS += $(LIBDIR)/sim/libcuda.so.1
-$(LIBDIR)/sim/libcuda.so.1: $(SIM_CUDA) $(call objects,tools/mig/proto/result.c) $(LIBMIG)
+$(LIBDIR)/sim/libcuda.so.1: $(SIM_CUDA) \
+	$(call objects,tools/mig/proto/payload.c tools/mig/proto/result.c) $(LIBMIG)
 $(LIBDIR)/sim/libcuda.so.1: private LINK += -shared -pthread -lm \
 	-Wl,-soname,libcuda.so.1,-Bsymbolic,--exclude-libs,ALL,-z,defs,-z,nodelete
 $(SIM_CUDA): private EXTRA_CFLAGS += -fvisibility=hidden -ffp-contract=off

@@ -19,6 +19,7 @@
 
 #define LOADER_CACHE	"/etc/ld.so.cache"
 #define NVIDIA_PROC	"/proc/driver/nvidia"
+#define TEXT_SIZE	8192
 
 struct entry {
 	char *path;
@@ -146,20 +147,46 @@ static void add_settings(struct root *root, const char *path, char *text, const 
 	add(root, path)->text = xasprintf("%s\n", text);
 }
 
+/* Finds the driver's file that has @label and then @minor, and reads it. Free the result. */
+static char *find_by_minor(const char *pattern, const char *label, unsigned int minor,
+			   char text[TEXT_SIZE])
+{
+	glob_t found = {};
+	char *path = NULL;
+
+	glob(pattern, GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; !path && i < found.gl_pathc; i++) {
+		char *at = read_text(found.gl_pathv[i], text, TEXT_SIZE) ? NULL : strstr(text, label);
+
+		if (at && strtoul(at + strlen(label), NULL, 10) == minor)
+			path = xasprintf("%s", found.gl_pathv[i]);
+	}
+	globfree(&found);
+	return path;
+}
+
 /* The access file of a GPU or compute instance tells the library which node to open. */
 static void add_access_file(struct root *root, unsigned int minor)
 {
-	char *wanted = xasprintf("DeviceFileMinor: %u\n", minor);
-	glob_t found = {};
-	char text[256];
+	char text[TEXT_SIZE];
+	char *path = find_by_minor(NVIDIA_PROC "/capabilities/gpu*/mig/gi*/{,ci*/}access",
+				   "DeviceFileMinor:", minor, text);
 
-	if (!glob(NVIDIA_PROC "/capabilities/gpu*/mig/gi*/{,ci*/}access", GLOB_BRACE, NULL, &found))
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			if (!read_text(found.gl_pathv[i], text, sizeof(text)) &&
-			    strstr(text, wanted))
-				add_settings(root, found.gl_pathv[i], text, "DeviceFileModify: 1");
-	globfree(&found);
-	free(wanted);
+	if (path)
+		add_settings(root, path, text, "DeviceFileModify: 1");
+	free(path);
+}
+
+static void add_gpu_directory(struct root *root, unsigned int minor)
+{
+	char text[TEXT_SIZE];
+	char *path = find_by_minor(NVIDIA_PROC "/gpus/*/information", "Device Minor:", minor, text);
+
+	if (path) {
+		*strrchr(path, '/') = '\0';
+		add_mount(root, path, false);
+	}
+	free(path);
 }
 
 static void add_device(struct root *root, const char *path)
@@ -175,6 +202,8 @@ static void add_device(struct root *root, const char *path)
 		add(root, path)->device = st.st_rdev;
 		if (!fnmatch("nvidia-cap[0-9]*", basename(path), 0))
 			add_access_file(root, minor(st.st_rdev));
+		else if (!fnmatch("nvidia[0-9]*", basename(path), 0))
+			add_gpu_directory(root, minor(st.st_rdev));
 	} else {
 		errno = ENODEV;
 		fail(root, path);
@@ -183,7 +212,7 @@ static void add_device(struct root *root, const char *path)
 
 static void collect(struct root *root, const struct sandbox *sandbox)
 {
-	char params[8192];
+	char params[TEXT_SIZE];
 
 	add_libraries(root, sandbox->library);
 	for (unsigned int i = 0; i < sandbox->nr_devices; i++)

@@ -435,6 +435,8 @@ class Streams(Case):
         self.assertEqual(cu.StreamGetPriority(stream, c_int), greatest)
         self.assertEqual(cu.StreamGetFlags(stream, c_uint), NON_BLOCKING)
         self.assertEqual(cu.StreamGetCtx_(stream, WORD), self.context)
+        if cu.DriverGetVersion(c_int) >= 12050:
+            self.assertEqual(cu.StreamGetCtx(stream, WORD, WORD), (self.context, 0))
         cu.StreamDestroy(stream)
 
     def test_events(self):
@@ -523,6 +525,7 @@ class Graphs(Case):
             nodes.append(add(WORD, graph, words(nodes[-1]), 1, kernel_node(self.add, one)))
         nodes.append(cu.GraphAddEmptyNode(WORD, graph, words(nodes[-1]), 1))
         cu.GraphAddDependencies_(graph, words(nodes[-1]), words(copy), 1)
+        cu.GraphAddDependencies(graph, words(nodes[0]), words(copy), words(0), 1)
         listed = words(*[0] * 5)
         cu.GraphGetNodes(graph, listed, words(5))
         self.assertCountEqual(listed, [copy, *nodes])

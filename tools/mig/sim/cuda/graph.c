@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "proto/payload.h"
 #include "sim.h"
 
 struct CUgraphNode_st {
@@ -190,6 +191,14 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CU
 		ret = require(from[i] != to[i] && is_node_of(from[i], graph) &&
 			      is_node_of(to[i], graph)) ?: depend(to[i], from[i]);
 	return ret;
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+				   const CUgraphEdgeData *edges, size_t nr_deps)
+{
+	if (!edges_are_plain(edges, nr_deps))
+		return CUDA_ERROR_NOT_SUPPORTED;
+	return cuGraphAddDependencies(graph, from, to, nr_deps);
 }
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *nr_nodes)

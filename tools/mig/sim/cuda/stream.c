@@ -163,3 +163,10 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
 
 	return ret ?: GIVE(ctx, stream->ctx);
 }
+
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *ctx, CUgreenCtx *green_ctx)
+{
+	if (green_ctx)
+		*green_ctx = NULL;
+	return cuStreamGetCtx(stream, ctx);
+}

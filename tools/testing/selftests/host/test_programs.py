@@ -29,6 +29,7 @@ class InAGuest(rig.HostTest):
     def test_openmp(self):
         programs.openmp(self.route)
 
+    @slow
     def test_cuda_bindings(self):
         programs.bindings(self.route)
 
@@ -49,7 +50,7 @@ class InAGuest(rig.HostTest):
 
         wait_for(lambda: rig.events("activity"), "the lease's activity")
         ledger = "--ledger", self.dir / "ledger.db"
-        run("mig-meter", "--once", *ledger)
+        run("mig-meter", "--once", "--host-id", "test", *ledger)
         (usage,) = rig.listed("usage", *ledger)
         # Each run makes one launch more, to warm up, and reads back a word.
         self.assertEqual(

@@ -2,7 +2,7 @@
 NATIVE := tools/testing/selftests/native
 
 TEST_PROGRAMS += $(O)/testing/sandbox-probe.so
-$(O)/testing/sandbox-probe.so: $(call objects,$(NATIVE)/sandbox-probe.c)
+$(O)/testing/sandbox-probe.so: $(call objects,$(NATIVE)/sandbox-probe.c) $(LIBMIG)
 $(O)/testing/sandbox-probe.so: private LINK += -shared
 
 TEST_PROGRAMS += $(O)/testing/rewrite-ring

@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,6 +18,8 @@
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "lib/util.h"
 
 static void report(const char *what, long result)
 {
@@ -98,11 +101,25 @@ static void show_identity(void)
 	printf("jit-cache %s\n", getenv("CUDA_CACHE_DISABLE") ? "off" : "on");
 }
 
+/* Each of NVIDIA's files that it can read, with its last character. */
+static void show_driver_files(void)
+{
+	glob_t found = {};
+	char text[256];
+
+	glob("/proc/driver/nvidia/{*,*/*/*,*/*/*/*/*,*/*/*/*/*/*}", GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		if (!read_text(found.gl_pathv[i], text, sizeof(text)) && text[0])
+			printf("%s %c\n", found.gl_pathv[i], text[strlen(text) - 1]);
+	}
+}
+
 __attribute__((constructor)) static void probe(void)
 {
 	probe_calls();
 	probe_files();
 	probe_network();
 	show_identity();
+	show_driver_files();
 	fflush(stdout);
 }

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import programs
 import simgpu
-from common import BUILD, LIBDIR, LONG, run, wait_for
+from common import BUILD, LIBDIR, LONG, TOP, run, wait_for
 
 MAGIC, SIZE = 0x4344494D, 1 << 20
 ANSWERED, HEAD, SLOTS, RING, DATA = 40, 128, 1 << 10, 65 << 10, 384 << 10
@@ -39,6 +39,17 @@ class Case(unittest.TestCase):
     def setUp(self):
         self.routes = simgpu.Routes()
         self.addCleanup(self.routes.close)
+
+
+class Tables(unittest.TestCase):
+    def test_released_calls_have_not_changed(self):
+        macro = "-DCALL(number, name, by_hand, flags, ...)=@number name flags __VA_ARGS__"
+        table = run("cpp", "-P", macro, TOP / "tools/mig/proto/calls.def").stdout
+        released = Path(__file__).with_name("protocol-1.txt").read_text().splitlines()
+        self.assertEqual(set(released) - {" ".join(c.split()) for c in table.split("@")}, set())
+
+    def test_the_manuals_coverage_table_is_current(self):
+        run(*programs.PYTHON, TOP / "tools/mig/libcuda/coverage.py", "--check")
 
 
 class ByHand(Case):

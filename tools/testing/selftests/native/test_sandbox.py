@@ -3,12 +3,13 @@
 
 import os
 import socket
+import stat
 import unittest
 from pathlib import Path
 
 import programs
 import simgpu
-from common import BUILD
+from common import BUILD, run
 
 PROBE = BUILD / "testing/sandbox-probe.so"
 MATMUL = BUILD / "testing/matmul"
@@ -45,7 +46,7 @@ class Sandbox(unittest.TestCase):
         self.scratch = Path("/dev/shm", self.routes.gpu.dir.name)
         self.addCleanup(self.scratch.unlink, missing_ok=True)
 
-    def probe(self, *options):
+    def probe(self, *options, prefix=()):
         name = self.routes.gpu.dir.name
         with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
             unix.bind("\0" + name)
@@ -61,7 +62,7 @@ class Sandbox(unittest.TestCase):
                 "SOCKET": name,
             }
             env = os.environ | {f"PROBE_{key}": str(value) for key, value in given.items()}
-            done = self.routes.forwarded(MATMUL, local=["--cuda", PROBE, *options], env=env, status=1)
+            done = run(*prefix, *self.routes.local("--cuda", PROBE, *options), MATMUL, env=env, status=1)
         return {key: " ".join(rest) for key, *rest in map(str.split, done.stdout.splitlines())}
 
     def check(self, column, *options):
@@ -89,6 +90,35 @@ class Sandbox(unittest.TestCase):
         for _ in range(2):
             self.assertEqual(self.probe(*self.routes.nodes)["new-scratch-file"], "ok")
         self.assertFalse(self.scratch.exists())
+
+    def test_sees_the_drivers_files_for_its_own_nodes_only(self):
+        proc, options = self.routes.gpu.dir / "proc", []
+        access = "DeviceFileMinor: {}\nDeviceFileModify: 1"
+        for name, text in {
+            "params": "ModifyDeviceFiles: 1",
+            "gpus/own/information": "Device Minor: \t 3",
+            "gpus/other/information": "Device Minor: \t 30",
+            "capabilities/gpu3/mig/gi1/access": access.format(5),
+            "capabilities/gpu3/mig/gi1/ci0/access": access.format(7),
+            "capabilities/gpu3/mig/gi2/access": access.format(50),
+        }.items():
+            (proc / "nvidia" / name).parent.mkdir(parents=True, exist_ok=True)
+            (proc / "nvidia" / name).write_text(text + "\n")
+        # Major 60 is kept for local use, and nothing opens these.
+        for name, minor in {"nvidia3": 3, "nvidia-cap5": 5, "nvidia-cap7": 7}.items():
+            os.mknod(proc / name, stat.S_IFCHR | 0o600, os.makedev(60, minor))
+            options += ["--device", proc / name]
+        prefix = "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /proc/driver && "$@"', proc
+        seen = self.probe(*options, prefix=prefix)
+        self.assertEqual(
+            {k.removeprefix("/proc/driver/nvidia/"): v for k, v in seen.items() if k[0] == "/"},
+            {
+                "params": "0",
+                "gpus/own/information": "3",
+                "capabilities/gpu3/mig/gi1/access": "0",
+                "capabilities/gpu3/mig/gi1/ci0/access": "0",
+            },
+        )
 
     def test_the_driver_cannot_select_a_neighbour(self):
         options = ["--instance", self.neighbour.uuid]
