@@ -100,7 +100,9 @@ def main():
     args = parser.parse_args()
 
     commit = run("git", "-C", TOP, "describe", "--always", "--dirty", status=None).stdout.strip()
-    print(f"mig-mdev {commit}, Linux {platform.release()}, {os.cpu_count()} {platform.machine()} CPUs")
+    print(
+        f"mig-mdev {commit}, Linux {platform.release()}, {os.cpu_count()} {platform.machine()} CPUs"
+    )
     done = run(*programs.PYTHON, "-c", DESCRIBE, cwd=programs.PROGRAMS, status=None)
     if done.returncode:
         print(f"No CUDA device: {done.stderr.strip().rpartition(chr(10))[2]}; see nvidia-smi -L")

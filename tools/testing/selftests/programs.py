@@ -20,7 +20,9 @@ LOCAL = BUILD / "testing/mig-local"
 
 
 def make(*targets):
-    run("flock", BUILD, "env", "-u", "MAKEFLAGS", "make", "-C", TOP, f"-j{os.cpu_count()}", *targets)
+    run(
+        "flock", BUILD, "env", "-u", "MAKEFLAGS", "make", "-C", TOP, f"-j{os.cpu_count()}", *targets
+    )
 
 
 def expect(condition, output):

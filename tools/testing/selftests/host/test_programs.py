@@ -24,7 +24,9 @@ class InAGuest(rig.HostTest):
         self.slice = rig.create("1g.5gb")
 
     def route(self, *argv):
-        return run(rig.GUEST, self.slice, "--", *argv, env=os.environ | {"MIG_VM_GUEST_MEMORY": "2G"})
+        return run(
+            rig.GUEST, self.slice, "--", *argv, env=os.environ | {"MIG_VM_GUEST_MEMORY": "2G"}
+        )
 
     def test_openmp(self):
         programs.openmp(self.route)

@@ -84,7 +84,9 @@ class Conformance(Case):
         trace = self.routes.forwarded("env", "MIG_TRACE=1", *programs.PYTHON, path).stderr
         declared = re.findall(r"\tX\((cu\w+)", (TOP / "tools/mig/include/cuda_api.h").read_text())
         untraced = {"cuGetErrorName", "cuGetErrorString", "cuGetProcAddress_v2", "cuGetExportTable"}
-        self.assertEqual(set(declared) - set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace)), untraced)
+        self.assertEqual(
+            set(declared) - set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace)), untraced
+        )
 
     def test_every_call_synchronous(self):
         programs.conformance(lambda *argv: self.routes.forwarded("env", "MIG_SYNC=1", *argv))

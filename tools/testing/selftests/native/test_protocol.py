@@ -165,5 +165,7 @@ class Rewritten(Case):
             argv = BUILD / "testing/rewrite-ring", 1, 120 if LONG else 8
             done = run("env", "MIG_SIM_KERNEL_TIMEOUT_MS=5", *local, *argv)
             self.assertIn("correct: ", neighbour.communicate()[0])
-        self.assertEqual({line for line in done.stderr.splitlines() if "broke the" not in line}, set())
+        self.assertEqual(
+            {line for line in done.stderr.splitlines() if "broke the" not in line}, set()
+        )
         self.assertTrue(all(json.loads(done.stdout).values()), done.stdout)

@@ -62,7 +62,9 @@ class Sandbox(unittest.TestCase):
                 "SOCKET": name,
             }
             env = os.environ | {f"PROBE_{key}": str(value) for key, value in given.items()}
-            done = run(*prefix, *self.routes.local("--cuda", PROBE, *options), MATMUL, env=env, status=1)
+            done = run(
+                *prefix, *self.routes.local("--cuda", PROBE, *options), MATMUL, env=env, status=1
+            )
         return {key: " ".join(rest) for key, *rest in map(str.split, done.stdout.splitlines())}
 
     def check(self, column, *options):
