@@ -37,7 +37,7 @@ definitions:
     entries:
       - { name: ok, doc: No fault is known. }
       - { name: needs-reset, doc: It reported an error that only a reset clears. }
-      - { name: lost, doc: NVML cannot reach it; its slices have failed. }
+      - { name: lost, doc: NVML cannot reach or carve it; its slices have failed. }
       - { name: gone, doc: It is being unregistered. Only the kernel sets this. }
   -
     type: enum

@@ -119,7 +119,8 @@ static int claim(struct mig_guest *guest, struct channel *channel)
 	u32 i, state;
 
 	for (i = 0; i < guest->nr_channels; i++) {
-		if (next != &guest->channels && list_entry(next, struct channel, node)->index == i) {
+		if (next != &guest->channels &&
+		    list_entry(next, struct channel, node)->index == i) {
 			next = next->next;
 			continue;
 		}

@@ -103,8 +103,8 @@ static void parse_name(struct parser *p, const struct nlattr *attr, char *name, 
 
 	check(p, len > 0, attr, problem);
 	for (i = 0; i < len; i++)
-		check(p, name[i] && isascii(name[i]) && (isalnum(name[i]) || strchr(".+_-", name[i])),
-		      attr, problem);
+		check(p, name[i] && isascii(name[i]) &&
+		      (isalnum(name[i]) || strchr(".+_-", name[i])), attr, problem);
 }
 
 static void parse_nest(struct parser *p, struct nlattr **tb, int max, const struct nlattr *nest)

@@ -33,13 +33,10 @@
 
 /* With this op, the core keeps VFIO_DEVICE_GET_REGION_INFO from the driver's ioctl. */
 #ifdef HAVE_VFIO_REGION_INFO_OP
-#define MIG_VFIO_REGION_OP(op)	.get_region_info_caps = (op),
+#define MIG_VFIO_REGION_OP	.get_region_info_caps = mig_region_info,
 #else
-#define MIG_VFIO_REGION_OP(op)
+#define MIG_VFIO_REGION_OP
 #endif
-
-#define MIG_VFIO_COMPAT_OPS(region_info) \
-	MIG_VFIO_RELEASE_OP MIG_VFIO_IOMMUFD_OPS MIG_VFIO_DETACH_OP MIG_VFIO_REGION_OP(region_info)
 
 #ifdef HAVE_EVENTFD_SIGNAL_COUNT
 #define eventfd_signal(ctx)	eventfd_signal(ctx, 1)

@@ -184,7 +184,7 @@ static int add_gpu(struct mig_gpu *gpu, void *cb)
 
 int mig_dump_gpus(struct netlink_callback *cb)
 {
-	return started(cb, mig_for_each_gpu(add_gpu, cb));
+	return started(cb, mig_visit_gpus(add_gpu, cb));
 }
 
 static bool put_slice(struct sk_buff *skb, const void *object)
@@ -222,7 +222,7 @@ static int add_slices(struct mig_gpu *gpu, void *cb)
 
 int mig_dump_slices(struct netlink_callback *cb)
 {
-	return started(cb, mig_for_each_gpu(add_slices, cb));
+	return started(cb, mig_visit_gpus(add_slices, cb));
 }
 
 static int add_lease(const struct mig_event *lease, void *cb)
@@ -258,7 +258,7 @@ static int add_channel(const struct mig_channel_info *info, void *cb)
 
 int mig_dump_channels(struct netlink_callback *cb)
 {
-	return started(cb, mig_for_each_channel(add_channel, cb));
+	return started(cb, mig_visit_channels(add_channel, cb));
 }
 
 static bool put_head(struct sk_buff *skb, const void *seq)

@@ -5,11 +5,12 @@
 #include <linux/ktime.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
+#include <linux/sizes.h>
 
 #include "event.h"
 #include "notify.h"
 
-#define MAX_RECORDS	(1U << 22)
+#define MAX_RECORDS	SZ_4M
 
 static unsigned int journal_records = 8192;
 module_param(journal_records, uint, 0444);

@@ -69,7 +69,7 @@ struct mig_gpu *mig_gpu_lock(const char *pci, struct netlink_ext_ack *extack)
 }
 
 /* Calls @fn, with the GPU locked, until it returns non-zero. */
-int mig_for_each_gpu(int (*fn)(struct mig_gpu *gpu, void *arg), void *arg)
+int mig_visit_gpus(int (*fn)(struct mig_gpu *gpu, void *arg), void *arg)
 {
 	struct mig_gpu *gpu;
 	int ret = 0;
@@ -346,7 +346,7 @@ void mig_gpus_exit(void)
 	down_write(&mig_gpus_lock);
 	closing = true;
 	up_write(&mig_gpus_lock);
-	mig_for_each_gpu(retire, NULL);
+	mig_visit_gpus(retire, NULL);
 	bus_unregister_notifier(&pci_bus_type, &pci_notifier);
 	destroy_workqueue(unregister_wq);
 }

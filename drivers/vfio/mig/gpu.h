@@ -60,6 +60,6 @@ int mig_gpu_configure(struct mig_gpu *gpu, const struct mig_settings *settings,
 
 struct mig_gpu *mig_gpu_lock(const char *pci, struct netlink_ext_ack *extack);
 void mig_gpu_unlock(struct mig_gpu *gpu);
-int mig_for_each_gpu(int (*fn)(struct mig_gpu *gpu, void *arg), void *arg);
+int mig_visit_gpus(int (*fn)(struct mig_gpu *gpu, void *arg), void *arg);
 
 #endif /* _MIG_GPU_H */

@@ -5,12 +5,14 @@
 
 #include "lease.h"
 
-static_assert(MIG_STATUS_PENDING == MIG_MDEV_SLICE_STATE_PENDING &&
-	      MIG_STATUS_READY == MIG_MDEV_SLICE_STATE_READY &&
-	      MIG_STATUS_FAILED == MIG_MDEV_SLICE_STATE_FAILED);
-static_assert(MIG_CHANNEL_FREE == MIG_MDEV_CHANNEL_STATE_FREE &&
-	      MIG_CHANNEL_OPEN == MIG_MDEV_CHANNEL_STATE_OPEN &&
-	      MIG_CHANNEL_DRAINING == MIG_MDEV_CHANNEL_STATE_DRAINING);
+/* The registers and netlink number these states alike. */
+#define SAME(a, b)	static_assert((a) == (b))
+SAME(MIG_STATUS_PENDING, MIG_MDEV_SLICE_STATE_PENDING);
+SAME(MIG_STATUS_READY, MIG_MDEV_SLICE_STATE_READY);
+SAME(MIG_STATUS_FAILED, MIG_MDEV_SLICE_STATE_FAILED);
+SAME(MIG_CHANNEL_FREE, MIG_MDEV_CHANNEL_STATE_FREE);
+SAME(MIG_CHANNEL_OPEN, MIG_MDEV_CHANNEL_STATE_OPEN);
+SAME(MIG_CHANNEL_DRAINING, MIG_MDEV_CHANNEL_STATE_DRAINING);
 
 static DEFINE_MUTEX(mig_leases_lock);
 static LIST_HEAD(leases);
@@ -250,7 +252,7 @@ static void describe(const struct mig_channels *set, u32 index, bool clear,
 }
 
 /* Visits the channels that are not free, or that have or want a worker. */
-int mig_for_each_channel(int (*fn)(const struct mig_channel_info *info, void *arg), void *arg)
+int mig_visit_channels(int (*fn)(const struct mig_channel_info *info, void *arg), void *arg)
 {
 	struct mig_channel_info info;
 	struct mig_lease *lease;

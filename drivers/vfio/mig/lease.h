@@ -58,7 +58,7 @@ int mig_lease_verdict(u64 id, enum mig_mdev_verdict verdict);
 int mig_lease_revoke(u64 id);
 struct mig_lease *mig_lease_attach(u64 id, u32 index, char *instance);
 int mig_lease_release(u64 id, u32 index, u64 generation, const struct mig_activity *activity);
-int mig_for_each_channel(int (*fn)(const struct mig_channel_info *info, void *arg), void *arg);
+int mig_visit_channels(int (*fn)(const struct mig_channel_info *info, void *arg), void *arg);
 void mig_leases_exit(void);
 
 #endif /* _MIG_LEASE_H */

@@ -153,7 +153,7 @@ static int slice_set(struct sk_buff *skb, struct genl_info *info)
 		      get_reason(info, MIG_MDEV_A_SLICE_REASON, report.text);
 	if (ret)
 		return ret;
-	if (!mig_for_each_gpu(report_to_gpu, &report))
+	if (!mig_visit_gpus(report_to_gpu, &report))
 		return refuse(info, MIG_MDEV_A_SLICE_SLICE, -ENOENT, "slice does not exist");
 	return report.ret;
 }
@@ -173,7 +173,7 @@ static int lease_set(struct sk_buff *skb, struct genl_info *info)
 		return ret;
 	if (epoch && (strlen(nla_data(epoch)) != UUID_STRING_LEN ||
 		      uuid_parse(nla_data(epoch), &uuid) || !uuid_equal(&uuid, &mig_epoch)))
-		return refuse(info, MIG_MDEV_A_EVENT_EPOCH, -ESTALE, "epoch is not the current one");
+		return refuse(info, MIG_MDEV_A_EVENT_EPOCH, -ESTALE, "epoch is not current");
 
 	if (verdict)
 		ret = mig_lease_verdict(id, nla_get_u32(verdict));
@@ -215,11 +215,10 @@ static int pre_doit(const struct genl_split_ops *op, struct sk_buff *skb, struct
 	return -EPERM;
 }
 
-#define POLICY(table)	.policy = (table), .maxattr = ARRAY_SIZE(table) - 1
-
 #define DO(command, name) {						\
 	.cmd = (command), .flags = GENL_ADMIN_PERM, .doit = (name),	\
-	POLICY(mig_mdev_##name##_nl_policy),				\
+	.policy = mig_mdev_##name##_nl_policy,				\
+	.maxattr = ARRAY_SIZE(mig_mdev_##name##_nl_policy) - 1,		\
 }
 
 #define DUMP(command, take) {						\
@@ -244,7 +243,8 @@ static const struct genl_ops ops[] = {
 		.flags = GENL_ADMIN_PERM,
 		.start = mig_replay_start,
 		.dumpit = mig_replay_send,
-		POLICY(mig_mdev_event_get_nl_policy),
+		.policy = mig_mdev_event_get_nl_policy,
+		.maxattr = ARRAY_SIZE(mig_mdev_event_get_nl_policy) - 1,
 	},
 	DUMP(MIG_MDEV_CMD_SNAPSHOT_GET, mig_dump_snapshot),
 };

@@ -9,24 +9,28 @@
 #include <uapi/linux/mig_mdev.h>
 
 /* Common nested types */
-static const struct nla_policy mig_mdev_blocker_nl_policy[MIG_MDEV_A_BLOCKER_PROFILE_ID + 1] = {
+static const struct nla_policy
+mig_mdev_blocker_nl_policy[MIG_MDEV_A_BLOCKER_PROFILE_ID + 1] = {
 	[MIG_MDEV_A_BLOCKER_START] = { .type = NLA_U32, },
 	[MIG_MDEV_A_BLOCKER_SIZE] = { .type = NLA_U32, },
 	[MIG_MDEV_A_BLOCKER_PROFILE_ID] = { .type = NLA_U32, },
 };
 
-static const struct nla_policy mig_mdev_blockers_nl_policy[MIG_MDEV_A_BLOCKERS_BLOCKER + 1] = {
+static const struct nla_policy
+mig_mdev_blockers_nl_policy[MIG_MDEV_A_BLOCKERS_BLOCKER + 1] = {
 	[MIG_MDEV_A_BLOCKERS_BLOCKER] = NLA_POLICY_NESTED(mig_mdev_blocker_nl_policy),
 };
 
-static const struct nla_policy mig_mdev_engines_nl_policy[MIG_MDEV_A_ENGINES_OFA + 1] = {
+static const struct nla_policy
+mig_mdev_engines_nl_policy[MIG_MDEV_A_ENGINES_OFA + 1] = {
 	[MIG_MDEV_A_ENGINES_DECODERS] = { .type = NLA_U32, },
 	[MIG_MDEV_A_ENGINES_ENCODERS] = { .type = NLA_U32, },
 	[MIG_MDEV_A_ENGINES_JPEG] = { .type = NLA_U32, },
 	[MIG_MDEV_A_ENGINES_OFA] = { .type = NLA_U32, },
 };
 
-static const struct nla_policy mig_mdev_profile_nl_policy[MIG_MDEV_A_PROFILE_AVAILABLE + 1] = {
+static const struct nla_policy
+mig_mdev_profile_nl_policy[MIG_MDEV_A_PROFILE_AVAILABLE + 1] = {
 	[MIG_MDEV_A_PROFILE_ID] = { .type = NLA_U32, },
 	[MIG_MDEV_A_PROFILE_NAME] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_PROFILE_SIZE] = { .type = NLA_U32, },

@@ -35,7 +35,8 @@ struct place_case {
 };
 
 static const struct place_case place_cases[] = {
-	{ "1g takes the slot that spoils least", {}, G1, 7, 6 },
+	{ "1g does not strand the last slot", {}, G1, 7, 0 },
+	{ "1g joins its kind", { 1, { PINNED(G1, 4, 1) } }, G1, 6, 5 },
 	{ "3g leaves room for 4g", {}, G3, 2, 4 },
 	{ "the whole GPU", {}, G7, 1, 0 },
 	{ "one media instance", { 1, { LOOSE(G1_ME, 6, 1) } }, G1_ME, 0 },

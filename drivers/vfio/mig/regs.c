@@ -28,7 +28,7 @@ static u32 read_identity(const struct mig_event *record, u32 pos)
 	__le32 words[(MIG_SLICE_BYTES + MIG_PROFILE_BYTES) / REG_SIZE];
 	char text[UUID_STRING_LEN + 1];
 
-	BUILD_BUG_ON(MIG_REG_PROFILE != MIG_REG_SLICE + MIG_SLICE_BYTES);
+	BUILD_BUG_ON(sizeof(words) != MIG_REG_PROFILE + MIG_PROFILE_BYTES - MIG_REG_SLICE);
 	/* An mdev's guid_t has its first three fields byte-swapped. */
 	snprintf(text, sizeof(text), "%pUl", &record->slice);
 	uuid_parse(text, (uuid_t *)words);

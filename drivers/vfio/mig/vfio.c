@@ -268,5 +268,8 @@ const struct vfio_device_ops mig_vfio_ops = {
 	.mmap = mig_mmap,
 	.ioctl = mig_ioctl,
 	.request = mig_request,
-	MIG_VFIO_COMPAT_OPS(mig_region_info)
+	MIG_VFIO_RELEASE_OP
+	MIG_VFIO_IOMMUFD_OPS
+	MIG_VFIO_DETACH_OP
+	MIG_VFIO_REGION_OP
 };

@@ -39,7 +39,8 @@ enum mig_mdev_gpu_state {
  * @MIG_MDEV_GPU_HEALTH_OK: No fault is known.
  * @MIG_MDEV_GPU_HEALTH_NEEDS_RESET: It reported an error that only a reset
  *   clears.
- * @MIG_MDEV_GPU_HEALTH_LOST: NVML cannot reach it; its slices have failed.
+ * @MIG_MDEV_GPU_HEALTH_LOST: NVML cannot reach or carve it; its slices have
+ *   failed.
  * @MIG_MDEV_GPU_HEALTH_GONE: It is being unregistered. Only the kernel sets
  *   this.
  */

@@ -111,14 +111,18 @@ def hosts(directory):
             ("SQLite", directory / "fleet.db", 1),
             ("two copies on PostgreSQL", postgres.new_database(), 2),
         ):
-            servers = [fleet.Server(directory, ledger, "--seats", "1g.10gb=500") for _ in range(copies)]
+            servers = [
+                fleet.Server(directory, ledger, "--seats", "1g.10gb=500") for _ in range(copies)
+            ]
             for server in servers:
                 stack.callback(server.stop)
             start = time.monotonic()
             asyncio.run(report_at_once(servers, simulated))
             rate = sum(host.seq for host, _ in simulated) / (time.monotonic() - start)
             stored = {row["gpu"]: row for row in fleet.usage(ledger, "--by", "gpu")}
-            wrong = sum(not sums.items() <= stored.get(gpu, {}).items() for gpu, sums in sent.items())
+            wrong = sum(
+                not sums.items() <= stored.get(gpu, {}).items() for gpu, sums in sent.items()
+            )
             met &= goal(
                 f"{HOSTS:,} hosts at once, {name}: {rate:,.0f} records/s, {wrong} hosts' totals "
                 "differ, goal 0",

@@ -69,7 +69,9 @@ def attach(host):
 
     got = interleave(100, ours=lambda: once(ours, 256), theirs=lambda: once(theirs, 256),
                      large=lambda: once(ours, 8192))  # fmt: skip
-    got |= interleave(100, our_cycle=lambda: cycle(rig.type_dir("1g.5gb")), mdpy=lambda: cycle(MDPY))
+    got |= interleave(
+        100, our_cycle=lambda: cycle(rig.type_dir("1g.5gb")), mdpy=lambda: cycle(MDPY)
+    )
     plain, large = Ratio(got["ours"], got["theirs"]), Ratio(got["large"], got["ours"])
     cycles = Ratio(got["our_cycle"], got["mdpy"])
     return [
@@ -138,7 +140,9 @@ def counter(tracepoint):
     """Counts a tracepoint in the programs that this one runs from now on."""
     number = int((TRACING / "events" / tracepoint / "id").read_text())
     disabled, inherit, enable_on_exec = 1, 2, 1 << 12
-    attributes = struct.pack("IIQQQQQ", 2, 128, number, 0, 0, 0, disabled | inherit | enable_on_exec)
+    attributes = struct.pack(
+        "IIQQQQQ", 2, 128, number, 0, 0, 0, disabled | inherit | enable_on_exec
+    )
     fd = ctypes.CDLL(None).syscall(298, attributes.ljust(128, b"\0"), 0, -1, -1, 0)
     assert fd >= 0, "perf_event_open"
     return open(fd, "rb", buffering=0)
@@ -200,7 +204,9 @@ def waiting(host):
     rig.sim(0, "delay", CREATE_GPU, 300)
     rig.sim(1, "delay", CREATE_GPU, 10000)
     token = token_file(host.dir)
-    server = host.daemon("mig-license-server", "--ledger", host.dir / "fleet", "--token-file", token)
+    server = host.daemon(
+        "mig-license-server", "--ledger", host.dir / "fleet", "--token-file", token
+    )
     server.wait_log("listening")
     host.daemon("mig-meter", "--ledger", host.dir / "host", "--token-file", token,
                 "--endpoint", "http://127.0.0.1:7171")  # fmt: skip

@@ -19,7 +19,9 @@ class Ratio:
 
     def __init__(self, ours, theirs):
         chance, ratios = random.Random(0), [a / b for a, b in zip(ours, theirs, strict=True)]
-        medians = sorted(statistics.median(chance.choices(ratios, k=len(ratios))) for _ in range(400))
+        medians = sorted(
+            statistics.median(chance.choices(ratios, k=len(ratios))) for _ in range(400)
+        )
         self.value, self.low, self.high = statistics.median(ratios), medians[10], medians[-11]
         self.times = statistics.median(ours), statistics.median(theirs)
 

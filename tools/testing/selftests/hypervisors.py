@@ -74,6 +74,7 @@ class Qemu(Hypervisor):
                 print(json.dumps({"execute": name, "arguments": values}), file=stream, flush=True)
                 reply = next(r for r in map(json.loads, stream) if r.keys() & {"return", "error"})
                 assert "error" not in reply, reply
+        return reply["return"]
 
     def plug(self, name, number=0):
         self.api("device_add", **self.device(name, number))

@@ -17,5 +17,7 @@ def named(name):
 
 def commands(page):
     """Those after a $ prompt."""
-    blocks = (text for language, _, text in BLOCK.findall(page.read_text()) if language == "console")
+    blocks = (
+        text for language, _, text in BLOCK.findall(page.read_text()) if language == "console"
+    )
     return [command for text in blocks for command in re.findall(r"^ +\$ (.*)", text, re.M)]

@@ -109,6 +109,13 @@ class Life:
 class Qemu(Life, HostTest):
     kind, leases_with_a_reboot = hypervisors.Qemu, 1
 
+    def test_a_lost_gpu_stops_the_vm(self):
+        vm = self.boot(self.name)
+        self.compute(vm)
+        rig.sim(0, "lose")
+        vm.expect("Unrecoverable error")
+        wait_for(lambda: not vm.api("query-status")["running"], "QEMU to stop the VM")
+
     def test_remove_makes_the_guest_unplug(self):
         vm = self.boot(self.name)
         vm.send(FOREVER)
@@ -140,6 +147,13 @@ class CloudHypervisor(Life, HostTest):
         vm.expect("round 30")
         os.write(vm.line, b"\x04")
         self.assertIn("correct", vm.finish())
+
+    def test_a_lost_gpu_is_a_cuda_error(self):
+        vm = self.boot(self.name)
+        vm.send(FOREVER)
+        vm.expect("round 3")
+        rig.sim(0, "lose")
+        self.assertIn("failed: CUDA_ERROR", vm.finish(status=1))
 
     def test_landlock(self):
         self.compute(self.boot(self.name, options=["--landlock"]))

@@ -25,9 +25,9 @@ def converged(foreign=()):
     def look():
         slices = [found for found in rig.dump("slice-get") if found["pci"] == PCI[0]]
         made = [i for i in sim(0, "show")["instances"] if (i["start"], i["profile"]) not in foreign]
-        return sorted((s.get("start"), s["profile"], s.get("instance"), True) for s in slices) == sorted(
-            (i["start"], i["profile"], i["uuid"], i["sms"] > 0) for i in made
-        )
+        return sorted(
+            (s.get("start"), s["profile"], s.get("instance"), True) for s in slices
+        ) == sorted((i["start"], i["profile"], i["uuid"], i["sms"] > 0) for i in made)
 
     wait_for(look, "the instances to match the slices")
     assert set(foreign) <= set(instances())

@@ -42,7 +42,9 @@ class Abuser:
     def offset(self, region):
         size = {REGS: 0x40000, WINDOW: 4 * MIB, CONFIG: 256}.get(region, 1)
         near = self.chance.choice([0, size, 0x1000, 0x10000, 0x20000, 1 << 40])
-        return abs(self.chance.choice([near + self.chance.randint(-9, 99), self.chance.randrange(size)]))
+        return abs(
+            self.chance.choice([near + self.chance.randint(-9, 99), self.chance.randrange(size)])
+        )
 
     def access(self):
         region = self.chance.choice([REGS, REGS, WINDOW, CONFIG, CONFIG, 1, 8, 9, 2**22])

@@ -66,7 +66,9 @@ class Placement(HostTest):
 
     def test_every_order_that_fits_an_a100(self):
         self.register("a100-40gb")
-        every = set(orders("a100-40gb", [name for name in profiles("a100-40gb") if "+" not in name]))
+        every = set(
+            orders("a100-40gb", [name for name in profiles("a100-40gb") if "+" not in name])
+        )
         self.assertEqual(len(every), 424)
         # The others are how these begin.
         for order in every - {order[:-1] for order in every}:
@@ -94,7 +96,9 @@ class Placement(HostTest):
     def scatter(self):
         """Leaves 1g slices at slots 0 and 2 of an A30, so that a 2g needs a move."""
         self.register("a30")
-        names = {rig.get_slice(name)["start"]: name for name in [create("1g.6gb") for _ in range(4)]}
+        names = {
+            rig.get_slice(name)["start"]: name for name in [create("1g.6gb") for _ in range(4)]
+        }
         remove(names[1])
         remove(names[3])
         return names[0], names[2]

@@ -110,7 +110,9 @@ class Races(HostTest):
         for turn in range(10):
             deadline = time.monotonic() + (150 if LONG else 20)
             actors = [
-                multiprocessing.Process(target=act, args=(action, SEED + 99 * turn + i, deadline, n))
+                multiprocessing.Process(
+                    target=act, args=(action, SEED + 99 * turn + i, deadline, n)
+                )
                 for i, (action, n) in enumerate(zip(actions, counts, strict=True))
             ]
             for actor in actors:

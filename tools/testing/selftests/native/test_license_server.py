@@ -220,8 +220,9 @@ class OnPostgres(OnEitherDatabase, Case):
         server.stop()
 
     def test_passwords_stay_out_of_messages(self):
-        for uri in f"postgresql://test:hunter2@/absent?host={self.postgres.dir}", (
-            "postgresql://test:hunter2@[/"
+        for uri in (
+            f"postgresql://test:hunter2@/absent?host={self.postgres.dir}",
+            ("postgresql://test:hunter2@[/"),
         ):
             message = run(MIGCTL, "usage", "--ledger", uri, status=2).stderr
             self.assertIn("PostgreSQL", message)
@@ -242,7 +243,9 @@ class Http(Case):
     def test_several_tokens(self):
         (self.dir / "tokens").write_bytes(b"old\r\n\r\n new \r\n")
         server = self.start("--token-file", self.dir / "tokens")
-        statuses = [server.request("[]", Authorization=f"Bearer {t}")[0] for t in ("old", "new", "")]
+        statuses = [
+            server.request("[]", Authorization=f"Bearer {t}")[0] for t in ("old", "new", "")
+        ]
         self.assertEqual(statuses, [200, 200, 401])
 
     def test_wrong_requests(self):
@@ -306,4 +309,6 @@ class Http(Case):
             (("--seat-timeout", "soon"), "takes a time"),
             (("extra",), "unexpected argument"),
         ):
-            self.assertIn(message, self.refused("--token-file", fleet.token_file(self.dir), *options))
+            self.assertIn(
+                message, self.refused("--token-file", fleet.token_file(self.dir), *options)
+            )

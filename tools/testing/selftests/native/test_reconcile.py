@@ -241,5 +241,6 @@ class Findings(Case):
         rows.append((longer, start, end + 6))
         rng.shuffle(rows)
         self.assertCountEqual(
-            self.findings(rows), [("missing-from-export", dropped[0]), ("duration-mismatch", longer)]
+            self.findings(rows),
+            [("missing-from-export", dropped[0]), ("duration-mismatch", longer)],
         )

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """One source builds without a warning for each kernel, and for arm64 with 64 KiB pages."""
 
+import re
 import shutil
 import unittest
 
@@ -27,5 +28,4 @@ class Builds(unittest.TestCase):
         # That kernel is only prepared, so modpost knows none of its symbols.
         lines = self.build("arm64", "ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-",
                            "KBUILD_MODPOST_WARN=1", machine=183)  # fmt: skip
-        self.assertEqual([line for line in lines if "warning:" in line or "error" in line
-                          if "KBUILD_MODPOST_WARN" not in line and "modpost" not in line], [])  # fmt: skip
+        self.assertEqual([line for line in lines if re.search(r"\.[ch]:\d+", line)], [])

@@ -44,10 +44,12 @@ class System(unittest.TestCase):
         disk = f"file={cls.system}/disk.img,format=raw,if=virtio,snapshot=on,cache=unsafe"
         cls.vm = cls.enterClassContext(Console([
             "env", f"LD_LIBRARY_PATH={qemu}/lib/x86_64-linux-gnu:{cls.qemu}/lib/x86_64-linux-gnu",
-            qemu / "bin/qemu-system-x86_64", "-L", qemu / "share/qemu", "-L", qemu / "share/seabios",
+            qemu / "bin/qemu-system-x86_64",
+            "-L", qemu / "share/qemu", "-L", qemu / "share/seabios",
             "-M", "q35", "-accel", "tcg", "-cpu", "max", "-smp", 2, "-m", "3G", "-nodefaults",
             "-display", "none", "-serial", "stdio", "-device", "pci-testdev,addr=10",
-            "-drive", disk, "-drive", disk, "-kernel", root / "vmlinuz", "-initrd", root / "initrd.img",
+            "-drive", disk, "-drive", disk,
+            "-kernel", root / "vmlinuz", "-initrd", root / "initrd.img",
             "-append", "console=ttyS0 loglevel=5 root=/dev/vda rw fsck.mode=skip mitigations=off "
             "systemd.show_status=0 no_timer_check",
             "-virtfs", f"local,path={cls.share},mount_tag=share,security_model=none,readonly=on",
@@ -123,7 +125,10 @@ class FromPackages(System):
         self.sh(f"debian_guest {SLICE} && guest_says ^correct && stop_guest")
 
     def test_7_a_guest_computes_through_a_restart_and_an_upgrade(self):
-        before, epoch = self.leases_in(), self.sh("migctl events --json | tail -n1 | grep -o '\"epoch[^,]*'")
+        before, epoch = (
+            self.leases_in(),
+            self.sh("migctl events --json | tail -n1 | grep -o '\"epoch[^,]*'"),
+        )
         self.sh(f"start_guest {SLICE} && in_guest 'matmul --size 4 --until-eof' && still_computing")
         self.sh("systemctl restart migd && still_computing")
         self.sh(f"cd /mnt/2 && dpkg -i {HOST_PACKAGES} && cd / && still_computing")
@@ -133,12 +138,14 @@ class FromPackages(System):
         self.assertEqual(self.leases_in(), before + 2)
 
     def test_8_the_license_server(self):
-        self.sh("mkdir /etc/mig-license-server && echo a-token-for-tests >/etc/mig-license-server/token")
+        self.sh(
+            "mkdir /etc/mig-license-server && echo a-token-for-tests >/etc/mig-license-server/token"
+        )
         options = "--endpoint http://127.0.0.1:7171 --token-file /etc/mig-license-server/token"
         self.sh(f"echo 'METER_OPTIONS=\"{options}\"' >>/etc/default/mig-mdev")
         self.sh("systemctl restart mig-license-server mig-meter")
         fleet = "migctl usage --json --ledger /var/lib/mig-license-server/ledger.db"
-        self.sh(f"await sh -c '[ \"$({fleet})\" = \"$(migctl usage --json)\" ]'")
+        self.sh(f'await sh -c \'[ "$({fleet})" = "$(migctl usage --json)" ]\'')
 
     def test_9_a_purge_keeps_the_ledgers(self):
         before = self.leases_in()
