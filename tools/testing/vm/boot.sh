@@ -39,11 +39,10 @@ boot() {
 
 	"$BUILD/testing/relay" outside "$logs/vmm" $# "$@" "${vmm[@]}" <&0 &
 	wait $! || status=$?
-	if grep -Eqs 'WARNING: |BUG: |UBSAN: |Oops|Call Trace:' "$logs/console"; then
+	if grep -Es -m1 -B5 -A80 'WARNING: |BUG: |UBSAN: |Oops|Call Trace:' "$logs/console" >&2; then
 		say "${0##*/}: the kernel complained"
 		status=125
-	fi
-	if [[ $status == 125 || ${MIG_VM_LOG:-} ]]; then
+	elif [[ $status == 125 || ${MIG_VM_LOG:-} ]]; then
 		tail -n 200 "$logs"/{vmm,console} >&2 || true
 	fi
 	exit "$status"

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fails each allocation of an operation in turn, and insists that nothing is left of it."""
 
+import functools
 import itertools
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +16,12 @@ from vfio import Device
 DEBUG = Path("/sys/kernel/debug")
 
 
+@functools.cache
+def addresses(function):
+    symbols = Path("/proc/kallsyms").read_text()
+    return re.search(rf"(\w+) t {function}\n(\w+) ", symbols).groups()
+
+
 @needs_debug_kernel
 class Allocation(HostTest):
     def setUp(self):
@@ -21,6 +29,9 @@ class Allocation(HostTest):
         for allocator in ("failslab", "fail_page_alloc"):
             rig.write(DEBUG / allocator / "verbose", 0)
             rig.write(DEBUG / allocator / "ignore-gfp-wait", 0)
+            # VFIO's own error path there warns, in vfio_group_release(), for any driver.
+            for end, address in zip(("start", "end"), addresses("vfio_create_group"), strict=True):
+                rig.write(DEBUG / allocator / f"reject-{end}", f"0x{address}")
         rig.write(DEBUG / "fail_page_alloc/min-order", 0)
 
     def fail_each(self, operation, check, least):

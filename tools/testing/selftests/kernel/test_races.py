@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Everything that can happen to a slice, at once. The rig fails the run if the kernel warns."""
 
+import ctypes
 import errno
 import multiprocessing
 import os
@@ -45,6 +46,7 @@ def lease(chance):
 
 
 def register(chance):
+    time.sleep(chance.random() / 4)
     rig.register()
     for found in dump("slice-get"):
         rig.report(found["slice"])
@@ -74,8 +76,9 @@ def unbind(chance):
 
 def unload(chance):
     time.sleep(chance.random() * 4)
-    while run("rmmod", "mig_mdev", status=None).returncode and time.monotonic() < unload.deadline:
-        pass
+    while ctypes.CDLL(None).delete_module(b"mig_mdev", 0):
+        assert time.monotonic() < unload.deadline
+        time.sleep(0.005)
     run("insmod", rig.stripped_module(), status=None)
 
 

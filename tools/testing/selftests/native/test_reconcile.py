@@ -107,7 +107,8 @@ class Forms(Case):
             (as_json(EXPORT),),
             (as_json(EXPORT).replace(', "end": null', ""),),
             ("\ufeff\r\n" + as_json(times(epoch()), int).replace("\n", "\r\n\r\n"),),
-            (as_json(times(epoch()), float, ("id", "Profile", "start", "end")), "--map", "slice=id"),
+            (as_json(times(epoch()), float, ("id", "Profile", "start", "end")),
+             "--map", "slice=id"),
         ):  # fmt: skip
             with self.subTest(export=export):
                 self.assertEqual(self.reconcile(export, *options, status=0).stdout, expected)
