@@ -122,7 +122,7 @@ static CUresult encode(struct call *call, const struct arg_info *arg, uint64_t *
 CUresult call_start(struct call *call)
 {
 	const struct call_info *info = &call_table[call->number];
-	uint64_t args[PROTO_MAX_ARGS], context = context_current();
+	uint64_t args[PROTO_MAX_ARGS] = {}, context = context_current();
 
 	for (int i = 0; i < info->nr_args; i++) {
 		CUresult ret;

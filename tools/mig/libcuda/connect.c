@@ -170,7 +170,8 @@ static int open_socket(uint64_t deadline)
 
 static void *map(int fd, uint64_t address)
 {
-	void *window = mmap((void *)address, channel.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	void *window = mmap((void *)address, channel.size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    fd, 0);
 
 	if (window == MAP_FAILED)
 		return NULL;
@@ -208,8 +209,9 @@ static CUresult read_answer(int fd)
 	struct proto_window *moved;
 
 	if (!greeting->version) {
-		complain("this library speaks protocol %d to %d and the host %u to %u: upgrade the %s",
-			 PROTO_OLDEST, PROTO_NEWEST, greeting->worker_oldest, greeting->worker_newest,
+		complain("the guest speaks protocol %d to %d, the host %u to %u: upgrade the %s",
+			 PROTO_OLDEST, PROTO_NEWEST, greeting->worker_oldest,
+			 greeting->worker_newest,
 			 greeting->worker_oldest > PROTO_NEWEST ? "guest" : "host");
 		return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
 	}

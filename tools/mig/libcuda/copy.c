@@ -261,7 +261,9 @@ static CUresult fill(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t ele
 		     size_t width, size_t height, CUstream stream, bool async)
 {
 	struct proto_fill wire = { { 0, dst, pitch }, width, height, element_size, value };
-	struct call call = { CALL_fill, { id_of(stream), PROTO_QUEUED }, { { &wire, sizeof(wire) } } };
+	struct call call = {
+		CALL_fill, { id_of(stream), PROTO_QUEUED }, { { &wire, sizeof(wire) } },
+	};
 	CUresult ret;
 
 	if (!width || !height)

@@ -70,7 +70,8 @@ static CUresult add_kernel(CUgraphNode *node, CUgraph graph, const CUgraphNode *
 CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 			      size_t nr_deps, const CUDA_KERNEL_NODE_PARAMS_v1 *params)
 {
-	return API(add_kernel(node, graph, deps, nr_deps, params, params ? id_of(params->func) : 0));
+	return API(add_kernel(node, graph, deps, nr_deps, params,
+			      params ? id_of(params->func) : 0));
 }
 
 CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,

@@ -306,7 +306,8 @@ static CUresult search_block_size(int *grid_size, int *block_size, CUfunction fu
 	CUresult ret;
 
 	ret = FORWARD(cuDeviceGetAttribute, id_of(&warp), CU_DEVICE_ATTRIBUTE_WARP_SIZE) ?:
-	      FORWARD(cuDeviceGetAttribute, id_of(&nr_sms), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+	      FORWARD(cuDeviceGetAttribute, id_of(&nr_sms),
+		      CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
 	*grid_size = 0;
 	*block_size = 0;
 	for (int size = largest; !ret && warp && size > 0; size = (size - 1) / warp * warp) {

@@ -185,7 +185,8 @@ static CUresult host_alloc(void **pointer, size_t size, unsigned int flags)
 	pthread_mutex_unlock(&mirror_lock);
 	if (!memory) {
 		model.place = IN_MAPPING;
-		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			      -1, 0);
 		if (memory == MAP_FAILED)
 			return CUDA_ERROR_OUT_OF_MEMORY;
 	}

@@ -179,7 +179,7 @@ static CUresult copy_now(const struct proto_copy *copy, CUstream stream, bool as
 	char *buffers[2], *second;
 	CUresult ret;
 
-	/* Earlier work may write the source. And nobody should hold buffers through a long kernel. */
+	/* Earlier work may write the source. And no buffer should wait out a long kernel. */
 	ret = FORWARD(cuStreamSynchronize, id_of(stream));
 	if (ret)
 		return ret;

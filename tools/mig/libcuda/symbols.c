@@ -4,15 +4,11 @@
 #include <string.h>
 
 #include "guest.h"
+#include "symbols.h"
 
-#pragma GCC visibility push(default)
-/* Tells this library from NVIDIA's. */
-const char mig_guest_library[] = "mig-mdev";
-
-CUresult cuGetProcAddress(const char *name, void **function, int version, uint64_t flags);
+const int mig_guest_library = PROTO_NEWEST;
 
 #define MISSING(symbol, since) \
-	CUresult symbol(void); \
 	CUresult symbol(void) \
 	{ \
 		return api_leave(__func__, CUDA_ERROR_NOT_SUPPORTED); \
@@ -22,7 +18,6 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, uint64
 #include "symbols.def"
 #undef MISSING
 #undef OLDER
-#pragma GCC visibility pop
 
 #define MISSING(symbol, since)			{ #symbol, since, symbol },
 #define OLDER(symbol, since, same)		{ #symbol, since, same },
@@ -56,7 +51,9 @@ static CUresult get_address(const char *name, void **function, int version, uint
 	    flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
 		return CUDA_ERROR_INVALID_VALUE;
 	*status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
-	for (const struct symbol *symbol = symbols; symbol < symbols + ARRAY_SIZE(symbols); symbol++) {
+	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+		const struct symbol *symbol = &symbols[i];
+
 		if (!is_version_of(symbol->name, name))
 			continue;
 		*status = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
@@ -98,8 +95,8 @@ static bool is_compiler(const void *caller)
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
 	if (!is_compiler(__builtin_return_address(0)))
-		complain_once("this program uses NVIDIA's CUDA Runtime or a library built on it, %s",
-			      "which needs undocumented interfaces: only the Driver API is forwarded");
+		complain_once("this program uses NVIDIA's CUDA Runtime, which needs %s",
+			      "undocumented interfaces: only the Driver API is forwarded");
 	if (table)
 		*table = NULL;
 	return api_leave(__func__, CUDA_ERROR_NOT_SUPPORTED);

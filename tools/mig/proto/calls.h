@@ -83,8 +83,8 @@ extern const struct call_info call_table[NR_CALLS];
 
 /* EACH_ARG(f, a, b) is f(0, a), f(1, b). */
 #define EACH_ARG(f, ...)	EACH_ARG_OF(COUNT_ARGS(__VA_ARGS__), f, ##__VA_ARGS__)
-#define COUNT_ARGS(...)		SEVENTH(__VA_ARGS__ __VA_OPT__(,) 6, 5, 4, 3, 2, 1, 0)
-#define SEVENTH(a, b, c, d, e, f, n, ...)	n
+#define COUNT_ARGS(...)		EIGHTH(none, ##__VA_ARGS__, 6, 5, 4, 3, 2, 1, 0)
+#define EIGHTH(a, b, c, d, e, f, g, n, ...)	n
 #define EACH_ARG_OF(n, ...)	EACH_ARG_PASTE(n, __VA_ARGS__)
 #define EACH_ARG_PASTE(n, ...)	EACH_ARG_##n(__VA_ARGS__)
 #define EACH_ARG_0(f, ...)

@@ -60,7 +60,7 @@ static bool has_contents(const Elf64_Shdr *section)
 
 static size_t cubin_size(const char *image, size_t limit)
 {
-	uint64_t nr_sections;
+	uint64_t nr_sections, names;
 	Elf64_Shdr section;
 	Elf64_Phdr segment;
 	Elf64_Ehdr header;
@@ -77,8 +77,8 @@ static size_t cubin_size(const char *image, size_t limit)
 	/* A count that does not fit in the header is in the first section. */
 	memcpy(&section, image + header.e_shoff, sizeof(section));
 	nr_sections = header.e_shnum ?: section.sh_size;
-	if (nr_sections > limit / sizeof(section) ||
-	    (header.e_shstrndx == SHN_XINDEX ? section.sh_link : header.e_shstrndx) >= nr_sections ||
+	names = header.e_shstrndx == SHN_XINDEX ? section.sh_link : header.e_shstrndx;
+	if (nr_sections > limit / sizeof(section) || names >= nr_sections ||
 	    !cover(&end, header.e_shoff, nr_sections * sizeof(section), limit) ||
 	    !cover(&end, header.e_phoff, header.e_phnum * sizeof(segment), limit))
 		return 0;

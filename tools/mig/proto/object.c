@@ -30,8 +30,9 @@ bool object_add(struct object *object)
 		object->hidden |= object->owners[i] && object->owners[i]->hidden;
 
 	if (!object->hidden && object->kind == OBJECT_MEMORY) {
-		struct object **node = object->size ? tsearch(object, &ranges, compare_ranges) : NULL;
+		struct object **node;
 
+		node = object->size ? tsearch(object, &ranges, compare_ranges) : NULL;
 		if (!node || *node != object)
 			return false;
 	} else if (!object->hidden) {
@@ -51,8 +52,8 @@ struct object *object_find(uint64_t id, enum object_kind kind)
 	LIST_FOREACH(object, bucket_of(id), bucket) {
 		bool code = object->kind == OBJECT_FUNCTION || object->kind == OBJECT_KERNEL;
 
-		if (object->id == id)
-			return object->kind == kind || (code && kind == OBJECT_CODE) ? object : NULL;
+		if (object->id == id && (object->kind == kind || (code && kind == OBJECT_CODE)))
+			return object;
 	}
 	return NULL;
 }

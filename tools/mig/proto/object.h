@@ -50,6 +50,7 @@ struct object {
 	struct object *owners[NR_OWNERS];
 
 	LIST_HEAD(, object) owned[NR_OWNERS];
+	/* Its places in its owners' lists, and in the table of ids. */
 	LIST_ENTRY(object) siblings[NR_OWNERS];
 	LIST_ENTRY(object) bucket;
 };

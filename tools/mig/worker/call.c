@@ -20,7 +20,8 @@
 #undef CALL
 
 static CUresult (*const handlers[NR_CALLS])(struct call *call) = {
-#define CALL(number, name, ...) [number] = serve_##name,
+#define CALL(number, name, ...) \
+	[number] = serve_##name,
 #include "proto/calls.def"
 };
 

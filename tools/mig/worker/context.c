@@ -56,7 +56,8 @@ static void pin_window(void)
 
 	context_switch(contexts[0]);
 	ret = driver.cuMemHostRegister_v2(window_data(), channel.size - PROTO_DATA_OFFSET,
-					  CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
+					  CU_MEMHOSTREGISTER_PORTABLE |
+					  CU_MEMHOSTREGISTER_DEVICEMAP);
 	if (ret && !warned)
 		say("cannot pin the window (%s): copies will be slow", result_name(ret));
 	warned |= ret;

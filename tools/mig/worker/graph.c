@@ -223,11 +223,14 @@ CUresult serve_graph_nodes(struct call *call)
 	nodes = xcalloc(count, sizeof(CUgraphNode));
 	ret = driver.cuGraphGetNodes(graph->real, nodes, &count);
 	for (size_t i = 0; !ret && i < count; i++) {
-		if (handles_exhausted())
+		struct handle *node;
+
+		if (handles_exhausted()) {
 			ret = CUDA_ERROR_OUT_OF_MEMORY;
-		else
-			*(uint64_t *)call_give(call, sizeof(uint64_t)) =
-				handle_get(OBJECT_NODE, nodes[i], 0, context_of(graph), graph)->object.id;
+			break;
+		}
+		node = handle_get(OBJECT_NODE, nodes[i], 0, context_of(graph), graph);
+		*(uint64_t *)call_give(call, sizeof(uint64_t)) = node->object.id;
 	}
 	free(nodes);
 	return ret;

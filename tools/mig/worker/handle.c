@@ -25,7 +25,7 @@ static int compare_real(const void *left, const void *right)
 
 	if (a->object.kind != b->object.kind)
 		return a->object.kind < b->object.kind ? -1 : 1;
-	return ((uintptr_t)a->real > (uintptr_t)b->real) - ((uintptr_t)a->real < (uintptr_t)b->real);
+	return (uintptr_t)a->real < (uintptr_t)b->real ? -1 : a->real != b->real;
 }
 
 bool handles_exhausted(void)

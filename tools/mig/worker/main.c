@@ -54,7 +54,7 @@ static void parse_options(int argc, char **argv)
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		switch (option) {
 		case 'c':
-			channel.doorbell.fd = (int)number_option("--channel-fd", optarg, 0, INT_MAX);
+			channel.doorbell.fd = number_option("--channel-fd", optarg, 0, INT_MAX);
 			break;
 		case 'm':
 			memory_fd = (int)number_option("--memory-fd", optarg, 0, INT_MAX);
@@ -80,7 +80,7 @@ static void parse_options(int argc, char **argv)
 		case 's':
 			sandbox.log_only = !strcmp(optarg, "log");
 			if (!sandbox.log_only && strcmp(optarg, "enforce") != 0)
-				errx(EXIT_USAGE, "--seccomp takes enforce or log, not \"%s\"", optarg);
+				errx(EXIT_USAGE, "--seccomp %s: use enforce or log", optarg);
 			break;
 		default:
 			fputs(usage, option == 'h' ? stdout : stderr);

@@ -46,7 +46,7 @@ int sandbox_enter(const struct sandbox *sandbox)
 		return -1;
 	}
 	if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP)) {
-		say("sandbox: cannot make namespaces: %s; start the worker as root, with CAP_SYS_ADMIN",
+		say("sandbox: cannot make namespaces: %s; that needs root, with CAP_SYS_ADMIN",
 		    strerror(errno));
 		return -1;
 	}

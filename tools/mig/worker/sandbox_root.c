@@ -156,8 +156,9 @@ static char *find_by_minor(const char *pattern, const char *label, unsigned int 
 
 	glob(pattern, GLOB_BRACE, NULL, &found);
 	for (size_t i = 0; !path && i < found.gl_pathc; i++) {
-		char *at = read_text(found.gl_pathv[i], text, TEXT_SIZE) ? NULL : strstr(text, label);
+		char *at;
 
+		at = read_text(found.gl_pathv[i], text, TEXT_SIZE) ? NULL : strstr(text, label);
 		if (at && strtoul(at + strlen(label), NULL, 10) == minor)
 			path = xasprintf("%s", found.gl_pathv[i]);
 	}

@@ -28,6 +28,7 @@ struct handle {
 	/* Module or library: a graph may refer to its code. */
 	bool in_graph;
 	bool unloaded;
+	/* While that holds up its unloading. */
 	LIST_ENTRY(handle) unloaded_link;
 	/* Function or kernel. */
 	bool params_known;

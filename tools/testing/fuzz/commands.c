@@ -10,14 +10,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "fuzzer.h"
 #include "worker/worker.h"
 
 #define RESULT		0xd0d0
 #define MAX_COMMAND	(16 << 10)
 #define MAX_REPLIES	256
-
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static uint64_t results[MAX_REPLIES];
 static unsigned int nr_results;
@@ -54,6 +52,7 @@ static void write_ring(const uint64_t *words, size_t size)
 static bool serve(uint64_t *words, size_t size)
 {
 	struct proto_command *command = (struct proto_command *)words;
+	const struct proto_slot *slots = channel.window->slots;
 	uint32_t head = ring_position() + size;
 	bool replied = false, served;
 
@@ -63,7 +62,7 @@ static bool serve(uint64_t *words, size_t size)
 	channel.window->callback.returned.value = callbacks_returned() + BIT(30);
 	served = ring_serve(&replied);
 	if (served && replied)
-		results[nr_results++ % MAX_REPLIES] = channel.window->slots[command->slot].reply.out[0];
+		results[nr_results++ % MAX_REPLIES] = slots[command->slot].reply.out[0];
 	if (ring_position() == head)
 		return served;
 

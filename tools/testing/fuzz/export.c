@@ -7,10 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuzzer.h"
 #include "migctl/export.h"
 #include "migctl/match.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void take_row(const struct export_row *row, void *arg)
 {

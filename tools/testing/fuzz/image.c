@@ -7,10 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuzzer.h"
 #include "proto/image.h"
 #include "sim/cuda/sim.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void read_image(const void *image, size_t size)
 {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuzzer.h"
 #include "sim/ptx/ptx.h"
 
 #define ARCH		90
@@ -12,8 +13,6 @@
 #define MAX_SIZE	(1 << 20)
 #define ARGUMENT	0x700000000000UL
 #define VARIABLES	0x710000000000UL
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static struct ptx_range ranges[2];
 static unsigned int polls;
@@ -76,7 +75,7 @@ static void run_kernels(struct ptx_module *module, const char *text)
 		char *name;
 
 		text += strlen(".entry ");
-		name = strndup(text, strcspn(text, "( \n"));
+		name = strndup(text, strcspn(text, " (\n"));
 		kernel = ptx_find_kernel(module, name);
 		if (kernel && kernel->shared_size < MAX_SIZE)
 			run(module, kernel);

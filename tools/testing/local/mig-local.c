@@ -142,7 +142,7 @@ static pid_t fork_child(void)
 
 static __noreturn void exec_worker(unsigned int index, int connection, int memory)
 {
-	const char *fixed[] = {
+	const char *const fixed[] = {
 		worker, "--instance", instance, "--cuda", cuda,
 		"--channel-fd", xasprintf("%d", dup(connection)),
 		"--memory-fd", xasprintf("%d", dup(memory)),
@@ -254,11 +254,10 @@ static int listen_in(const char *directory, struct sockaddr_un *address)
 
 static __noreturn void exec_command(char **argv, const char *socket_path)
 {
-	const char *path = getenv("LD_LIBRARY_PATH");
+	const char *path = getenv("LD_LIBRARY_PATH"), *guest = in_libdir("guest");
 
 	setenv("MIG_LOCAL_SOCKET", socket_path, 1);
-	setenv("LD_LIBRARY_PATH",
-	       path && *path ? xasprintf("%s:%s", in_libdir("guest"), path) : in_libdir("guest"), 1);
+	setenv("LD_LIBRARY_PATH", path && *path ? xasprintf("%s:%s", guest, path) : guest, 1);
 	execvp(argv[0], argv);
 	err(127, "%s", argv[0]);
 }
@@ -276,7 +275,8 @@ int main(int argc, char **argv)
 	cuda = cuda ?: in_libdir("sim/libcuda.so.1");
 	instance = instance ?: getenv("CUDA_VISIBLE_DEVICES") ?: "0";
 	activity_fd = sealed_memfd("mig-activity", ACTIVITY_FILE_SIZE);
-	activity = mmap(NULL, ACTIVITY_FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, activity_fd, 0);
+	activity = mmap(NULL, ACTIVITY_FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			activity_fd, 0);
 	if (activity == MAP_FAILED || !mkdtemp(directory))
 		err(EXIT_FAILURE, "%s", directory);
 	listener = listen_in(directory, &address);

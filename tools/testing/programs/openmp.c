@@ -16,7 +16,7 @@ int main(void)
 		y[i] = i;
 	}
 
-#pragma omp target teams distribute parallel for num_teams(2) reduction(+:sum) map(tofrom:on_cpu)
+_Pragma("omp target teams distribute parallel for num_teams(2) reduction(+:sum) map(on_cpu)")
 	for (int i = 0; i < COUNT; i++) {
 		y[i] += 3 * x[i];
 		sum += y[i];

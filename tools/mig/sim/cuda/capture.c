@@ -83,7 +83,7 @@ CUresult capture_join(CUstream stream, CUgraph graph)
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 
 	ret = ret ?: require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
 	if (ret || stream == stream->ctx->legacy)
@@ -98,7 +98,7 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *result)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 	CUgraph graph;
 
 	if (ret || !stream->capture)
@@ -116,7 +116,7 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *result)
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 
 	if (ret || find_implicit(stream))
 		return ret ?: CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;

@@ -34,7 +34,7 @@ static CUresult lock_named(CUcontext ctx)
 {
 	CUresult ret = lock_library();
 
-	if (!ret && !object_is(ctx, KIND_CONTEXT))
+	if (!ret && (!ctx || !object_is(ctx, KIND_CONTEXT)))
 		return CUDA_ERROR_INVALID_CONTEXT;
 	return ret ?: (ctx->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
@@ -78,7 +78,7 @@ static void deactivate(CUcontext ctx)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *ctx, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device) ?: require(ctx);
+	locked_result ret = lock_device(device) ?: require(ctx);
 
 	if (!ret && !(primary && primary->active))
 		ret = activate(&primary, primary_flags);
@@ -90,7 +90,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *ctx, CUdevice device)
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device);
+	locked_result ret = lock_device(device);
 
 	if (ret || !primary_users)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
@@ -101,7 +101,7 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device);
+	locked_result ret = lock_device(device);
 
 	if (!ret && primary)
 		deactivate(primary);
@@ -110,7 +110,7 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 
 CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
 {
-	CUresult ret __unlock = lock_device(device) ?: check_flags(flags);
+	locked_result ret = lock_device(device) ?: check_flags(flags);
 
 	if (ret)
 		return ret;
@@ -122,7 +122,7 @@ CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active)
 {
-	CUresult ret __unlock = lock_device(device);
+	locked_result ret = lock_device(device);
 
 	ret = ret ?: GIVE(flags, primary_flags);
 	return ret ?: GIVE(active, primary && primary->active);
@@ -138,7 +138,7 @@ static CUresult push(CUcontext ctx)
 
 CUresult cuCtxCreate_v2(CUcontext *ctx, unsigned int flags, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device) ?: require(ctx) ?: check_flags(flags);
+	locked_result ret = lock_device(device) ?: require(ctx) ?: check_flags(flags);
 	CUcontext new = NULL;
 
 	ret = ret ?: activate(&new, flags) ?: push(new);
@@ -163,7 +163,7 @@ CUresult cuCtxCreate_v4(CUcontext *ctx, CUctxCreateParams *params, unsigned int 
 
 CUresult cuCtxDestroy_v2(CUcontext ctx)
 {
-	CUresult ret __unlock = lock_named(ctx);
+	locked_result ret = lock_named(ctx);
 
 	if (ret || ctx == primary)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
@@ -179,14 +179,14 @@ CUresult cuCtxDetach(CUcontext ctx)
 
 CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 {
-	CUresult ret __unlock = lock_named(ctx);
+	locked_result ret = lock_named(ctx);
 
 	return ret ?: push(ctx);
 }
 
 CUresult cuCtxPopCurrent_v2(CUcontext *ctx)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	if (ret || !depth)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
@@ -198,7 +198,7 @@ CUresult cuCtxPopCurrent_v2(CUcontext *ctx)
 
 CUresult cuCtxSetCurrent(CUcontext ctx)
 {
-	CUresult ret __unlock = ctx && ctx != primary ? lock_named(ctx) : lock_library();
+	locked_result ret = ctx && ctx != primary ? lock_named(ctx) : lock_library();
 
 	if (ret)
 		return ret;
@@ -208,21 +208,21 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
 
 CUresult cuCtxGetCurrent(CUcontext *ctx)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	return ret ?: GIVE(ctx, current_context());
 }
 
 CUresult cuCtxGetDevice(CUdevice *device)
 {
-	CUresult ret __unlock = lock_named(current_context());
+	locked_result ret = lock_named(current_context());
 
 	return ret ?: GIVE(device, 0);
 }
 
 CUresult cuCtxGetFlags(unsigned int *flags)
 {
-	CUresult ret __unlock = lock_named(current_context());
+	locked_result ret = lock_named(current_context());
 
 	return ret ?: GIVE(flags, current_context()->flags);
 }
@@ -230,21 +230,21 @@ CUresult cuCtxGetFlags(unsigned int *flags)
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctx_id)
 {
 	CUcontext which = ctx ?: current_context();
-	CUresult ret __unlock = lock_named(which);
+	locked_result ret = lock_named(which);
 
 	return ret ?: GIVE(ctx_id, which->id);
 }
 
 CUresult cuCtxGetApiVersion(CUcontext ctx, unsigned int *version)
 {
-	CUresult ret __unlock = lock_named(ctx ?: current_context());
+	locked_result ret = lock_named(ctx ?: current_context());
 
 	return ret ?: GIVE(version, 3020);
 }
 
 CUresult cuCtxSynchronize(void)
 {
-	CUresult ret __unlock = lock_named(current_context());
+	locked_result ret = lock_named(current_context());
 
 	return ret ?: queue_wait_context(current_context());
 }
@@ -258,14 +258,14 @@ static CUresult check_limit(CUlimit limit)
 
 CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit)
 {
-	CUresult ret __unlock = lock_context() ?: check_limit(limit);
+	locked_result ret = lock_context() ?: check_limit(limit);
 
 	return ret ?: GIVE(pvalue, current_context()->limits[limit]);
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
-	CUresult ret __unlock = lock_context() ?: check_limit(limit);
+	locked_result ret = lock_context() ?: check_limit(limit);
 
 	if (ret || value > instance.memory)
 		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
@@ -275,14 +275,14 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig)
 {
-	CUresult ret __unlock = lock_context();
+	locked_result ret = lock_context();
 
 	return ret ?: GIVE(pconfig, current_context()->cache_config);
 }
 
 CUresult cuCtxSetCacheConfig(CUfunc_cache config)
 {
-	CUresult ret __unlock = lock_context() ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
+	locked_result ret = lock_context() ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
 
 	if (!ret)
 		current_context()->cache_config = config;

@@ -23,7 +23,7 @@ static CUresult locate(struct operation *op, const struct end *end, struct surfa
 {
 	typeof(op->memory) *m = &op->memory;
 	struct region *region = region_at(end->address);
-	unsigned __int128 plane = (unsigned __int128)end->pitch * end->height, first, last;
+	__uint128_t plane = (__uint128_t)end->pitch * end->height, first, last;
 
 	if ((end->type != HOST && end->type != DEVICE && end->type != UNIFIED) || !end->address ||
 	    (end->x | end->y | end->z | m->width | m->height | m->depth | plane) >> 48 ||
@@ -33,8 +33,8 @@ static CUresult locate(struct operation *op, const struct end *end, struct surfa
 	    (m->depth > 1 && end->y + m->height > end->height))
 		return CUDA_ERROR_INVALID_VALUE;
 
-	first = end->address + end->z * plane + (unsigned __int128)end->y * end->pitch + end->x;
-	last = first + (m->depth - 1) * plane + (unsigned __int128)(m->height - 1) * end->pitch +
+	first = end->address + end->z * plane + (__uint128_t)end->y * end->pitch + end->x;
+	last = first + (m->depth - 1) * plane + (__uint128_t)(m->height - 1) * end->pitch +
 	       m->width;
 	if (last > (region ? region->range.address + region->range.size : UINT64_MAX) ||
 	    (region && end->written && region->range.read_only))
@@ -58,7 +58,9 @@ static CUresult prepare(const struct end *to, const struct end *from, size_t wid
 	if (!op)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	if (width && height && depth) {
-		op->memory = (typeof(op->memory)){ .width = width, .height = height, .depth = depth };
+		op->memory = (typeof(op->memory)){
+			.width = width, .height = height, .depth = depth,
+		};
 		ret = locate(op, to, &op->memory.to);
 		if (!ret && from)
 			ret = locate(op, from, &op->memory.from);
@@ -159,7 +161,7 @@ static bool on_device(const struct object *held)
 static CUresult copy(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
 {
 	struct operation *op;
-	CUresult ret __unlock = lock_stream(&stream) ?: prepare_copy(params, &op);
+	locked_result ret = lock_stream(&stream) ?: prepare_copy(params, &op);
 
 	if (ret)
 		return ret;
@@ -265,7 +267,7 @@ CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *params, CUstream stream)
 static CUresult fill(CUDA_MEMSET_NODE_PARAMS params, CUstream stream, bool async)
 {
 	struct operation *op;
-	CUresult ret __unlock = lock_stream(&stream) ?: prepare_fill(&params, &op);
+	locked_result ret = lock_stream(&stream) ?: prepare_fill(&params, &op);
 
 	if (ret)
 		return ret;

@@ -83,21 +83,21 @@ int device_attribute(CUdevice_attribute attribute)
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-	CUresult ret __unlock = lock_device(ordinal);
+	locked_result ret = lock_device(ordinal);
 
 	return ret ?: GIVE(device, 0);
 }
 
 CUresult cuDeviceGetCount(int *count)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	return ret ?: GIVE(count, 1);
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device) ?: require(name && len > 0);
+	locked_result ret = lock_device(device) ?: require(name && len > 0);
 
 	if (!ret)
 		copy_string(name, instance.name, len);
@@ -106,7 +106,7 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice device)
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device);
+	locked_result ret = lock_device(device);
 
 	return ret ?: GIVE(uuid, instance.uuid);
 }
@@ -118,14 +118,14 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device);
+	locked_result ret = lock_device(device);
 
 	return ret ?: GIVE(bytes, instance.memory);
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device) ?: require(attribute && attribute < A(MAX));
+	locked_result ret = lock_device(device) ?: require(attribute && attribute < A(MAX));
 
 	return ret ?: GIVE(value, device_attribute(attribute));
 }
@@ -138,7 +138,7 @@ CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 
 CUresult cuDeviceGetPCIBusId(char *pci_bus_id, int len, CUdevice device)
 {
-	CUresult ret __unlock = lock_device(device) ?: require(pci_bus_id && len > 0);
+	locked_result ret = lock_device(device) ?: require(pci_bus_id && len > 0);
 
 	if (!ret)
 		snprintf(pci_bus_id, len, "0000:%02X:00.0", device_attribute(A(PCI_BUS_ID)));
@@ -157,7 +157,7 @@ CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *pci_bus_id)
 
 CUresult cuDeviceCanAccessPeer(int *can_access_peer, CUdevice device, CUdevice peer_dev)
 {
-	CUresult ret __unlock = lock_device(device | peer_dev);
+	locked_result ret = lock_device(device | peer_dev);
 
 	return ret ?: GIVE(can_access_peer, 0);
 }

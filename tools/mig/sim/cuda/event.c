@@ -28,7 +28,8 @@ static void event_forget(void *object)
 
 static CUresult check_event(CUevent event)
 {
-	return object_is(event, KIND_EVENT) ? context_status(event->ctx) : CUDA_ERROR_INVALID_HANDLE;
+	return object_is(event, KIND_EVENT) ? context_status(event->ctx) :
+					      CUDA_ERROR_INVALID_HANDLE;
 }
 
 static CUresult check_not_captured(CUevent event)
@@ -47,7 +48,7 @@ static CUresult submit_with_mark(CUstream stream, enum operation_kind kind, stru
 
 CUresult cuEventCreate(CUevent *result, unsigned int flags)
 {
-	CUresult ret __unlock = lock_context() ?: require(result && flags < BIT(3));
+	locked_result ret = lock_context() ?: require(result && flags < BIT(3));
 	CUevent event;
 
 	ret = ret ?: require(!(flags & CU_EVENT_INTERPROCESS) || flags & CU_EVENT_DISABLE_TIMING);
@@ -64,7 +65,7 @@ CUresult cuEventCreate(CUevent *result, unsigned int flags)
 
 CUresult cuEventDestroy_v2(CUevent event)
 {
-	CUresult ret __unlock = lock_handle(event, KIND_EVENT);
+	locked_result ret = lock_handle(event, KIND_EVENT);
 
 	if (!ret)
 		object_destroy(event);
@@ -73,7 +74,7 @@ CUresult cuEventDestroy_v2(CUevent event)
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
 {
-	CUresult ret __unlock = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
+	locked_result ret = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
 	struct mark *mark;
 
 	if (ret || event->ctx != stream->ctx)
@@ -101,7 +102,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
 {
-	CUresult ret __unlock = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
+	locked_result ret = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
 	struct mark *mark = ret ? NULL : event->mark;
 
 	if (!mark)
@@ -119,21 +120,21 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
 
 CUresult cuEventQuery(CUevent event)
 {
-	CUresult ret __unlock = lock_library() ?: check_not_captured(event);
+	locked_result ret = lock_library() ?: check_not_captured(event);
 
 	return ret ?: (!event->mark || event->mark->reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
 }
 
 CUresult cuEventSynchronize(CUevent event)
 {
-	CUresult ret __unlock = lock_library() ?: check_not_captured(event);
+	locked_result ret = lock_library() ?: check_not_captured(event);
 
 	return ret || !event->mark ? ret : queue_wait(event->mark->stream, event->mark->sequence);
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end)
 {
-	CUresult ret __unlock = lock_library() ?: check_not_captured(start);
+	locked_result ret = lock_library() ?: check_not_captured(start);
 
 	ret = ret ?: check_not_captured(end);
 	if (ret)
@@ -142,7 +143,8 @@ CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end)
 		return CUDA_ERROR_INVALID_HANDLE;
 	if (!start->mark->reached || !end->mark->reached)
 		return CUDA_ERROR_NOT_READY;
-	return GIVE(milliseconds, (float)(int64_t)(end->mark->time_ns - start->mark->time_ns) / 1e6F);
+	return GIVE(milliseconds,
+		    (float)(int64_t)(end->mark->time_ns - start->mark->time_ns) / 1e6F);
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)

@@ -59,35 +59,35 @@ CUresult function_param(CUfunction function, size_t index, size_t *offset, size_
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
-	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
 	return ret ?: function_attribute(function, attribute, value);
 }
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
 {
-	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
 	return ret ?: function_set(function, attribute, value);
 }
 
 CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
 {
-	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
 	return ret ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
 }
 
 CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
 {
-	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
 	return ret ?: GIVE(module, function->module);
 }
 
 CUresult cuFuncGetName(const char **name, CUfunction function)
 {
-	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
 	return ret ?: GIVE(name, function->ptx->name);
 }
@@ -95,7 +95,7 @@ CUresult cuFuncGetName(const char **name, CUfunction function)
 CUresult cuFuncGetParamInfo(CUfunction function, size_t param_index, size_t *param_offset,
 			    size_t *param_size)
 {
-	CUresult ret __unlock = lock_handle(function, KIND_FUNCTION);
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
 	return ret ?: function_param(function, param_index, param_offset, param_size);
 }
@@ -104,7 +104,7 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *nr_blocks, CU
 							      int block_size, size_t dynamic_size,
 							      unsigned int flags)
 {
-	CUresult ret __unlock = lock_context() ?: resolve_function(current_context(), &function);
+	locked_result ret = lock_context() ?: resolve_function(current_context(), &function);
 	int by_threads, shared;
 
 	ret = ret ?: require(block_size > 0 && flags <= 1);
@@ -117,7 +117,8 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *nr_blocks, CU
 	by_threads = MIN(by_threads, DEVICE(MAX_BLOCKS_PER_MULTIPROCESSOR));
 	shared = (int)(function->ptx->shared_size + dynamic_size) +
 		 DEVICE(RESERVED_SHARED_MEMORY_PER_BLOCK);
-	return GIVE(nr_blocks, MIN(by_threads, DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / shared));
+	return GIVE(nr_blocks,
+		    MIN(by_threads, DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / shared));
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *nr_blocks, CUfunction function,

@@ -102,14 +102,14 @@ static CUresult lock_graph(const void *handle, enum kind kind)
 
 CUresult cuGraphCreate(CUgraph *graph, unsigned int flags)
 {
-	CUresult ret __unlock = lock_library() ?: require(graph && !flags);
+	locked_result ret = lock_library() ?: require(graph && !flags);
 
 	return ret ?: graph_new(graph);
 }
 
 CUresult cuGraphDestroy(CUgraph graph)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: require(!graph->origin);
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(!graph->origin);
 
 	if (!ret)
 		object_destroy(graph);
@@ -144,7 +144,7 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraph
 				 size_t nr_deps, const CUDA_KERNEL_NODE_PARAMS *params)
 {
 	struct operation *op;
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: prepare_node(params, &op);
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: prepare_node(params, &op);
 
 	return ret ?: add_node(node, graph, deps, nr_deps, op);
 }
@@ -159,7 +159,7 @@ CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 			      size_t nr_deps, const CUDA_MEMCPY3D *copy_params, CUcontext ctx)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: check_context(ctx);
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: check_context(ctx);
 	struct operation *op;
 
 	return ret ?: prepare_copy(copy_params, &op) ?: add_node(node, graph, deps, nr_deps, op);
@@ -168,7 +168,7 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 			      size_t nr_deps, const CUDA_MEMSET_NODE_PARAMS *params, CUcontext ctx)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: check_context(ctx);
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: check_context(ctx);
 	struct operation *op;
 
 	return ret ?: prepare_fill(params, &op) ?: add_node(node, graph, deps, nr_deps, op);
@@ -177,7 +177,7 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 			     size_t nr_deps)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH);
+	locked_result ret = lock_graph(graph, KIND_GRAPH);
 
 	return ret ?: add_node(node, graph, deps, nr_deps, operation_new(DO_NOTHING, 0));
 }
@@ -185,7 +185,7 @@ CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
 				size_t nr_deps)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: require(!nr_deps || (from && to));
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(!nr_deps || (from && to));
 
 	for (size_t i = 0; !ret && i < nr_deps; i++)
 		ret = require(from[i] != to[i] && is_node_of(from[i], graph) &&
@@ -203,7 +203,7 @@ CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *nr_nodes)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: require(nr_nodes);
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(nr_nodes);
 
 	if (ret)
 		return ret;
@@ -260,7 +260,7 @@ static CUresult sort_nodes(CUgraphExec exec, CUgraph graph)
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph graph, unsigned long long flags)
 {
-	CUresult ret __unlock = lock_graph(graph, KIND_GRAPH) ?: require(result && flags < BIT(4));
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(result && flags < BIT(4));
 	CUgraphExec exec;
 
 	ret = ret ?: context_status(current_context());
@@ -305,7 +305,7 @@ CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node,
 					   const CUDA_KERNEL_NODE_PARAMS *params)
 {
 	struct operation *op;
-	CUresult ret __unlock = lock_graph(exec, KIND_EXEC) ?: prepare_node(params, &op);
+	locked_result ret = lock_graph(exec, KIND_EXEC) ?: prepare_node(params, &op);
 
 	return ret ?: replace_step(exec, node, op);
 }
@@ -320,7 +320,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
 CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node,
 					const CUDA_MEMCPY3D *copy_params, CUcontext ctx)
 {
-	CUresult ret __unlock = lock_graph(exec, KIND_EXEC) ?: check_context(ctx);
+	locked_result ret = lock_graph(exec, KIND_EXEC) ?: check_context(ctx);
 	struct operation *op;
 
 	return ret ?: prepare_copy(copy_params, &op) ?: replace_step(exec, node, op);
@@ -328,14 +328,14 @@ CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node,
 
 CUresult cuGraphUpload(CUgraphExec exec, CUstream stream)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 
 	return ret ?: require(object_is(exec, KIND_EXEC));
 }
 
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
-	CUresult ret __unlock = lock_stream(&stream) ?: require(object_is(exec, KIND_EXEC));
+	locked_result ret = lock_stream(&stream) ?: require(object_is(exec, KIND_EXEC));
 
 	ret = ret ?: capture_forbid(stream);
 	if (ret)
@@ -351,7 +351,7 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 
 CUresult cuGraphExecDestroy(CUgraphExec exec)
 {
-	CUresult ret __unlock = lock_graph(exec, KIND_EXEC);
+	locked_result ret = lock_graph(exec, KIND_EXEC);
 
 	if (!ret)
 		object_destroy(exec);

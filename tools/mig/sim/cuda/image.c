@@ -154,7 +154,8 @@ static CUresult from_fatbin(const char *image, size_t size, const struct jit_opt
 		if (entry.header_size < sizeof(entry) || entry.header_size > left ||
 		    entry.size > left - entry.header_size)
 			return report(options, CUDA_ERROR_INVALID_IMAGE, "the fatbin is damaged");
-		if (entry.kind == FATBIN_PTX && entry.arch <= own_arch() && entry.arch >= best.arch) {
+		if (entry.kind == FATBIN_PTX && entry.arch <= own_arch() &&
+		    entry.arch >= best.arch) {
 			best = entry;
 			found = image + entry.header_size;
 		}

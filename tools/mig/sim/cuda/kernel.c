@@ -84,7 +84,7 @@ CUresult resolve_function(CUcontext ctx, CUfunction *function)
 
 static CUresult load(CUlibrary *result, const void *image, size_t size, struct jit_options options)
 {
-	CUresult ret __unlock = lock_library() ?: require(result);
+	locked_result ret = lock_library() ?: require(result);
 	CUlibrary library;
 
 	if (ret)
@@ -122,7 +122,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *file_name, CUjit_
 
 CUresult cuLibraryUnload(CUlibrary library)
 {
-	CUresult ret __unlock = lock_handle(library, KIND_LIBRARY);
+	locked_result ret = lock_handle(library, KIND_LIBRARY);
 
 	if (ret)
 		return ret;
@@ -135,7 +135,7 @@ CUresult cuLibraryUnload(CUlibrary library)
 
 CUresult cuLibraryGetKernel(CUkernel *result, CUlibrary library, const char *name)
 {
-	CUresult ret __unlock = lock_handle(library, KIND_LIBRARY) ?: require(name);
+	locked_result ret = lock_handle(library, KIND_LIBRARY) ?: require(name);
 	const struct ptx_function *ptx = ret ? NULL : ptx_find_kernel(library->ptx, name);
 	CUkernel kernel = NULL;
 
@@ -153,7 +153,7 @@ CUresult cuLibraryGetKernel(CUkernel *result, CUlibrary library, const char *nam
 
 CUresult cuLibraryGetModule(CUmodule *mod, CUlibrary library)
 {
-	CUresult ret __unlock = lock_handle(library, KIND_LIBRARY);
+	locked_result ret = lock_handle(library, KIND_LIBRARY);
 
 	return ret ?: module_in(library, current_context(), mod);
 }
@@ -161,7 +161,7 @@ CUresult cuLibraryGetModule(CUmodule *mod, CUlibrary library)
 CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *bytes, CUlibrary library,
 			    const char *name)
 {
-	CUresult ret __unlock = lock_handle(library, KIND_LIBRARY);
+	locked_result ret = lock_handle(library, KIND_LIBRARY);
 	CUmodule module;
 
 	ret = ret ?: module_in(library, current_context(), &module);
@@ -170,7 +170,7 @@ CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *bytes, CUlibrary libra
 
 CUresult cuKernelGetFunction(CUfunction *func, CUkernel kernel)
 {
-	CUresult ret __unlock = lock_handle(kernel, KIND_KERNEL);
+	locked_result ret = lock_handle(kernel, KIND_KERNEL);
 	CUfunction function = (CUfunction)kernel;
 
 	ret = ret ?: resolve_function(current_context(), &function);
@@ -186,7 +186,7 @@ static CUresult lock_kernel(CUkernel kernel, CUdevice device)
 CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel kernel,
 			      CUdevice device)
 {
-	CUresult ret __unlock = lock_kernel(kernel, device);
+	locked_result ret = lock_kernel(kernel, device);
 
 	return ret ?: function_attribute(&kernel->function, attribute, value);
 }
@@ -194,20 +194,21 @@ CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkern
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int val, CUkernel kernel,
 			      CUdevice device)
 {
-	CUresult ret __unlock = lock_kernel(kernel, device);
+	locked_result ret = lock_kernel(kernel, device);
 	struct loaded *loaded = NULL;
 
 	ret = ret ?: function_set(&kernel->function, attribute, val);
 	/* Passes it on to the functions that have been handed out. */
 	while (!ret && (loaded = next_child(kernel->function.object.parent, KIND_LOADED, loaded)))
 		if (!loaded->module->object.destroyed)
-			ret = resolve_function(loaded->module->ctx, &(CUfunction){ &kernel->function });
+			ret = resolve_function(loaded->module->ctx,
+					       &(CUfunction){ &kernel->function });
 	return ret;
 }
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel)
 {
-	CUresult ret __unlock = lock_handle(kernel, KIND_KERNEL);
+	locked_result ret = lock_handle(kernel, KIND_KERNEL);
 
 	return ret ?: GIVE(name, kernel->function.ptx->name);
 }
@@ -215,7 +216,7 @@ CUresult cuKernelGetName(const char **name, CUkernel kernel)
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t param_index, size_t *param_offset,
 			      size_t *param_size)
 {
-	CUresult ret __unlock = lock_handle(kernel, KIND_KERNEL);
+	locked_result ret = lock_handle(kernel, KIND_KERNEL);
 
 	return ret ?: function_param(&kernel->function, param_index, param_offset, param_size);
 }

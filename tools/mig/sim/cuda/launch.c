@@ -100,7 +100,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int g
 		kernel_params, extra, NULL, NULL
 	};
 	struct operation *op;
-	CUresult ret __unlock = lock_stream(&stream) ?: prepare_kernel(stream->ctx, &params, &op);
+	locked_result ret = lock_stream(&stream) ?: prepare_kernel(stream->ctx, &params, &op);
 
 	return ret ?: stream_submit(stream, op);
 }
@@ -206,7 +206,7 @@ static bool is_overdue(struct run *run)
 static CUresult kernel_poll(struct ptx_launch *launch)
 {
 	struct run *run = (struct run *)launch;
-	CUresult ret __unlock = lock_library() ?: context_status(run->ctx);
+	locked_result ret = lock_library() ?: context_status(run->ctx);
 
 	return ret ?: is_overdue(run) ? CUDA_ERROR_LAUNCH_TIMEOUT : CUDA_SUCCESS;
 }

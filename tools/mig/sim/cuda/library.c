@@ -78,7 +78,7 @@ static void after_fork(void)
 
 CUresult cuInit(unsigned int flags)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	if (flags)
 		return CUDA_ERROR_INVALID_VALUE;

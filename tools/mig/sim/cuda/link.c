@@ -26,7 +26,7 @@ CUresult cuLinkCreate_v2(unsigned int nr_options, CUjit_option *names, void **va
 			 CUlinkState *state_out)
 {
 	struct jit_options options = { nr_options, names, values };
-	CUresult ret __unlock = lock_context() ?: require(state_out) ?: jit_check(&options);
+	locked_result ret = lock_context() ?: require(state_out) ?: jit_check(&options);
 	CUlinkState state;
 
 	if (ret)
@@ -54,7 +54,7 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, si
 			  const char *name, unsigned int nr_options, CUjit_option *names,
 			  void **values)
 {
-	CUresult ret __unlock = lock_handle(state, KIND_LINK);
+	locked_result ret = lock_handle(state, KIND_LINK);
 	char *text = NULL;
 
 	ret = ret ?: require(type < CU_JIT_NUM_INPUT_TYPES && !state->image);
@@ -81,7 +81,7 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *pa
 
 CUresult cuLinkComplete(CUlinkState state, void **cubin_out, size_t *size_out)
 {
-	CUresult ret __unlock = lock_handle(state, KIND_LINK);
+	locked_result ret = lock_handle(state, KIND_LINK);
 	size_t size;
 
 	ret = ret ?: require(cubin_out && state->text && !state->image);
@@ -98,7 +98,7 @@ CUresult cuLinkComplete(CUlinkState state, void **cubin_out, size_t *size_out)
 
 CUresult cuLinkDestroy(CUlinkState state)
 {
-	CUresult ret __unlock = lock_handle(state, KIND_LINK);
+	locked_result ret = lock_handle(state, KIND_LINK);
 
 	if (!ret)
 		object_destroy(state);

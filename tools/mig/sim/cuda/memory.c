@@ -140,7 +140,7 @@ static CUresult region_free(uint64_t address, enum region_type type)
 
 CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
 {
-	CUresult ret __unlock = lock_context() ?: instance_check();
+	locked_result ret = lock_context() ?: instance_check();
 
 	if (!ret && free)
 		*free = instance_free_memory();
@@ -151,7 +151,7 @@ CUresult cuMemGetInfo_v2(size_t *free, size_t *total)
 
 CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size)
 {
-	CUresult ret __unlock = lock_context() ?: require(address);
+	locked_result ret = lock_context() ?: require(address);
 	struct region *region;
 
 	ret = ret ?: region_new(current_context(), REGION_DEVICE, size, &region);
@@ -174,14 +174,14 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
 
 CUresult cuMemFree_v2(CUdeviceptr address)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	return ret || !address ? ret : region_free(address, REGION_DEVICE);
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr address)
 {
-	CUresult ret __unlock = lock_context();
+	locked_result ret = lock_context();
 	struct region *region = region_at(address);
 
 	if (ret || !region)
@@ -195,7 +195,7 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr 
 
 CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned int flags)
 {
-	CUresult ret __unlock = lock_context() ?: require(pointer && flags < BIT(3));
+	locked_result ret = lock_context() ?: require(pointer && flags < BIT(3));
 	struct region *region;
 
 	if (!ret && !size)
@@ -214,14 +214,15 @@ CUresult cuMemAllocHost_v2(void **pointer, size_t size)
 
 CUresult cuMemFreeHost(void *pointer)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	return ret || !pointer ? ret : region_free((uintptr_t)pointer, REGION_PINNED);
 }
 
 CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned int flags)
 {
-	CUresult ret __unlock = lock_context() ?: require(size && size < MAX_SIZE && flags < BIT(4));
+	locked_result ret = lock_context() ?:
+			    require(size && size < MAX_SIZE && flags < BIT(4));
 	struct ptx_range range = {
 		(uintptr_t)pointer, size, pointer, flags & CU_MEMHOSTREGISTER_READ_ONLY
 	};
@@ -244,7 +245,7 @@ CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned int flags)
 
 CUresult cuMemHostUnregister(void *pointer)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	if (!ret && !region_at((uintptr_t)pointer))
 		return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
@@ -253,7 +254,7 @@ CUresult cuMemHostUnregister(void *pointer)
 
 CUresult cuMemHostGetFlags(unsigned int *flags, void *pointer)
 {
-	CUresult ret __unlock = lock_context();
+	locked_result ret = lock_context();
 	struct region *region = region_at((uintptr_t)pointer);
 
 	ret = ret ?: require(region && region_is_host(region));
@@ -306,7 +307,7 @@ static CUresult pointer_attribute(const struct region *region, CUdeviceptr addre
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 	struct region *region = region_at(ptr);
 
 	ret = ret ?: require(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER ||
@@ -317,7 +318,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUresult cuPointerGetAttributes(unsigned int nr_attributes, CUpointer_attribute *attributes,
 				void **data, CUdeviceptr ptr)
 {
-	CUresult ret __unlock = lock_library() ?: require(nr_attributes && attributes && data);
+	locked_result ret = lock_library() ?: require(nr_attributes && attributes && data);
 
 	for (unsigned int i = 0; !ret && i < nr_attributes; i++)
 		ret = pointer_attribute(region_at(ptr), ptr, attributes[i], data[i]);

@@ -44,7 +44,7 @@ CUresult module_new(CUcontext ctx, const char *text, const struct jit_options *o
 
 static CUresult load(CUmodule *module, const void *image, size_t size, struct jit_options options)
 {
-	CUresult ret __unlock = lock_context() ?: require(module);
+	locked_result ret = lock_context() ?: require(module);
 	char *text = NULL;
 
 	ret = ret ?: image_to_ptx(image, size, &options, &text);
@@ -83,7 +83,7 @@ CUresult cuModuleLoad(CUmodule *module, const char *path)
 
 CUresult cuModuleUnload(CUmodule module)
 {
-	CUresult ret __unlock = lock_handle(module, KIND_MODULE);
+	locked_result ret = lock_handle(module, KIND_MODULE);
 
 	if (ret || module->library)
 		return ret ?: CUDA_ERROR_NOT_PERMITTED;
@@ -118,7 +118,7 @@ CUresult module_function(CUmodule module, const char *name, CUfunction *result)
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
-	CUresult ret __unlock = lock_handle(module, KIND_MODULE) ?: context_status(module->ctx);
+	locked_result ret = lock_handle(module, KIND_MODULE) ?: context_status(module->ctx);
 
 	return ret ?: module_function(module, name, function);
 }
@@ -139,14 +139,14 @@ CUresult module_global(CUmodule module, const char *name, CUdeviceptr *address, 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *bytes, CUmodule module,
 			      const char *name)
 {
-	CUresult ret __unlock = lock_handle(module, KIND_MODULE) ?: context_status(module->ctx);
+	locked_result ret = lock_handle(module, KIND_MODULE) ?: context_status(module->ctx);
 
 	return ret ?: module_global(module, name, address, bytes);
 }
 
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 {
-	CUresult ret __unlock = lock_library();
+	locked_result ret = lock_library();
 
 	return ret ?: GIVE(mode, CU_MODULE_EAGER_LOADING);
 }

@@ -47,6 +47,7 @@ void object_destroy(void *pointer)
 	if (object->destroy)
 		object->destroy(object);
 	while (!TAILQ_EMPTY(&object->children))
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it leaves the list first */
 		object_destroy(TAILQ_FIRST(&object->children));
 	object_put(object);
 }

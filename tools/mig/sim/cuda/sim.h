@@ -25,6 +25,7 @@ struct object {
 	bool destroyed;
 	/* Destroying a parent destroys its children. */
 	struct object *parent;
+
 	TAILQ_HEAD(, object) children;
 	TAILQ_ENTRY(object) sibling;
 	/* Called when it is destroyed, and when the last reference then goes. */
@@ -135,6 +136,7 @@ struct CUstream_st {
 	unsigned int nr_operations;
 	unsigned int nr_waiters;
 	bool running;
+	/* While it has operations. */
 	TAILQ_ENTRY(CUstream_st) busy;
 
 	CUgraph capture;
@@ -168,10 +170,10 @@ extern __thread bool in_host_function;
 void sim_lock(void);
 void sim_unlock(void);
 /*
- * A call begins: CUresult ret __unlock = lock_...();
+ * A call begins: locked_result ret = lock_...();
  * The lock is then held until it returns, even when that gave an error.
  */
-#define __unlock __attribute__((__cleanup__(unlock_on_return)))
+#define locked_result CUresult __attribute__((__cleanup__(unlock_on_return)))
 void unlock_on_return(CUresult *ret);
 CUresult lock_library(void);
 CUresult lock_device(CUdevice device);

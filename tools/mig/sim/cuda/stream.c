@@ -67,7 +67,7 @@ CUresult stream_submit(CUstream stream, struct operation *op)
 
 CUresult cuCtxGetStreamPriorityRange(int *least_priority, int *greatest_priority)
 {
-	CUresult ret __unlock = lock_context();
+	locked_result ret = lock_context();
 
 	if (!ret && least_priority)
 		*least_priority = 0;
@@ -78,7 +78,8 @@ CUresult cuCtxGetStreamPriorityRange(int *least_priority, int *greatest_priority
 
 CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
 {
-	CUresult ret __unlock = lock_context() ?: require(stream && flags <= CU_STREAM_NON_BLOCKING);
+	locked_result ret = lock_context() ?:
+			    require(stream && flags <= CU_STREAM_NON_BLOCKING);
 
 	ret = ret ?: stream_new(current_context(), flags, stream);
 	if (!ret && priority < 0)
@@ -93,7 +94,7 @@ CUresult cuStreamCreate(CUstream *stream, unsigned int flags)
 
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
-	CUresult ret __unlock = lock_handle(stream, KIND_STREAM);
+	locked_result ret = lock_handle(stream, KIND_STREAM);
 
 	if (!ret)
 		object_destroy(stream);
@@ -102,14 +103,14 @@ CUresult cuStreamDestroy_v2(CUstream stream)
 
 CUresult cuStreamQuery(CUstream stream)
 {
-	CUresult ret __unlock = lock_stream(&stream) ?: capture_forbid(stream);
+	locked_result ret = lock_stream(&stream) ?: capture_forbid(stream);
 
 	return ret ?: (queue_is_idle(stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
 }
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
-	CUresult ret __unlock = lock_stream(&stream) ?: capture_forbid(stream);
+	locked_result ret = lock_stream(&stream) ?: capture_forbid(stream);
 
 	return ret ?: queue_wait_stream(stream);
 }
@@ -118,7 +119,7 @@ CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *u
 			     unsigned int flags)
 {
 	CUstream stream = handle;
-	CUresult ret __unlock = lock_stream(&stream) ?: require(callback && !flags);
+	locked_result ret = lock_stream(&stream) ?: require(callback && !flags);
 	struct operation *op;
 
 	ret = ret ?: capture_forbid(stream);
@@ -132,7 +133,7 @@ CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *u
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn fn, void *user_data)
 {
-	CUresult ret __unlock = lock_stream(&stream) ?: require(fn);
+	locked_result ret = lock_stream(&stream) ?: require(fn);
 	struct operation *op;
 
 	if (ret)
@@ -145,21 +146,21 @@ CUresult cuLaunchHostFunc(CUstream stream, CUhostFn fn, void *user_data)
 
 CUresult cuStreamGetFlags(CUstream stream, unsigned int *flags)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 
 	return ret ?: GIVE(flags, stream->flags);
 }
 
 CUresult cuStreamGetPriority(CUstream stream, int *priority)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 
 	return ret ?: GIVE(priority, stream->priority);
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
 {
-	CUresult ret __unlock = lock_stream(&stream);
+	locked_result ret = lock_stream(&stream);
 
 	return ret ?: GIVE(ctx, stream->ctx);
 }

@@ -94,7 +94,8 @@ static uint32_t open_barriers(struct machine *m, uint32_t live)
 	uint32_t waiting = 0;
 
 	for (struct barrier *b = m->barriers; b < m->barriers + NR_BARRIERS; b++) {
-		if (b->arrived && ((b->expected && b->arrived >= b->expected) || b->waiting == live)) {
+		if (b->arrived && ((b->expected && b->arrived >= b->expected) ||
+				   b->waiting == live)) {
 			release(m, b->waiting);
 			*b = (struct barrier){};
 		}

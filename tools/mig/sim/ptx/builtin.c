@@ -117,7 +117,8 @@ uint64_t call_builtin(struct machine *m, struct thread *t, enum ptx_builtin buil
 		return m->launch->malloc(m->launch, arguments[0]);
 	case BUILTIN_FREE:
 		if (arguments[0] && !m->launch->free(m->launch, arguments[0]))
-			fault(m, t, CUDA_ERROR_ILLEGAL_ADDRESS, "free() of what malloc() did not give");
+			fault(m, t, CUDA_ERROR_ILLEGAL_ADDRESS,
+			      "free() of what malloc() did not give");
 		memset(m->ranges, 0, sizeof(m->ranges));
 		return 0;
 	default:

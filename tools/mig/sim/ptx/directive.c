@@ -20,7 +20,7 @@ struct declaration {
 	uint32_t elements;
 	uint32_t align;
 	/* For each name in turn. @size is 0 for NAME[]. */
-	struct word name;
+	struct lexeme name;
 	uint32_t size;
 	uint32_t count;
 };
@@ -29,7 +29,7 @@ static void take_attributes(struct parser *p, struct declaration *d)
 {
 	*d = (struct declaration){ .elements = 1 };
 	while (p->token.text[0] == '.') {
-		enum ptx_type type = find_type((struct word){ p->token.text + 1,
+		enum ptx_type type = find_type((struct lexeme){ p->token.text + 1,
 							      p->token.length - 1 });
 
 		if (accept_token(p, ".align")) {
@@ -132,19 +132,21 @@ static void *check_memory(struct parser *p, void *allocated)
 	return allocated;
 }
 
-static struct ptx_symbol *new_symbol(struct parser *p, struct word word, enum ptx_symbol_kind kind)
+static struct ptx_symbol *new_symbol(struct parser *p, struct lexeme word,
+				     enum ptx_symbol_kind kind)
 {
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers */
 	struct ptx_symbol **slot = PUSH(p, p->module->symbols);
 
 	*slot = check_memory(p, calloc(1, sizeof(**slot)));
-	(*slot)->name = check_memory(p, strndup(word.text, word.length));
+	(*slot)->name = check_memory(p, strndup(word.text ?: "", word.length));
 	(*slot)->kind = kind;
 	(*slot)->index = p->module->symbols.count - 1;
 	return *slot;
 }
 
 /* Gives @word to the symbol that this unit or another already knows by it, or to a new one. */
-static struct ptx_symbol *bind_symbol(struct parser *p, struct word word,
+static struct ptx_symbol *bind_symbol(struct parser *p, struct lexeme word,
 				      enum ptx_symbol_kind kind, enum linkage linkage)
 {
 	struct ptx_symbol *symbol;
@@ -292,7 +294,7 @@ static bool skip_remark(struct parser *p)
 static void parse_statement(struct parser *p)
 {
 	struct declaration d;
-	struct word word;
+	struct lexeme word;
 
 	p->guard = REG_ZERO;
 	p->skip_on = 1;
@@ -392,13 +394,13 @@ static void take_body(struct parser *p, struct ptx_function *f)
 	}
 	p->guard = REG_ZERO;
 	p->skip_on = 1;
-	emit(p, &(struct ptx_insn){ .op = OP_RETURN }, (struct source[4]){});
+	emit(p, &(struct ptx_insn){ .op = OP_RETURN }, (struct source[4]) {});
 }
 
 static void parse_function(struct parser *p, bool is_kernel, enum linkage linkage)
 {
 	/* It is built in a nameless symbol, so that the module owns it if parsing fails. */
-	struct ptx_function *f = &new_symbol(p, (struct word){ "", 0 }, SYMBOL_FUNCTION)->function;
+	struct ptx_function *f = &new_symbol(p, (struct lexeme){}, SYMBOL_FUNCTION)->function;
 	uint32_t nr_names = p->names.count;
 	struct name result = {};
 	struct ptx_symbol *symbol;
@@ -445,7 +447,7 @@ static void parse_function(struct parser *p, bool is_kernel, enum linkage linkag
 
 static void parse_header(struct parser *p)
 {
-	struct word word;
+	struct lexeme word;
 	double version;
 
 	expect(p, ".version");

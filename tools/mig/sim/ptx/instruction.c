@@ -82,7 +82,7 @@ static void parse_access(struct parser *p, struct ptx_insn *insn)
 		insn->dest[0] = load ? elements[i].reg : REG_SINK;
 		/* Compilers count on no more than the element's alignment for parameters. */
 		insn->detail = i || insn->modifiers & M(PARAM) ? size : size * count;
-		emit(p, insn, (struct source[4]){ address, load ? NOTHING : elements[i] });
+		emit(p, insn, (struct source[4]) { address, load ? NOTHING : elements[i] });
 		address.imm += size;
 	}
 }
@@ -97,7 +97,7 @@ static void pack(struct parser *p, uint16_t dest, const struct source *parts, un
 	for (unsigned int i = 1; i < count; i++) {
 		insert.dest[0] = i + 1 < count ? partial : dest;
 		emit(p, &insert,
-		     (struct source[4]){ parts[i], whole, CONSTANT(i * width), CONSTANT(width) });
+		     (struct source[4]) { parts[i], whole, CONSTANT(i * width), CONSTANT(width) });
 		whole = REGISTER(partial);
 	}
 }
@@ -240,10 +240,10 @@ static void parse_reduce(struct parser *p, struct ptx_insn *insn)
 
 static void parse_branch(struct parser *p, struct ptx_insn *insn)
 {
-	struct word label = take_name(p);
+	struct lexeme label = take_name(p);
 
 	*PUSH(p, p->jumps) = (struct jump){ label, p->module->code.count };
-	emit(p, insn, (struct source[4]){});
+	emit(p, insn, (struct source[4]) {});
 }
 
 static void take_argument(struct parser *p)
@@ -284,7 +284,7 @@ static void parse_call(struct parser *p, struct ptx_insn *insn)
 	emit(p, insn, sources);
 }
 
-void parse_instruction(struct parser *p, struct word opcode)
+void parse_instruction(struct parser *p, struct lexeme opcode)
 {
 	static const struct {
 		const char *form;

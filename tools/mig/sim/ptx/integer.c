@@ -38,7 +38,7 @@ static uint64_t add_with_carry(const struct ptx_insn *insn, uint64_t a, uint64_t
 
 static uint64_t multiply(const struct ptx_insn *insn, uint64_t a, uint64_t b)
 {
-	unsigned __int128 product = (unsigned __int128)widen(a, insn->type) * widen(b, insn->type);
+	__uint128_t product = (__uint128_t)widen(a, insn->type) * widen(b, insn->type);
 
 	return insn->modifiers & M(HI) ? product >> type_bits(insn->type) : product;
 }

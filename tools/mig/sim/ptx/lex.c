@@ -40,7 +40,7 @@ void *parser_grow(struct parser *p, void *array, uint32_t count, size_t size)
 	return array;
 }
 
-bool word_is(struct word word, const char *text)
+bool word_is(struct lexeme word, const char *text)
 {
 	return word.text[0] == text[0] && !strncmp(word.text, text, word.length) &&
 	       !text[word.length];
@@ -103,13 +103,13 @@ static const char *token_end(struct parser *p, const char *start)
 	}
 }
 
-struct word take(struct parser *p)
+struct lexeme take(struct parser *p)
 {
 	const char *start = skip_blanks(p, p->rest);
-	struct word taken = p->token;
+	struct lexeme taken = p->token;
 
 	p->rest = token_end(p, start);
-	p->token = (struct word){ start, p->rest - start };
+	p->token = (struct lexeme){ start, p->rest - start };
 	return taken;
 }
 
@@ -137,7 +137,7 @@ void skip_line(struct parser *p)
 	take(p);
 }
 
-struct word take_name(struct parser *p)
+struct lexeme take_name(struct parser *p)
 {
 	if (!is_letter(p->token.text[0]))
 		unexpected(p, "a name");
@@ -151,7 +151,7 @@ bool at_number(const struct parser *p)
 }
 
 /* Returns T_S64, T_F32 or T_F64, or T_NONE when the token is no number. */
-static enum ptx_type read_number(struct word word, uint64_t *bits)
+static enum ptx_type read_number(struct lexeme word, uint64_t *bits)
 {
 	const char *s = word.text;
 	enum ptx_type type = T_S64;
@@ -210,7 +210,7 @@ uint32_t take_count(struct parser *p, uint32_t max)
 	return count;
 }
 
-enum ptx_type find_type(struct word word)
+enum ptx_type find_type(struct lexeme word)
 {
 	static const char *const names[NR_TYPES] = {
 		"", "pred", "b8", "b16", "b32", "b64", "u8", "u16", "u32", "u64", "s8", "s16",

@@ -121,7 +121,8 @@ void ptx_place(struct ptx_module *module, uint64_t address, uint8_t *data)
 		if (symbol && symbol->kind == SYMBOL_FUNCTION)
 			value += CODE_WINDOW + symbol->index;
 		else if (symbol)
-			value += symbol->span.offset + (symbol->kind == SYMBOL_GLOBAL ? address : 0);
+			value += symbol->span.offset +
+				 (symbol->kind == SYMBOL_GLOBAL ? address : 0);
 
 		if (fixup->in_data)
 			memcpy(data + fixup->where, &value, fixup->part);

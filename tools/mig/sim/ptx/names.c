@@ -5,7 +5,7 @@
 
 #include "parser.h"
 
-static uint32_t *bucket(struct parser *p, struct word word)
+static uint32_t *bucket(struct parser *p, struct lexeme word)
 {
 	uint32_t hash = 0;
 
@@ -14,7 +14,7 @@ static uint32_t *bucket(struct parser *p, struct word word)
 	return &p->buckets[hash % NR_BUCKETS];
 }
 
-struct name *declare(struct parser *p, struct word word, enum name_kind kind)
+struct name *declare(struct parser *p, struct lexeme word, enum name_kind kind)
 {
 	struct name *name = PUSH(p, p->names);
 	uint32_t *head = bucket(p, word);
@@ -27,7 +27,7 @@ struct name *declare(struct parser *p, struct word word, enum name_kind kind)
 }
 
 /* The innermost that is declared as plain @word if @index is negative, or else as @word<N>. */
-static struct name *find(struct parser *p, struct word word, long index)
+static struct name *find(struct parser *p, struct lexeme word, long index)
 {
 	for (uint32_t i = *bucket(p, word); i; i = p->names.at[i - 1].next) {
 		struct name *name = &p->names.at[i - 1];
@@ -40,10 +40,10 @@ static struct name *find(struct parser *p, struct word word, long index)
 	return NULL;
 }
 
-bool lookup(struct parser *p, struct word word, struct name *found)
+bool lookup(struct parser *p, struct lexeme word, struct name *found)
 {
 	struct name *plain = find(p, word, -1), *numbered = NULL;
-	struct word stem = word;
+	struct lexeme stem = word;
 	long index = 0;
 
 	while (stem.length && stem.text[stem.length - 1] >= '0' &&

@@ -39,8 +39,8 @@
  */
 struct opcode {
 	const char *name;
-	enum ptx_op op;
 	const char *form;
+	enum ptx_op op;
 	uint32_t types;
 	/* Any of these modifiers; exactly one of those; all of the last. */
 	uint64_t may, one, must;
@@ -209,7 +209,7 @@ static const struct keyword classes[] = {
 	{ "normal", CLASS_NORMAL }, { "subnormal", CLASS_SUBNORMAL }, {}
 };
 
-static const struct keyword *find_keyword(const struct keyword *table, struct word word)
+static const struct keyword *find_keyword(const struct keyword *table, struct lexeme word)
 {
 	for (; table->name; table++)
 		if (word_is(word, table->name))
@@ -218,17 +218,17 @@ static const struct keyword *find_keyword(const struct keyword *table, struct wo
 }
 
 /* Takes the text up to the next dot off @rest. */
-static struct word split(struct word *rest)
+static struct lexeme split(struct lexeme *rest)
 {
 	const char *dot = memchr(rest->text, '.', rest->length);
-	struct word first = { rest->text, dot ? dot - rest->text : rest->length };
+	struct lexeme first = { rest->text, dot ? dot - rest->text : rest->length };
 
 	rest->text += first.length + !!dot;
 	rest->length -= first.length + !!dot;
 	return first;
 }
 
-static bool add_modifier(struct ptx_insn *insn, struct word word)
+static bool add_modifier(struct ptx_insn *insn, struct lexeme word)
 {
 	enum ptx_type type = find_type(word);
 	const struct keyword *keyword;
@@ -277,9 +277,9 @@ static enum ptx_op operation_of(const struct ptx_insn *insn)
 	return is_float(insn->type) ? OP_FADD : ops[__builtin_ctzll(insn->modifiers >> M_ADD)];
 }
 
-static const struct opcode *find_opcode(struct word rest, struct ptx_insn *insn)
+static const struct opcode *find_opcode(struct lexeme rest, struct ptx_insn *insn)
 {
-	struct word name = split(&rest);
+	struct lexeme name = split(&rest);
 	bool compares = word_is(name, "setp") || word_is(name, "set");
 
 	if (word_is(name, "barrier"))
@@ -303,7 +303,7 @@ static const struct opcode *find_opcode(struct word rest, struct ptx_insn *insn)
 	return NULL;
 }
 
-const char *decode_opcode(struct parser *p, struct word word, struct ptx_insn *insn)
+const char *decode_opcode(struct parser *p, struct lexeme word, struct ptx_insn *insn)
 {
 	const struct opcode *row = find_opcode(word, insn);
 

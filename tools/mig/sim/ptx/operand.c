@@ -47,7 +47,7 @@ struct source emit_op(struct parser *p, enum ptx_op op, enum ptx_type type, uint
 {
 	struct ptx_insn insn = { .op = op, .type = type, .from = type, .dest = { dest, REG_SINK } };
 
-	emit(p, &insn, (struct source[4]){ a, b, c });
+	emit(p, &insn, (struct source[4]) { a, b, c });
 	return REGISTER(dest);
 }
 
@@ -65,7 +65,7 @@ static struct source read_special(struct parser *p, unsigned int special)
 }
 
 /* Takes .x, .y, .z or .w off @word and returns its number, or -1. */
-static int split_element(struct word *word)
+static int split_element(struct lexeme *word)
 {
 	static const char letters[] = "xyzw";
 	const char *letter = strchr(letters, word->text[word->length - 1]);
@@ -78,14 +78,14 @@ static int split_element(struct word *word)
 
 static struct source take_named(struct parser *p)
 {
-	struct word whole = take_name(p), word = whole;
+	struct lexeme whole = take_name(p), word = whole;
 	int element = split_element(&word);
 	struct name name;
 
 	if (!lookup(p, word, &name)) {
 		for (size_t i = 0; i < ARRAY_SIZE(specials); i++)
 			if (word_is(word, specials[i].name) && element < 3 &&
-			    (element >= 0) == (specials[i].special < SPECIAL_LANEID))
+			    (specials[i].special < SPECIAL_LANEID ? element >= 0 : element < 0))
 				return read_special(p, specials[i].special +
 						       (element < 0 ? 0 : element));
 		parse_error(p, "unknown name '%.*s'", WORD(whole));
@@ -111,7 +111,7 @@ static struct source take_named(struct parser *p)
 
 uint16_t take_dest(struct parser *p)
 {
-	struct word word = p->token;
+	struct lexeme word = p->token;
 	uint16_t reg;
 
 	if (accept_token(p, "_"))

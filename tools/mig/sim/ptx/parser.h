@@ -9,7 +9,7 @@
 #define NR_BUCKETS	1024
 
 /* A piece of the text. Empty at its end. */
-struct word {
+struct lexeme {
 	const char *text;
 	uint32_t length;
 };
@@ -20,7 +20,7 @@ struct word {
 enum name_kind { NAME_REGISTER, NAME_FRAME, NAME_LABEL, NAME_SYMBOL, NAME_DYNAMIC_SHARED };
 
 struct name {
-	struct word word;
+	struct lexeme word;
 	enum name_kind kind;
 	/* A register, a label's instruction, or an offset in the frame. */
 	uint32_t value;
@@ -35,7 +35,7 @@ struct name {
 };
 
 struct jump {
-	struct word label;
+	struct lexeme label;
 	uint32_t insn;
 };
 
@@ -51,14 +51,14 @@ struct parser {
 	unsigned int target;
 
 	const char *rest;
-	struct word token;
+	struct lexeme token;
 	uint32_t line;
 
 	/* A stack: a scope's names go when it ends. */
-	VECTOR(struct name) names;
+	VECTOR(struct name, names);
 	uint32_t buckets[NR_BUCKETS];
 	/* Branches whose labels are not known yet. */
-	VECTOR(struct jump) jumps;
+	VECTOR(struct jump, jumps);
 	/* A tree of the symbols that units share. */
 	void *exported;
 
@@ -84,22 +84,22 @@ void *parser_grow(struct parser *p, void *array, uint32_t count, size_t size);
 	&v_->at[v_->count++]; \
 })
 
-bool word_is(struct word word, const char *text);
-struct word take(struct parser *p);
+bool word_is(struct lexeme word, const char *text);
+struct lexeme take(struct parser *p);
 bool accept_token(struct parser *p, const char *text);
 void expect(struct parser *p, const char *text);
 void skip_line(struct parser *p);
-struct word take_name(struct parser *p);
+struct lexeme take_name(struct parser *p);
 bool at_number(const struct parser *p);
 /* A constant's bits as @type. */
 uint64_t take_constant(struct parser *p, enum ptx_type type);
 uint32_t take_count(struct parser *p, uint32_t max);
 /* Without the dot. */
-enum ptx_type find_type(struct word word);
+enum ptx_type find_type(struct lexeme word);
 
 /* names.c */
-struct name *declare(struct parser *p, struct word word, enum name_kind kind);
-bool lookup(struct parser *p, struct word word, struct name *found);
+struct name *declare(struct parser *p, struct lexeme word, enum name_kind kind);
+bool lookup(struct parser *p, struct lexeme word, struct name *found);
 /* Forgets all but the first @nr_names, and gives their labels to jumps from @first_jump on. */
 void end_scope(struct parser *p, uint32_t nr_names, uint32_t first_jump);
 
@@ -120,10 +120,10 @@ unsigned int take_vector(struct parser *p, enum ptx_type type, bool dest, struct
 
 /* opcodes.c */
 /* Fills in the operation, the types and the modifiers, and returns the form of the operands. */
-const char *decode_opcode(struct parser *p, struct word word, struct ptx_insn *insn);
+const char *decode_opcode(struct parser *p, struct lexeme word, struct ptx_insn *insn);
 
 /* instruction.c */
-void parse_instruction(struct parser *p, struct word opcode);
+void parse_instruction(struct parser *p, struct lexeme opcode);
 
 /* directive.c */
 void parse_units(struct parser *p);

@@ -118,14 +118,14 @@ struct ptx_fixup {
 	uint64_t value;
 };
 
-#define VECTOR(type) struct { type *at; uint32_t count; }
+#define VECTOR(type, name) struct { typeof(type) *at; uint32_t count; } name
 
 struct ptx_module {
-	VECTOR(struct ptx_insn) code;
-	VECTOR(struct ptx_symbol *) symbols;
-	VECTOR(struct ptx_fixup) fixups;
+	VECTOR(struct ptx_insn, code);
+	VECTOR(struct ptx_symbol *, symbols);
+	VECTOR(struct ptx_fixup, fixups);
 	/* For each call, its result and then its arguments. */
-	VECTOR(struct ptx_span) arguments;
+	VECTOR(struct ptx_span, arguments);
 	uint32_t data_size;
 	uint32_t shared_size;
 };
@@ -179,10 +179,10 @@ union ptx_bits {
 	float f32;
 };
 
-#define TO_F32(bits)	((union ptx_bits){ .u32 = (uint32_t)(bits) }.f32)
-#define TO_F64(bits)	((union ptx_bits){ .u64 = (bits) }.f64)
-#define FROM_F32(value)	((union ptx_bits){ .f32 = (value) }.u32)
-#define FROM_F64(value)	((union ptx_bits){ .f64 = (value) }.u64)
+#define TO_F32(bits)	(((union ptx_bits){ .u32 = (uint32_t)(bits) }).f32)
+#define TO_F64(bits)	(((union ptx_bits){ .u64 = (bits) }).f64)
+#define FROM_F32(value)	(((union ptx_bits){ .f32 = (value) }).u32)
+#define FROM_F64(value)	(((union ptx_bits){ .f64 = (value) }).u64)
 
 /* The result of @op, with the types and modifiers of @insn, on the sources @v. */
 uint64_t ptx_integer(const struct ptx_insn *insn, enum ptx_op op, const uint64_t *v, bool *carry);

@@ -67,7 +67,8 @@ static void make_calls(void)
 	CHECK(cuModuleGetFunction(&function, module, "nothing"));
 	CHECK(cuModuleGetGlobal_v2(NULL, NULL, module, "word"));
 	CHECK(cuLinkCreate_v2(0, NULL, NULL, &link));
-	CHECK(cuLinkAddData_v2(link, CU_JIT_INPUT_PTX, (void *)ptx, sizeof(ptx), "", 0, NULL, NULL));
+	CHECK(cuLinkAddData_v2(link, CU_JIT_INPUT_PTX, (void *)ptx, sizeof(ptx), "",
+			       0, NULL, NULL));
 	CHECK(cuMemAlloc_v2(&copy.dstDevice, sizeof(bytes)));
 	CHECK(cuMemHostAlloc(&pinned, sizeof(bytes), 0));
 	copy.srcHost = pinned;

@@ -5,7 +5,6 @@ import ctypes
 import re
 import tempfile
 import unittest
-from pathlib import Path
 
 from common import LIBDIR, TOP, run
 from programs import NVIDIA

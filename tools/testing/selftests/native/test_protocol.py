@@ -158,8 +158,8 @@ class Rewritten(Case):
         instance = self.routes.gpu.add(mib=16)
         local = self.routes.local("--instance", instance.uuid, *simgpu.sanitized())
         neighbour = subprocess.Popen(
-            [*self.routes.local(), BUILD / "testing/matmul", "--until-eof"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: os.nice(19),
+            ["nice", *self.routes.local(), BUILD / "testing/matmul", "--until-eof"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
         )  # fmt: skip
         with neighbour:
             argv = BUILD / "testing/rewrite-ring", 1, 120 if LONG else 8
