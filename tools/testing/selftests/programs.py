@@ -60,7 +60,7 @@ def openmp(route):
 
 
 def losses(route, device, steps):
-    settings = (f"DEV={device}", "CACHELEVEL=0", f"NVRTC_PATH={NVRTC}")
+    settings = (f"DEV={device}", "CACHELEVEL=0", "PARALLEL=0", f"NVRTC_PATH={NVRTC}")
     done = route("env", *settings, *PYTHON, PROGRAMS / "train.py", steps)
     result = json.loads(done.stdout)
     expect(result["device"] == device and "libcuda (mig-mdev)" not in done.stderr, done)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guest's library and the worker together, over the memfd transport."""
 
+import importlib.metadata
 import json
 import os
 import re
@@ -46,6 +47,14 @@ def name_of(pid):
         return Path(f"/proc/{pid}/comm").read_text()
     except (FileNotFoundError, ProcessLookupError):
         return None
+
+
+def readme_rows():
+    return re.findall(r"^\| (.*) \| (yes|no) \|$", (TOP / "README.md").read_text(), re.M)
+
+
+def release(package):
+    return importlib.metadata.version(package).rpartition(".")[0]
 
 
 class Case(unittest.TestCase):
@@ -107,35 +116,51 @@ class Programs(Case):
     def route(self):
         return self.routes.forwarded if simgpu.why_no_sandbox() else self.routes.confined
 
-    def test_tinygrad(self):
+    def readme_says(self, start, verdict):
+        self.assertEqual([runs for row, runs in readme_rows() if row.startswith(start)], [verdict])
+
+    def test_each_row_of_the_readme_has_a_test_here(self):
+        self.assertEqual(len(readme_rows()), sum(name.startswith("test_row") for name in dir(self)))
+
+    def test_row_driver_api(self):
+        programs.conformance(self.route())
+        self.readme_says("The CUDA Driver API", "yes")
+
+    def test_row_tinygrad(self):
         programs.tinygrad(self.route())
+        self.readme_says(f"tinygrad {release('tinygrad')} ", "yes")
 
-    def test_cuda_bindings(self):
+    def test_row_cuda_bindings(self):
         programs.bindings(self.route())
+        self.readme_says(f"NVIDIA's `cuda-bindings` {release('cuda-bindings')} ", "yes")
 
-    def test_openmp(self):
+    def test_row_openmp(self):
         programs.openmp(self.route())
+        self.readme_says("OpenMP", "yes")
 
-    def test_cuda_runtime_is_told_why_not(self):
+    def test_row_cuda_runtime(self):
         runtime = programs.NVIDIA / "cuda_runtime/lib/libcudart.so.12"
         said = self.prints(f"print(CDLL('{runtime}').cudaFree(None))", "801")
         self.assertRegex(said, r"\A.*CUDA Runtime.*only the Driver API is forwarded\n\Z")
+        self.readme_says("Anything on the CUDA Runtime", "no")
+
+    def test_row_absent_features(self):
+        text = """
+            start()
+            for name in ("MemAllocManaged", "MemAllocAsync", "IpcGetMemHandle",
+                         "CtxEnablePeerAccess", "TexObjectCreate", "LaunchCooperativeKernel"):
+                attempt(getattr(cu, name))
+            print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (83, 115, 125, 95, 19)))
+        """
+        trace = self.prints(text, "NOT_SUPPORTED " * 6 + "0 0 0 0 1", env=["MIG_TRACE=1"])
+        self.assertIn("cuMemAllocManaged = CUDA_ERROR_NOT_SUPPORTED\n", trace)
+        self.readme_says("Managed memory", "no")
 
 
 class Library(Case):
     def test_needs_only_libc(self):
         needed = re.findall(r"NEEDED.*\[(lib.*)\]", run("readelf", "-d", GUEST).stdout)
         self.assertEqual(needed, ["libc.so.6"])
-
-    def test_what_is_absent_says_so(self):
-        text = """
-            start()
-            for function in (cu.MemAllocManaged, cu.IpcGetMemHandle, cu.CtxEnablePeerAccess):
-                attempt(function, 0, 0, 0)
-            print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (83, 89, 125, 115, 19)))
-        """
-        trace = self.prints(text, "NOT_SUPPORTED " * 3 + "0 0 0 0 1", env=["MIG_TRACE=1"])
-        self.assertIn("cuMemAllocManaged = CUDA_ERROR_NOT_SUPPORTED\n", trace)
 
     def test_no_slice(self):
         if list(Path("/dev").glob("mig-guest*")):

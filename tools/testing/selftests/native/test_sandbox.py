@@ -7,7 +7,6 @@ import stat
 import unittest
 from pathlib import Path
 
-import programs
 import simgpu
 from common import BUILD, run
 
@@ -132,6 +131,3 @@ class Sandbox(unittest.TestCase):
         options = ["--device", self.routes.gpu.dir / "absent"]
         done = self.routes.forwarded(MATMUL, local=options, status=1)
         self.assertRegex(done.stderr, "sandbox: cannot use .*absent: No such file")
-
-    def test_the_driver_api_works_inside(self):
-        programs.conformance(self.routes.confined)
