@@ -7,6 +7,8 @@
 
 struct callback {
 	TAILQ_ENTRY(callback) link;
+	/* Never 0, and never used twice: a graph can ask for a callback that has gone. */
+	uint64_t cookie;
 	CUstream stream;
 	/* One of the two. */
 	CUstreamCallback with_status;
@@ -21,6 +23,7 @@ atomic_uint nr_callbacks;
 /* Guards the rest. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static TAILQ_HEAD(, callback) pending = TAILQ_HEAD_INITIALIZER(pending);
+static uint64_t last_cookie;
 static enum { NOT_STARTED, RUNNING, ENDED } state;
 static __thread bool is_callback_thread;
 
@@ -29,45 +32,43 @@ bool in_callback(void)
 	return is_callback_thread;
 }
 
-/*
- * Takes a callback off the list if it is there, or with NULL the first. Its address is its
- * cookie, but the window cannot be trusted with that: unplugging turns it to zeros.
- */
-static struct callback *claim(const struct callback *wanted, bool for_good)
+/* Copies out a callback, or with 0 the first. It leaves the list unless it may run again. */
+static bool claim(uint64_t cookie, bool for_good, struct callback *copy)
 {
 	struct callback *callback;
+	bool found;
 
 	pthread_mutex_lock(&lock);
 	TAILQ_FOREACH(callback, &pending, link) {
-		if (callback == wanted || !wanted)
+		if (callback->cookie == cookie || !cookie)
 			break;
 	}
-	if (callback && (for_good || !callback->captured))
+	found = callback;
+	if (found) {
+		callback->captured &= !for_good;
+		*copy = *callback;
+	}
+	if (found && !copy->captured) {
 		TAILQ_REMOVE(&pending, callback, link);
+		free(callback);
+	}
 	pthread_mutex_unlock(&lock);
-	return callback;
+	return found;
 }
 
-static void discard(struct callback *callback)
-{
-	free(callback);
-	nr_callbacks--;
-}
-
-static void run(struct callback *callback, CUresult status)
+static void run(const struct callback *callback, CUresult status)
 {
 	if (callback->with_status)
 		callback->with_status(callback->stream, status, callback->data);
 	else if (!status)
 		callback->plain(callback->data);
-	if (!callback->captured)
-		discard(callback);
+	nr_callbacks -= !callback->captured;
 }
 
 static void *thread_main(void *unused)
 {
 	struct proto_callback *box = &channel.window->callback;
-	struct callback *callback;
+	struct callback callback;
 
 	is_callback_thread = true;
 	for (uint32_t count = 1; !ring_wait(&box->posted, count); count++) {
@@ -76,9 +77,8 @@ static void *thread_main(void *unused)
 
 		if (ring_check())
 			break;
-		callback = claim((void *)cookie, false);
-		if (callback)
-			run(callback, status);
+		if (cookie && claim(cookie, false, &callback))
+			run(&callback, status);
 		ring_post(&box->returned, count, PROTO_ASLEEP);
 	}
 
@@ -86,8 +86,8 @@ static void *thread_main(void *unused)
 	pthread_mutex_lock(&lock);
 	state = ENDED;
 	pthread_mutex_unlock(&lock);
-	while ((callback = claim(NULL, true)))
-		run(callback, channel.failure);
+	while (claim(0, true, &callback))
+		run(&callback, channel.failure);
 	return NULL;
 }
 
@@ -109,34 +109,46 @@ static CUresult start_thread(void)
 	return CUDA_SUCCESS;
 }
 
-static CUresult queue(const struct callback *model, bool wait)
+static CUresult enlist(const struct callback *model, uint64_t *cookie)
 {
 	struct callback *callback = malloc(sizeof(*callback));
-	struct call call = {
-		CALL_add_callback, { id_of(model->stream), id_of(callback), !!model->with_status },
-		.wait = wait,
-	};
 	CUresult ret = CUDA_SUCCESS;
 
 	if (!callback)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	*callback = *model;
-	nr_callbacks++;
 	pthread_mutex_lock(&lock);
 	if (state != RUNNING)
 		ret = state == ENDED ? channel.failure : start_thread();
-	if (!ret)
+	if (ret) {
+		free(callback);
+	} else {
+		*cookie = ++last_cookie;
+		callback->cookie = *cookie;
+		nr_callbacks++;
 		TAILQ_INSERT_TAIL(&pending, callback, link);
-	pthread_mutex_unlock(&lock);
-
-	if (!ret) {
-		ret = call_run(&call);
-		/* If it is no longer there, it has been told of the failure itself. */
-		if (!ret || !claim(callback, true))
-			return model->with_status ? CUDA_SUCCESS : ret;
 	}
-	discard(callback);
+	pthread_mutex_unlock(&lock);
 	return ret;
+}
+
+static CUresult queue(const struct callback *model, bool wait)
+{
+	struct call call = {
+		CALL_add_callback, { id_of(model->stream), 0, !!model->with_status }, .wait = wait,
+	};
+	CUresult ret = enlist(model, &call.args[1]);
+	struct callback unsent;
+
+	if (ret)
+		return ret;
+	ret = call_run(&call);
+	if (ret && claim(call.args[1], true, &unsent)) {
+		nr_callbacks--;
+		return ret;
+	}
+	/* If that failed, the callback has been told so itself. */
+	return model->with_status ? CUDA_SUCCESS : ret;
 }
 
 CUresult callback_queue(CUstream stream, CUstreamCallback function, void *data, bool wait)

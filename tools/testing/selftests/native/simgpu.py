@@ -105,9 +105,23 @@ def why_no_sandbox():
 
 
 @functools.cache
-def sanitized():
-    """mig-local's options for a worker and a simulator that are built with ASan and UBSan."""
+def sanitized_build():
+    """With AddressSanitizer and UBSan."""
     flags = "CFLAGS=-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all"
-    files = [f"build/asan/lib/mig-mdev/{name}" for name in ("mig-worker", "sim/libcuda.so.1")]
-    make("O=build/asan", flags, *files)
-    return "--worker", common.TOP / files[0], "--cuda", common.TOP / files[1]
+    libdir = Path("build/asan/lib/mig-mdev")
+    names = "mig-worker", "sim/libcuda.so.1", "guest/libcuda.so.1"
+    make("O=build/asan", flags, *(libdir / name for name in names))
+    return common.TOP / libdir
+
+
+def sanitized():
+    """mig-local's options for such a worker and simulator."""
+    libdir = sanitized_build()
+    return "--worker", libdir / "mig-worker", "--cuda", libdir / "sim/libcuda.so.1"
+
+
+def sanitized_guest():
+    """The environment in which a program gets such a guest library."""
+    runtime = common.run("gcc", "-print-file-name=libasan.so").stdout.strip()
+    library = f"LD_LIBRARY_PATH={sanitized_build()}/guest"
+    return library, f"LD_PRELOAD={runtime}", "ASAN_OPTIONS=detect_leaks=0"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import programs
 import simgpu
-from common import LIBDIR, TOP, run, wait_for
+from common import LIBDIR, LONG, TOP, run, wait_for
 
 GUEST = LIBDIR / "guest/libcuda.so.1"
 PRELUDE = """
@@ -108,8 +108,8 @@ class Conformance(Case):
         programs.conformance(lambda *argv: run("taskset", "-c", cpu, *self.routes.local(), *argv))
 
     def test_sanitized(self):
-        options = simgpu.sanitized()
-        programs.conformance(lambda *argv: self.routes.forwarded(*argv, local=options))
+        options, env = simgpu.sanitized(), ["env", *simgpu.sanitized_guest()]
+        programs.conformance(lambda *argv: self.routes.forwarded(*env, *argv, local=options))
 
 
 class Programs(Case):
@@ -212,6 +212,20 @@ class Library(Case):
             attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 2), 0)
         """
         self.assertIn("make channels larger", self.prints(text, "NOT_SUPPORTED"))
+
+    def test_a_cookie_is_never_used_twice(self):
+        """Or a graph's late request for a callback that has gone would run another."""
+        text = """
+            start()
+            cookie = WORD.from_address((cu.MemHostAlloc(WORD, 1, 0) >> 30 << 30) + 400)
+            seen = set()
+            function = CFUNCTYPE(None, WORD)(lambda data: seen.add(cookie.value))
+            for _ in range(100):
+                cu.LaunchHostFunc(0, function, 0)
+                cu.CtxSynchronize()
+            print(len(seen))
+        """
+        self.prints(text, "100")
 
     def test_a_callback_cannot_call_cuda(self):
         text = """
@@ -323,6 +337,75 @@ class Workers(Case):
         """)
         wait_for(lambda: not workers(local), "the worker to end")
         self.assertIsNone(local.poll())
+
+    def test_threads_destroy_what_others_are_using(self):
+        text = f"""
+            import random, threading, time
+            start()
+            last = dict.fromkeys("context stream event module code data graph exec".split(), 0)
+            def make(kind, function, *args):
+                last[kind] = function(WORD, *args)
+            def capture(stream):
+                cu.StreamBeginCapture(stream, 2)
+                try:
+                    launch(last["code"], stream=stream)
+                finally:
+                    last["graph"] = cu.StreamEndCapture(stream, WORD)
+            def new_context():
+                make("context", cu.CtxCreate, 0, 0)
+                cu.CtxPopCurrent(WORD)
+            def replace_context(lock=threading.Lock()):
+                with lock:
+                    old = last["context"]
+                    new_context()
+                cu.CtxDestroy(old)
+            nap = CFUNCTYPE(None, WORD)(lambda data: time.sleep(0.0005))
+            moves = [
+                lambda: random.random() < 0.1 and replace_context(),
+                lambda: make("stream", cu.StreamCreate, 1),
+                lambda: make("event", cu.EventCreate, 0),
+                lambda: make("module", cu.ModuleLoadData, PTX),
+                lambda: make("code", cu.ModuleGetFunction, last["module"], b"count"),
+                lambda: make("data", cu.MemAlloc, 1 << 20),
+                lambda: make("exec", cu.GraphInstantiateWithFlags, last["graph"], 0),
+                lambda: capture(last["stream"]),
+                lambda: launch(last["code"], grid=20, stream=last["stream"]),
+                lambda: cu.GraphLaunch(last["exec"], last["stream"]),
+                lambda: cu.LaunchHostFunc(last["stream"], nap, 0),
+                lambda: cu.EventRecord(last["event"], last["stream"]),
+                lambda: download(last["data"], 1 << 20),
+                lambda: cu.EventSynchronize(last["event"]),
+                lambda: cu.StreamSynchronize(last["stream"]),
+                lambda: random.choice([
+                    lambda: cu.StreamDestroy(last["stream"]),
+                    lambda: cu.EventDestroy(last["event"]),
+                    lambda: cu.ModuleUnload(last["module"]),
+                    lambda: cu.MemFree(last["data"]),
+                    lambda: cu.GraphDestroy(last["graph"]),
+                    lambda: cu.GraphExecDestroy(last["exec"]),
+                ])(),
+            ]
+            worked, end = set(), time.monotonic() + {60 if LONG else 5}
+            def play():
+                while time.monotonic() < end:
+                    try:
+                        cu.CtxSetCurrent(last["context"])
+                        (move := random.choice(moves))()
+                        worked.add(move)
+                    except CudaError:
+                        pass
+            new_context()
+            threads = [threading.Thread(target=play) for _ in range(8)]
+            for method in ("start", "join"):
+                [getattr(thread, method)() for thread in threads]
+            new_context()
+            cu.CtxSetCurrent(last["context"])
+            print(len(worked) == len(moves), download(upload(b"alive"), 5).decode())
+        """
+        said = self.prints(
+            text, "True alive", simgpu.sanitized_guest(), local=simgpu.sanitized()
+        ).splitlines()
+        self.assertEqual([line for line in said if "kernel count, PTX line" not in line], [])
 
     def test_activity(self):
         text = """
