@@ -20,8 +20,9 @@ import simgpu
 from common import BUILD, LIBDIR, LONG, TOP, run, wait_for
 
 MAGIC, SIZE = 0x4344494D, 1 << 20
-ANSWERED, HEAD, SLOTS, RING, DATA = 40, 128, 1 << 10, 65 << 10, 384 << 10
-NO_SLOT, DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY = 255, 11, 30, 101, 105
+ANSWERED, HEAD, TAIL, POSTED, RETURNED = 40, 128, 256, 384, 392
+SLOTS, RING, DATA = 1 << 10, 65 << 10, 384 << 10
+NO_SLOT, DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY, ADD_CALLBACK = 255, 11, 30, 101, 105, 128
 IN_DEVICE, IN_WINDOW, INLINE = range(3)
 INVALID_VALUE, NOT_SUPPORTED = 1, 801
 # A worker of the future, which shares no version with today's library.
@@ -79,13 +80,25 @@ class ByHand(Case):
         memoryview(self.window).cast("I")[HEAD // 4] = self.head
         self.bell.send(bytes(8))
 
-    def call(self, number, *args, payload=b"", context=0):
-        """Returns the result and the first value."""
+    def send(self, number, *args, payload=b"", context=0):
         self.tag += 1
         header = struct.pack("HBBIIIQ", number, 0, len(args), len(payload), self.tag, 0, context)
         self.publish(header + struct.pack(f"{len(args)}Q", *args) + payload)
+
+    def reply(self):
+        """The result and the first value."""
         wait_for(lambda: self.word(SLOTS) == self.tag, "the reply")
         return struct.unpack_from("I20xQ", self.window, SLOTS + 8)
+
+    def call(self, *args, **options):
+        self.send(*args, **options)
+        return self.reply()
+
+    def allocate(self):
+        """Returns a context and 4096 bytes in it."""
+        self.connect()
+        context = self.call(PRIMARY_RETAIN, 0, 0)[1]
+        return context, self.call(ALLOCATE, 0, 4096, context=context)[1]
 
     def test_a_newer_guest_gets_the_shared_version(self):
         self.assertEqual(self.connect(1, 99), 1)
@@ -104,9 +117,7 @@ class ByHand(Case):
         self.assertIn("the host 90 to 99: upgrade the guest", done.stderr)
 
     def test_copies_stay_within_the_window_and_allocations(self):
-        self.connect()
-        context = self.call(PRIMARY_RETAIN, 0, 0)[1]
-        device = self.call(ALLOCATE, 0, 4096, context=context)[1]
+        context, device = self.allocate()
         (mapped,) = struct.unpack_from("Q", self.window, 32)
 
         def copy(dst, src, width, pitch=0, height=1, data=b""):
@@ -126,6 +137,21 @@ class ByHand(Case):
             "rows that wrap round": ((IN_WINDOW, DATA), (IN_DEVICE, device), 8, 1 << 63, 3),
         }.items():
             self.assertEqual(copy(*args), INVALID_VALUE, what)
+
+    def test_a_command_that_was_taken_cannot_be_changed(self):
+        context, device = self.allocate()
+        ends = (IN_DEVICE, device, 0, 0), (INLINE, 0, 0, 0)
+        up, down = (struct.pack("11Q", *a, *b, 8, 1, 1) for a, b in (ends, ends[::-1]))
+        # The copy waits behind a callback, which has no answer until the ring is overwritten.
+        self.assertEqual(self.call(ADD_CALLBACK, 0, 1, 0, context=context)[0], 0)
+        self.send(COPY, 0, 0, payload=up + b"original", context=context)
+        wait_for(lambda: self.word(TAIL) == self.head and self.word(POSTED), "the copy to start")
+        self.window[RING : RING + self.head] = b"\xff" * self.head
+        self.window[RETURNED] = 1
+        self.bell.send(bytes(8))
+        self.assertEqual(self.reply()[0], 0)
+        self.assertEqual(self.call(COPY, 0, 0, payload=down, context=context)[0], 0)
+        self.assertEqual(self.window[SLOTS + 64 : SLOTS + 72], b"original")
 
     def test_a_malformed_command_ends_the_channel(self):
         for what, header in {
