@@ -43,7 +43,8 @@ mig_mdev_profile_nl_policy[MIG_MDEV_A_PROFILE_AVAILABLE + 1] = {
 };
 
 /* MIG_MDEV_CMD_GPU_NEW - do */
-static const struct nla_policy mig_mdev_gpu_new_nl_policy[MIG_MDEV_A_GPU_PROFILE + 1] = {
+static const struct nla_policy
+mig_mdev_gpu_new_nl_policy[MIG_MDEV_A_GPU_PROFILE + 1] = {
 	[MIG_MDEV_A_GPU_PCI] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_GPU_STATE] = NLA_POLICY_MAX(NLA_U32, 3),
 	[MIG_MDEV_A_GPU_HEALTH] = NLA_POLICY_MAX(NLA_U32, 3),
@@ -60,12 +61,14 @@ static const struct nla_policy mig_mdev_gpu_new_nl_policy[MIG_MDEV_A_GPU_PROFILE
 };
 
 /* MIG_MDEV_CMD_GPU_DEL - do */
-static const struct nla_policy mig_mdev_gpu_del_nl_policy[MIG_MDEV_A_GPU_PCI + 1] = {
+static const struct nla_policy
+mig_mdev_gpu_del_nl_policy[MIG_MDEV_A_GPU_PCI + 1] = {
 	[MIG_MDEV_A_GPU_PCI] = { .type = NLA_NUL_STRING, },
 };
 
 /* MIG_MDEV_CMD_GPU_SET - do */
-static const struct nla_policy mig_mdev_gpu_set_nl_policy[MIG_MDEV_A_GPU_BLOCKED + 1] = {
+static const struct nla_policy
+mig_mdev_gpu_set_nl_policy[MIG_MDEV_A_GPU_BLOCKED + 1] = {
 	[MIG_MDEV_A_GPU_PCI] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_GPU_STATE] = NLA_POLICY_MAX(NLA_U32, 3),
 	[MIG_MDEV_A_GPU_HEALTH] = NLA_POLICY_MAX(NLA_U32, 3),
@@ -75,7 +78,8 @@ static const struct nla_policy mig_mdev_gpu_set_nl_policy[MIG_MDEV_A_GPU_BLOCKED
 };
 
 /* MIG_MDEV_CMD_GPU_ERROR - do */
-static const struct nla_policy mig_mdev_gpu_error_nl_policy[MIG_MDEV_A_EVENT_XID + 1] = {
+static const struct nla_policy
+mig_mdev_gpu_error_nl_policy[MIG_MDEV_A_EVENT_XID + 1] = {
 	[MIG_MDEV_A_EVENT_PCI] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_EVENT_SLICE] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_EVENT_REASON] = { .type = NLA_NUL_STRING, },
@@ -83,7 +87,8 @@ static const struct nla_policy mig_mdev_gpu_error_nl_policy[MIG_MDEV_A_EVENT_XID
 };
 
 /* MIG_MDEV_CMD_SLICE_SET - do */
-static const struct nla_policy mig_mdev_slice_set_nl_policy[MIG_MDEV_A_SLICE_INSTANCE + 1] = {
+static const struct nla_policy
+mig_mdev_slice_set_nl_policy[MIG_MDEV_A_SLICE_INSTANCE + 1] = {
 	[MIG_MDEV_A_SLICE_SLICE] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_SLICE_GENERATION] = { .type = NLA_U64, },
 	[MIG_MDEV_A_SLICE_STATE] = NLA_POLICY_MAX(NLA_U32, 2),
@@ -92,7 +97,8 @@ static const struct nla_policy mig_mdev_slice_set_nl_policy[MIG_MDEV_A_SLICE_INS
 };
 
 /* MIG_MDEV_CMD_LEASE_SET - do */
-static const struct nla_policy mig_mdev_lease_set_nl_policy[MIG_MDEV_A_EVENT_REVOKED + 1] = {
+static const struct nla_policy
+mig_mdev_lease_set_nl_policy[MIG_MDEV_A_EVENT_REVOKED + 1] = {
 	[MIG_MDEV_A_EVENT_EPOCH] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_EVENT_LEASE] = { .type = NLA_U64, },
 	[MIG_MDEV_A_EVENT_VERDICT] = NLA_POLICY_MAX(NLA_U32, 2),
@@ -100,7 +106,8 @@ static const struct nla_policy mig_mdev_lease_set_nl_policy[MIG_MDEV_A_EVENT_REV
 };
 
 /* MIG_MDEV_CMD_CHANNEL_RELEASE - do */
-static const struct nla_policy mig_mdev_channel_release_nl_policy[MIG_MDEV_A_CHANNEL_PEAK_MEMORY_BYTES + 1] = {
+static const struct nla_policy
+mig_mdev_channel_release_nl_policy[MIG_MDEV_A_CHANNEL_PEAK_MEMORY_BYTES + 1] = {
 	[MIG_MDEV_A_CHANNEL_LEASE] = { .type = NLA_U64, },
 	[MIG_MDEV_A_CHANNEL_INDEX] = { .type = NLA_U32, },
 	[MIG_MDEV_A_CHANNEL_GENERATION] = { .type = NLA_U64, },
@@ -110,6 +117,7 @@ static const struct nla_policy mig_mdev_channel_release_nl_policy[MIG_MDEV_A_CHA
 };
 
 /* MIG_MDEV_CMD_EVENT_GET - dump */
-static const struct nla_policy mig_mdev_event_get_nl_policy[MIG_MDEV_A_EVENT_SEQ + 1] = {
+static const struct nla_policy
+mig_mdev_event_get_nl_policy[MIG_MDEV_A_EVENT_SEQ + 1] = {
 	[MIG_MDEV_A_EVENT_SEQ] = { .type = NLA_U64, },
 };

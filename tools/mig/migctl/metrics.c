@@ -84,7 +84,8 @@ static void add_open_leases(struct mig_snapshot *now)
 		struct mig_total *total = now->totals;
 
 		while (total < now->totals + now->nr_totals &&
-		       (strcmp(total->gpu, lease->gpu) || strcmp(total->profile, lease->profile)))
+		       (strcmp(total->gpu, lease->gpu) != 0 ||
+			strcmp(total->profile, lease->profile) != 0))
 			total++;
 		if (total == now->totals + now->nr_totals) {
 			now->totals[now->nr_totals++] = (struct mig_total){};

@@ -157,9 +157,9 @@ static void print_finding(const struct finding *f, void *unused)
 	printf("%s %s ", slice, format_time(span->start_ns, start));
 	if (f->row)
 		printf("line %" PRIu32 ": ", f->row->line);
-	if (f->kind == NOT_IN_LEDGER)
+	if (!f->lease)
 		printf("missing from the ledger: %s for %s s\n", profile_of(span), exported);
-	else if (f->kind == NOT_IN_EXPORT)
+	else if (!f->row)
 		printf("missing from the export: %s for %s s\n", profile_of(span), leased);
 	else if (f->kind == OTHER_PROFILE)
 		printf("profile mismatch: %s in the export, %s in the ledger\n", profile_of(f->row),

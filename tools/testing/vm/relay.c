@@ -190,8 +190,10 @@ static void receive_command(char **argv)
 	clearenv();
 	send_string(HELLO, "");
 	while (receive() && frame.kind != RUN) {
-		if (frame.kind == ENV)
-			putenv(strdup(frame.data));
+		char *value = frame.data;
+
+		if (frame.kind == ENV && strsep(&value, "=") && value)
+			setenv(frame.data, value, 1);
 		else if (frame.kind == ARG && argc < MAX_ARGS - 1)
 			argv[argc++] = strdup(frame.data);
 		else if (frame.kind != CWD || chdir(frame.data))

@@ -2,7 +2,9 @@
 """What each hypervisor does to a slice in a VM's life, with the guest computing."""
 
 import os
+import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import hypervisors
@@ -156,18 +158,28 @@ class CloudHypervisor(Life, HostTest):
         self.assertIn("failed: CUDA_ERROR", vm.finish(status=1))
 
     def test_landlock(self):
-        self.compute(self.boot(self.name, options=["--landlock"]))
+        rule = f"path={group_node(self.name)},access=rw"
+        self.compute(self.boot(self.name, options=["--landlock", "--landlock-rules", rule]))
 
-    def test_a_remove_that_is_pending_as_it_exits(self):
+    def let_go_with_a_remove_pending(self, let_go):
         vm = self.boot(self.name)
         remover = threading.Thread(target=rig.remove, args=[self.name])
         remover.start()
         wait_for(lambda: not (rig.SLICES / self.name / "remove").exists(), "the removal to begin")
         self.compute(vm)
         self.assertIn("held by cloud-hyperviso", rig.migctl("remove", self.name, status=1).stderr)
-        vm.send("poweroff -f")
+        let_go(vm)
         remover.join()
-        self.assertEqual((vm.process.wait(), rig.dump("slice-get")), (0, []))
+        self.assertEqual((len(rig.events("checkin")), rig.dump("slice-get")), (1, []))
+        # Version 54 panics now: see Documentation/hypervisors.rst.
+        with suppress(subprocess.TimeoutExpired):
+            print(f"# Cloud Hypervisor's exit status: {vm.process.wait(10)}")
+
+    def test_a_remove_that_is_pending_as_it_exits(self):
+        self.let_go_with_a_remove_pending(lambda vm: vm.send("poweroff -f"))
+
+    def test_a_remove_that_is_pending_as_it_unplugs(self):
+        self.let_go_with_a_remove_pending(lambda vm: vm.unplug())
 
     def test_snapshot_and_restore(self):
         vm = self.boot(self.name)

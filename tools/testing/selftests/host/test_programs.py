@@ -44,7 +44,10 @@ class InAGuest(rig.HostTest):
         programs.conformance(self.route)
 
     def test_launches_rarely_ring_and_are_all_accounted_for(self):
-        script = f"{DATAPATH} paused-launch 10 && {DATAPATH} launch 20000"
+        script = f"""set -e
+            CUDA_VISIBLE_DEVICES=1 {DATAPATH} launch 1 2>&1 | grep -q 'names none'
+            CUDA_VISIBLE_DEVICES=MIG-{self.slice[:8]} {DATAPATH} paused-launch 10
+            {DATAPATH} launch 20000"""
         paused, busy = map(json.loads, self.route("sh", "-c", script).stdout.splitlines())
         print(f"# {busy['writes']} doorbell exits for 20000 launches")
         self.assertGreaterEqual(paused["writes"], 5)
