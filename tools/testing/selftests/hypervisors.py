@@ -58,7 +58,8 @@ class Qemu(Hypervisor):
         if self.backend:
             argv += ["-object", f"iommufd,id={self.backend}"]
         for port in range(self.ports):
-            argv += ["-device", f"pcie-root-port,id=port{port},chassis={port},pref64-reserve=512M"]
+            room = "" if port else ",pref64-reserve=512M"
+            argv += ["-device", f"pcie-root-port,id=port{port},chassis={port}{room}"]
         for number, name in enumerate(slices):
             argv += ["-device", json.dumps(self.device(name, number))]
         return argv
