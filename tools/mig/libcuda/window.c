@@ -6,7 +6,7 @@
 #include "guest.h"
 
 /* Large enough to hide a round trip, and small enough to stay in the cache. */
-#define MAX_STAGING_SIZE	(512UL << 10)
+#define MAX_STAGING_SIZE	(256UL << 10)
 #define HEAP_ALIGNMENT		4096UL
 
 struct block {
