@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "netlink.h"
 #include "util.h"
@@ -48,7 +49,7 @@ static void decode(const struct nlattr *attr, const struct field *field, void *o
 	else if (field->kind == FIELD_FLAG)
 		*(bool *)member = true;
 	else if (field->kind == FIELD_STRING)
-		snprintf(member, field->size, "%.*s", (int)len, payload);
+		*(char *)mempcpy(member, payload, MIN(len, field->size - 1)) = '\0';
 	else if (len == field->size)
 		memcpy(member, payload, len);
 }
