@@ -181,7 +181,8 @@ static void store_gap(struct intake *intake, const struct mig_snapshot *snapshot
 	/* No snapshot came before, or the clock has stepped back. */
 	if (!start_ns || start_ns > snapshot->time_ns)
 		start_ns = less(snapshot->time_ns, gap.duration_ns);
-	db_run(db, "INSERT INTO gaps (epoch, gpu, profile, after_seq, seq, start_ns, end_ns, leases, "
+	db_run(db,
+	       "INSERT INTO gaps (epoch, gpu, profile, after_seq, seq, start_ns, end_ns, leases, "
 	       "duration_ns, ready_ns) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) "
 	       "ON CONFLICT DO NOTHING",
 	       DB_ARGS(args[0], args[1], args[2], args[3], INT(snapshot->seq), INT(start_ns),
@@ -191,7 +192,8 @@ static void store_gap(struct intake *intake, const struct mig_snapshot *snapshot
 
 static void store_total(struct intake *intake, const struct mig_total *total)
 {
-	db_run(intake->db, "INSERT INTO totals (epoch, gpu, profile, leases, duration_ns, ready_ns) "
+	db_run(intake->db,
+	       "INSERT INTO totals (epoch, gpu, profile, leases, duration_ns, ready_ns) "
 	       "VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (epoch, gpu, profile) DO UPDATE SET "
 	       "leases = excluded.leases, duration_ns = excluded.duration_ns, "
 	       "ready_ns = excluded.ready_ns WHERE excluded.leases > totals.leases",
@@ -215,7 +217,8 @@ uint64_t intake_snapshot(struct intake *intake, const struct mig_snapshot *snaps
 	if (snapshot->seq < intake->seq)
 		return 0;
 	missed = less(snapshot->seq - intake->snapshot_seq,
-		      db_value(intake->db, "SELECT count(*) FROM events WHERE epoch = $1 AND seq > $2",
+		      db_value(intake->db,
+			       "SELECT count(*) FROM events WHERE epoch = $1 AND seq > $2",
 			       DB_ARGS(TEXT(intake->epoch), INT(intake->snapshot_seq))));
 
 	/* This gives them the snapshot's seq, which tells them from leases that are gone. */

@@ -40,7 +40,9 @@ static void postgres_connect(struct db *db)
 		"connect_timeout", "tcp_user_timeout", "keepalives_idle",
 		"fallback_application_name", "dbname", "client_encoding", NULL
 	};
-	const char *const values[] = { "10", "30000", "30", "mig-mdev", db->location, "UTF8", NULL };
+	const char *const values[] = {
+		"10", "30000", "30", "mig-mdev", db->location, "UTF8", NULL
+	};
 	PQconninfoOption *options = PQconninfoParse(db->location, NULL);
 
 	/* libpq's own message would quote the URI, password and all. */
@@ -55,7 +57,8 @@ static void postgres_connect(struct db *db)
 		db_fail(db, "%s", PQerrorMessage(db->connection));
 	else if (db->writable)
 		/* A copy of the server that has hung must not hold up the others. */
-		execute(db, "SET lock_timeout = '20s'; SET idle_in_transaction_session_timeout = '15s'");
+		execute(db, "SET lock_timeout = '20s'; "
+			"SET idle_in_transaction_session_timeout = '15s'");
 }
 
 static void postgres_disconnect(struct db *db)

@@ -134,7 +134,7 @@ static json_t *encode_field(const struct field *field, const void *member, bool 
 	if (field->kind == STRING || field->kind == UUID)
 		return required || *(const char *)member ? encode_text(member) : NULL;
 	if (field->kind == FLAG)
-		return *(const bool *)member ? json_true() : NULL;
+		return *(const bool *)member ? json_boolean(true) : NULL;
 
 	number = field->size == sizeof(uint32_t) ? *(const uint32_t *)member :
 						   *(const uint64_t *)member;
@@ -292,7 +292,8 @@ static char *decode_snapshot(const json_t *data, struct record *record)
 	snapshot->totals = xcalloc(snapshot->nr_totals, sizeof(*snapshot->totals));
 	snapshot->leases = xcalloc(snapshot->nr_leases, sizeof(*snapshot->leases));
 	for (unsigned int i = 0; i < snapshot->nr_totals && !fault; i++)
-		fault = decode(total_fields, TOTAL, json_array_get(totals, i), &snapshot->totals[i]);
+		fault = decode(total_fields, TOTAL, json_array_get(totals, i),
+			       &snapshot->totals[i]);
 	for (unsigned int i = 0; i < snapshot->nr_leases && !fault; i++)
 		fault = decode_event(LEASE, json_array_get(leases, i), &snapshot->leases[i]);
 	return fault;

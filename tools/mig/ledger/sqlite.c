@@ -27,7 +27,8 @@ static bool check(struct db *db, int status)
 		db_fail(db, "%s: %s", sqlite3_errmsg(db->connection), strerror(error));
 	else
 		db_fail(db, "%s", sqlite3_errmsg(db->connection));
-	db->may_recover = status == SQLITE_FULL || status == SQLITE_IOERR || status == SQLITE_BUSY ||
+	db->may_recover = status == SQLITE_FULL || status == SQLITE_IOERR ||
+			  status == SQLITE_BUSY ||
 			  (status == SQLITE_CANTOPEN && (error == ENOSPC || error == EDQUOT));
 	return false;
 }
@@ -87,7 +88,8 @@ static void sqlite_connect(struct db *db)
 	execute(db, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608");
 	/* The mode stays with the file, so leave one that may be another program's as it is. */
 	if (!db_value(db, "SELECT count(*) FROM sqlite_schema", DB_NO_ARGS) ||
-	    db_value(db, "SELECT count(*) FROM sqlite_schema WHERE name = 'mig_ledger'", DB_NO_ARGS))
+	    db_value(db, "SELECT count(*) FROM sqlite_schema WHERE name = 'mig_ledger'",
+		     DB_NO_ARGS))
 		execute(db, "PRAGMA journal_mode = WAL");
 }
 
@@ -118,7 +120,8 @@ static void *sqlite_prepare(struct db *db, const char *sql, const struct db_arg 
 		if (*c == '$')
 			*c = '?';
 		else if (!strncmp(c, "greatest(", 9))
-			memcpy(c, "     max(", 9);	/* NOLINT(bugprone-not-null-terminated-result) */
+			/* NOLINTNEXTLINE(bugprone-not-null-terminated-result) */
+			memcpy(c, "     max(", 9);
 	}
 	check(db, sqlite3_prepare_v3(db->connection, text, -1, SQLITE_PREPARE_PERSISTENT,
 				     &statement, NULL));

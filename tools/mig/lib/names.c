@@ -85,5 +85,6 @@ static const char *shortest_address(const char *pci)
 
 bool mig_names_gpu(const char *name, const char *pci, const char *uuid)
 {
-	return !strcasecmp(name, uuid) || !strcasecmp(shortest_address(name), shortest_address(pci));
+	return !strcasecmp(name, uuid) ||
+	       !strcasecmp(shortest_address(name), shortest_address(pci));
 }

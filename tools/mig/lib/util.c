@@ -149,7 +149,8 @@ int replace_text(const char *path, const char *text)
 	char *tmp = xasprintf("%s.%d~", path, getpid());
 	int ret, dir;
 
-	ret = write_and_close(open(tmp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), text, true);
+	ret = write_and_close(open(tmp, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644), text,
+			      true);
 	if (!ret && rename(tmp, path))
 		ret = -errno;
 	if (ret)

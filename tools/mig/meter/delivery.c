@@ -121,7 +121,8 @@ static void back_off(const char *cause, const char *detail, uint64_t at_least_ms
 {
 	uint64_t wait_ms;
 
-	trouble_report(&sender.trouble, "cannot deliver: %s%s%.300s; the records stay in the ledger",
+	trouble_report(&sender.trouble,
+		       "cannot deliver: %s%s%.300s; the records stay in the ledger",
 		       cause, detail ? ": " : "", detail ?: "");
 	sender.backoff_ms = 2 * sender.backoff_ms ?: FIRST_BACKOFF_MS;
 	if (sender.backoff_ms > settings.max_backoff_ms)
@@ -248,8 +249,8 @@ void delivery_poll(struct curl_waitfd *fds, unsigned int count, uint64_t deadlin
 		deadline_ms = sender.not_before_ms;
 
 	wait_ms = deadline_ms > now ? deadline_ms - now : 0;
-	curl_multi_poll(sender.multi, fds, count, wait_ms < MAX_POLL_MS ? (int)wait_ms : MAX_POLL_MS,
-			NULL);
+	curl_multi_poll(sender.multi, fds, count,
+			wait_ms < MAX_POLL_MS ? (int)wait_ms : MAX_POLL_MS, NULL);
 	if (sender.sending)
 		continue_request();
 }

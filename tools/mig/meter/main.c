@@ -94,7 +94,8 @@ static void check_settings(void)
 		errx(EXIT_USAGE, "\"%s\" cannot be a host id; give --host-id %s", settings.host,
 		     "with letters, digits and . _ - only");
 	if (db_is_postgres(settings.ledger))
-		errx(EXIT_USAGE, "--ledger must be a file on this host; PostgreSQL is for the server");
+		errx(EXIT_USAGE,
+		     "--ledger must be a file on this host; PostgreSQL is for the server");
 	if (!settings.endpoint != !settings.token_file)
 		errx(EXIT_USAGE, "--endpoint and --token-file go together");
 	if (!settings.endpoint && (settings.revoke_ms != NEVER || settings.redeliver))

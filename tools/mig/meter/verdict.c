@@ -60,7 +60,8 @@ static struct denial deny(const char *epoch, const struct mig_event *lease, cons
 	} else {
 		trouble_report(&report, "lease %" PRIu64 " of slice %s is denied: %.200s",
 			       lease->lease, lease->slice,
-			       json_string_value(json_object_get(verdict, "reason")) ?: "no reason");
+			       json_string_value(json_object_get(verdict, "reason")) ?:
+			       "no reason");
 		if (settings.revoke_ms != NEVER)
 			denial.grace_end_ms = now + settings.revoke_ms;
 	}

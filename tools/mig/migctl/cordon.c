@@ -97,7 +97,8 @@ static int run_drain(int argc, char **argv)
 	if (!request.wait)
 		return EXIT_SUCCESS;
 	if (!wait_until(drain_is_over, &request, request.timeout))
-		errx(EXIT_FAILURE, "%s is still draining; it needs its leases ended and migd running",
+		errx(EXIT_FAILURE,
+		     "%s is still draining; it needs its leases ended and migd running",
 		     request.name);
 	if (request.gpu.state != MIG_MDEV_GPU_STATE_DRAINED)
 		errx(EXIT_FAILURE, "someone has called off the drain of %s", request.name);

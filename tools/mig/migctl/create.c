@@ -109,7 +109,8 @@ static bool find_or_create(const struct request *request, struct mig_slice *slic
 
 static int write_attribute(const char *uuid, const char *attribute, const char *text)
 {
-	char *path = xasprintf(SLICE_DIR "/%s/%s", uuid, attribute), *line = xasprintf("%s\n", text);
+	char *path = xasprintf(SLICE_DIR "/%s/%s", uuid, attribute);
+	char *line = xasprintf("%s\n", text);
 	int ret = write_text(path, line);
 
 	free(line);
@@ -212,7 +213,8 @@ static int run(int argc, char **argv)
 	if (request.json)
 		print_slice_json(&slice);
 	if (request.wait && slice.state != MIG_MDEV_SLICE_STATE_READY)
-		errx(EXIT_FAILURE, "slice %s is %s: %s", slice.slice, mig_slice_state_name(slice.state),
+		errx(EXIT_FAILURE, "slice %s is %s: %s", slice.slice,
+		     mig_slice_state_name(slice.state),
 		     *slice.reason ? slice.reason : "is migd running?");
 	return EXIT_SUCCESS;
 }

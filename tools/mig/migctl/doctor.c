@@ -52,7 +52,8 @@ static void check_kernel(void)
 
 	read_text("/sys/fs/cgroup/cgroup.controllers", controllers, sizeof(controllers));
 	if (!exists("/sys/bus/mdev"))
-		finding("kernel", "Run modprobe mdev. If that fails, boot a kernel with CONFIG_VFIO_MDEV.",
+		finding("kernel",
+			"Run modprobe mdev. If that fails, boot a kernel with CONFIG_VFIO_MDEV.",
 			"it has no mediated devices");
 	else if (!exists("/sys/module/vfio_iommu_type1") && !exists("/dev/iommu"))
 		finding("kernel", "Run modprobe vfio_iommu_type1.", "VFIO has no IOMMU back end");
@@ -63,7 +64,8 @@ static void check_kernel(void)
 		finding("kernel", "Boot a kernel with CONFIG_SECCOMP and CONFIG_NET_NS.",
 			"it cannot confine a worker");
 	else
-		finding("kernel", NULL, "it has mediated devices, cgroup v2, seccomp and namespaces");
+		finding("kernel", NULL,
+			"it has mediated devices, cgroup v2, seccomp and namespaces");
 }
 
 /* Returns NULL if the module does not answer. */
@@ -92,7 +94,8 @@ static void check_cuda(void)
 	void *library = dlopen(cuda_library, RTLD_LAZY);
 
 	if (!library)
-		finding("libcuda", "Install NVIDIA's driver with its CUDA library.", "%s", dlerror());
+		finding("libcuda", "Install NVIDIA's driver with its CUDA library.", "%s",
+			dlerror());
 	else if (dlsym(library, "mig_guest_library"))
 		finding("libcuda", "Remove the guest packages from this host.",
 			"%s is the guest's library, not NVIDIA's", cuda_library);
@@ -113,8 +116,8 @@ static bool check_registered(struct mig_nl *nl, const char *pci)
 	if (!nl || mig_get_gpu(nl, pci, &gpu))
 		return false;
 	if (gpu.health != MIG_MDEV_GPU_HEALTH_OK)
-		finding("gpu", "Drain it, reset it with nvidia-smi -r, and uncordon it.", "%s: %s: %s",
-			pci, mig_gpu_health_name(gpu.health), gpu.reason);
+		finding("gpu", "Drain it, reset it with nvidia-smi -r, and uncordon it.",
+			"%s: %s: %s", pci, mig_gpu_health_name(gpu.health), gpu.reason);
 	else
 		finding("gpu", NULL, "%s: MIG mode is on, and it is %s", pci,
 			mig_gpu_state_name(gpu.state));
@@ -135,16 +138,18 @@ static bool check_gpu(struct mig_nl *nl, unsigned int index)
 	if (ret == NVML_ERROR_NOT_SUPPORTED)
 		finding("gpu", NULL, "%s has no MIG, and is left alone", pci);
 	else if (ret)
-		finding("gpu", "See dmesg and nvidia-smi.", "%s: %s", pci, nvml.nvmlErrorString(ret));
+		finding("gpu", "See dmesg and nvidia-smi.", "%s: %s", pci,
+			nvml.nvmlErrorString(ret));
 	else if (!now && pending)
-		finding("gpu", "Reset it with nvidia-smi -r, or reboot.", "%s: MIG mode is pending", pci);
+		finding("gpu", "Reset it with nvidia-smi -r, or reboot.", "%s: MIG mode is pending",
+			pci);
 	else if (!now)
 		finding("gpu", "Start migd with --enable-mig, or run nvidia-smi -mig 1.",
 			"%s: MIG mode is off", pci);
-	else if (check_registered(nl, pci))
-		return true;
-	else
+	else if (!check_registered(nl, pci))
 		finding("gpu", NULL, "%s: MIG mode is on; it is not registered", pci);
+	else
+		return true;
 	return false;
 }
 
@@ -154,7 +159,8 @@ static void check_gpus(struct mig_nl *nl)
 	unsigned int count = 0, registered = 0;
 
 	if (problem) {
-		finding("nvml", "Install NVIDIA's driver, 550 or later, and load it.", "%s", problem);
+		finding("nvml", "Install NVIDIA's driver, 550 or later, and load it.", "%s",
+			problem);
 		return;
 	}
 	nvml.nvmlDeviceGetCount_v2(&count);

@@ -50,8 +50,8 @@ static void print_detail(const struct mig_event *event)
 	else if (event->type == MIG_MDEV_EVENT_TYPE_VERDICT)
 		printf(" %s", mig_verdict_name(event->verdict));
 	else if (event->type == MIG_MDEV_EVENT_TYPE_ACTIVITY)
-		printf(": %" PRIu64 " launches, %" PRIu64 " bytes copied, %" PRIu64 " bytes at peak",
-		       event->activity.launches, event->activity.copied_bytes,
+		printf(": %" PRIu64 " launches, %" PRIu64 " bytes copied, %" PRIu64
+		       " bytes at peak", event->activity.launches, event->activity.copied_bytes,
 		       event->activity.peak_memory_bytes);
 	else if (*event->reason)
 		printf("%s%s%s", *event->slice ? "" : event->gpu, *event->slice ? "" : ": ",

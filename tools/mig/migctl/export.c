@@ -228,7 +228,8 @@ static void end_csv_row(int end, void *arg)
 	for (int column = 0; column < NR_COLUMNS; column++)
 		is_header &= !strcasecmp(parse->cells[column], parse->names[column]);
 	if (parse->last_filled > parse->header.width)
-		fail(parse, "it has %zu cells and the header %zu; quote cells that hold a delimiter",
+		fail(parse,
+		     "it has %zu cells and the header %zu; quote cells that hold a delimiter",
 		     parse->last_filled, parse->header.width);
 	else if (parse->last_filled && !is_header && !is_total)
 		take_row(parse);
@@ -345,7 +346,8 @@ static void read_json(struct parse *parse)
 		parse->line = lines->number;
 		object = json_loadb(lines->text, lines->len, JSON_REJECT_DUPLICATES, &error);
 		if (!json_is_object(object))
-			fail(parse, "%s; write one JSON object a line", object ? "an array" : error.text);
+			fail(parse, "%s; write one JSON object a line",
+			     object ? "an array" : error.text);
 		else if (take_object(parse, object) & BIT(COLUMN_END))
 			any_end = true;
 		else if (!any_end)
@@ -383,7 +385,8 @@ static void read_any(struct parse *parse)
 		parse->line = parse->lines.number;
 		if (is_json(&parse->lines)) {
 			if (first_character(&parse->lines) == '[')
-				fail(parse, "a JSON array; make JSON Lines of it with: jq -c '.[]'");
+				fail(parse,
+				     "a JSON array; make JSON Lines of it with: jq -c '.[]'");
 			read_json(parse);
 			return;
 		}

@@ -20,14 +20,16 @@ static void draw_map(const struct mig_gpu *gpu, const struct mig_slice *slices, 
 	for (uint32_t slot = 0; slot < gpu->slots; slot++)
 		for (const struct mig_slice *slice = slices; slice < slices + count; slice++)
 			if (slice->start == slot && !strcmp(slice->pci, gpu->pci))
-				memset(map + slot, (slice->lease ? 'A' : 'a') + drawn++, slice->size);
+				memset(map + slot, (slice->lease ? 'A' : 'a') + drawn++,
+				       slice->size);
 }
 
 static void print_gpu(const struct mig_gpu *gpu, const char *map)
 {
 	json_t *available = json_object(), *profiles = json_array();
 
-	for (const struct mig_profile *p = gpu->profiles; p < gpu->profiles + gpu->nr_profiles; p++) {
+	for (const struct mig_profile *p = gpu->profiles; p < gpu->profiles + gpu->nr_profiles;
+	     p++) {
 		json_object_set_new(available, p->name, json_integer(p->available));
 		json_array_append_new(profiles,
 				      json_pack("{ss sI sI sI sI}", "profile", p->name,
@@ -53,7 +55,8 @@ static void add_row(struct table *table, const struct mig_gpu *gpu, const char *
 
 	for (const struct mig_profile *p = gpu->profiles; p < gpu->profiles + gpu->nr_profiles; p++)
 		if (p->available)
-			end += sprintf(end, "%s%s:%u", end == offer ? "" : " ", p->name, p->available);
+			end += sprintf(end, "%s%s:%u", end == offer ? "" : " ", p->name,
+				       p->available);
 	table_cell(table, "%s", gpu->pci);
 	table_cell(table, "%s", gpu->model);
 	table_cell(table, "%s", mig_gpu_state_name(gpu->state));

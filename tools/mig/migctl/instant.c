@@ -162,7 +162,9 @@ static const char *take_date(const char **text, const struct time_rules *rules, 
 	}
 
 	if (digits > 2) {
-		*tm = (struct tm){ .tm_year = first - 1900, .tm_mon = second - 1, .tm_mday = third };
+		*tm = (struct tm){
+			.tm_year = first - 1900, .tm_mon = second - 1, .tm_mday = third
+		};
 		return NULL;
 	}
 	if (third < 100)

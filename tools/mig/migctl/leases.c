@@ -19,9 +19,11 @@ json_t *lease_json(const struct mig_event *lease)
 			 "start_ns", number_or_null(lease->start_ns, is),
 			 "duration_ns", number_or_null(lease->duration_ns, is),
 			 "ready_ns", number_or_null(lease->ready_ns, is),
-			 "verdict", text_or_null(lease->verdict ? mig_verdict_name(lease->verdict) : ""),
+			 "verdict",
+			 text_or_null(lease->verdict ? mig_verdict_name(lease->verdict) : ""),
 			 "revoked", is ? json_boolean(lease->revoked) : json_null(),
-			 "pid", number_or_null(lease->pid, is), "uid", number_or_null(lease->uid, is),
+			 "pid", number_or_null(lease->pid, is),
+			 "uid", number_or_null(lease->uid, is),
 			 "comm", text_or_null(lease->comm));
 }
 
@@ -34,14 +36,15 @@ static void add_row(struct table *table, const struct mig_event *lease)
 	table_cell(table, "%s[%u]", lease->comm, lease->pid);
 	table_cell(table, "%.3f", seconds_of(lease->duration_ns));
 	table_cell(table, "%.3f", seconds_of(lease->ready_ns));
-	table_cell(table, "%s%s", mig_verdict_name(lease->verdict), lease->revoked ? ", revoked" : "");
+	table_cell(table, "%s%s", mig_verdict_name(lease->verdict),
+		   lease->revoked ? ", revoked" : "");
 }
 
 static int run_leases(int argc, char **argv)
 {
 	static const char *const headings[] = {
-		">LEASE", "SLICE", "PROFILE", "TENANT", "OPENED BY", ">SECONDS", ">READY", "VERDICT",
-		NULL
+		">LEASE", "SLICE", "PROFILE", "TENANT", "OPENED BY", ">SECONDS", ">READY",
+		"VERDICT", NULL
 	};
 	struct table *table = json_option(argc, argv) ? NULL : table_new(headings);
 	struct mig_event *leases;

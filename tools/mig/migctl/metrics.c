@@ -34,7 +34,8 @@ static void sample(const char *const *labels, uint64_t value)
 	for (size_t i = 0; labels && labels[i]; i += 2) {
 		fprintf(out, "%c%s=\"", i ? ',' : '{', labels[i]);
 		for (const char *c = labels[i + 1]; *c; c++)
-			fprintf(out, "%s%c", strchr("\\\"\n", *c) ? "\\" : "", *c == '\n' ? 'n' : *c);
+			fprintf(out, "%s%c", strchr("\\\"\n", *c) ? "\\" : "",
+				*c == '\n' ? 'n' : *c);
 		fputs(labels[i + 2] ? "\"" : "\"}", out);
 	}
 	fprintf(out, " %s\n",
@@ -67,8 +68,10 @@ static void slice_metrics(const struct mig_gpu *gpus, int nr_gpus)
 			uint64_t found = 0;
 
 			for (int i = 0; i < count; i++)
-				found += slices[i].state == state && !strcmp(slices[i].pci, gpu->pci);
-			sample(LABELS("gpu", gpu->uuid, "state", mig_slice_state_name(state)), found);
+				found += slices[i].state == state &&
+					 !strcmp(slices[i].pci, gpu->pci);
+			sample(LABELS("gpu", gpu->uuid, "state", mig_slice_state_name(state)),
+			       found);
 		}
 	}
 	free(slices);

@@ -62,7 +62,8 @@ static void take_row(const struct export_row *row, void *unused)
 {
 	struct span span = {
 		.start_ns = row->start_ns, .end_ns = row->end_ns, .line = row->line,
-		.profile = find_profile(row->profile)->index, .running = row->end_ns == STILL_RUNNING,
+		.profile = find_profile(row->profile)->index,
+		.running = row->end_ns == STILL_RUNNING,
 	};
 
 	uuid_copy(span.slice, row->slice);
@@ -118,7 +119,8 @@ static const char *profile_of(const struct span *span)
 static void print_finding_json(const struct finding *f, const char *slice)
 {
 	static const char *const types[] = {
-		"missing-from-ledger", "missing-from-export", "profile-mismatch", "duration-mismatch"
+		"missing-from-ledger", "missing-from-export", "profile-mismatch",
+		"duration-mismatch"
 	};
 
 	print_json(json_pack("{ss ss so so ss? ss? sI sI sb}", "type", types[f->kind],
@@ -189,12 +191,15 @@ static void report_gaps(struct db *db)
 		profile->ledger_ns += ns;
 		if (job.json)
 			print_json(json_pack("{ss ss ss so so sI sI}", "type", "gap",
-					     "host", db_text(db, 0), "ledger_profile", profile->name,
+					     "host", db_text(db, 0),
+					     "ledger_profile", profile->name,
 					     "start", json_time(start_ns), "end", json_time(end_ns),
-					     "leases", (json_int_t)leases, "ledger_ns", (json_int_t)ns));
+					     "leases", (json_int_t)leases,
+					     "ledger_ns", (json_int_t)ns));
 		else
-			printf("%s %s to %s gap: %" PRIu64 " leases of %s for %s s lost their records\n",
-			       db_text(db, 0), format_time(start_ns, start), format_time(end_ns, end),
+			printf("%s %s to %s gap: %" PRIu64
+			       " leases of %s for %s s lost their records\n", db_text(db, 0),
+			       format_time(start_ns, start), format_time(end_ns, end),
 			       leases, profile->name, format_seconds(ns, 3, seconds));
 	}
 }
@@ -206,7 +211,8 @@ static void add_totals(const struct spans *spans, bool leases)
 		struct profile *profile = job.profiles[span->profile];
 
 		*(leases ? &profile->leases : &profile->rows) += match_covers(&job.match, span);
-		*(leases ? &profile->ledger_ns : &profile->export_ns) += match_length(&job.match, span);
+		*(leases ? &profile->ledger_ns : &profile->export_ns) +=
+			match_length(&job.match, span);
 	}
 }
 
@@ -254,7 +260,8 @@ static void print_profile(const void *node, VISIT visit, void *arg)
 static void print_totals(void)
 {
 	static const char *const headings[] = {
-		"PROFILE", ">ROWS", ">EXPORT-SECONDS", ">LEASES", ">LEDGER-SECONDS", ">DIFFERENCE", NULL
+		"PROFILE", ">ROWS", ">EXPORT-SECONDS", ">LEASES", ">LEDGER-SECONDS", ">DIFFERENCE",
+		NULL
 	};
 	struct profile all = { .name = "all" };
 
@@ -290,7 +297,7 @@ static void map_columns(struct export_reader *reader, char *list)
 		while (column < NR_COLUMNS && strcmp(ours, column_names[column]) != 0)
 			column++;
 		if (column == NR_COLUMNS || !name || !*name)
-			usage_error("--map takes slice, profile, start or end, then = and your name");
+			usage_error("--map takes slice, profile, start or end, then = and a name");
 		reader->names[column] = name;
 	}
 }
@@ -314,7 +321,8 @@ static void parse_options(int argc, char **argv, struct export_reader *reader)
 			map_columns(reader, optarg);
 		if (option == 't')
 			job.match.tolerance_ns =
-				(int64_t)(duration_option("--tolerance", optarg, 0) * NSEC_PER_MSEC);
+				(int64_t)(duration_option("--tolerance", optarg, 0) *
+					  NSEC_PER_MSEC);
 		if (option == 'd' && strcmp(optarg, "dmy") != 0 && strcmp(optarg, "mdy") != 0)
 			usage_error("--date-order takes dmy or mdy, not \"%s\"", optarg);
 		if (option == 'd')

@@ -22,8 +22,8 @@ static bool name_holder(const char *uuid, const char *advice)
 	for (const struct mig_event *lease = leases; lease < leases + count; lease++) {
 		if (strcmp(lease->slice, uuid) != 0)
 			continue;
-		warnx("slice %s is held by %s, process %u (lease %" PRIu64 "); %s", uuid, lease->comm,
-		      lease->pid, lease->lease, advice);
+		warnx("slice %s is held by %s, process %u (lease %" PRIu64 "); %s", uuid,
+		      lease->comm, lease->pid, lease->lease, advice);
 		held = true;
 	}
 	free(leases);

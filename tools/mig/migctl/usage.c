@@ -311,7 +311,8 @@ static void add_keys(char *list)
 		while (key < NR_KEYS && strcmp(name, key_names[key]) != 0)
 			key++;
 		if (key == NR_KEYS)
-			usage_error("--by takes host, gpu, profile, tenant or day, not \"%s\"", name);
+			usage_error("--by takes host, gpu, profile, tenant or day, not \"%s\"",
+				    name);
 		for (size_t i = 0; i < report.nr_by; i++)
 			if (report.by[i] == key)
 				usage_error("--by names %s twice", name);

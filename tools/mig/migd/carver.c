@@ -60,7 +60,8 @@ static bool register_gpu(struct carver *c)
 		give_up(c, CARVER_TROUBLE, "cannot register it: %s", mig_error());
 	if (!ret) {
 		c->last_words[0] = '\0';
-		say("%s: %s, %s, with %u profiles", c->pci, gpu->model, gpu->uuid, gpu->nr_profiles);
+		say("%s: %s, %s, with %u profiles", c->pci, gpu->model, gpu->uuid,
+		    gpu->nr_profiles);
 	}
 	return !ret;
 }

@@ -61,7 +61,8 @@ static void read_placements(struct carver *c, struct mig_profile *profile)
 	for (unsigned int i = 0; i < count; i++) {
 		if (count > ARRAY_SIZE(places) ||
 		    places[i].start + places[i].size > MIG_MDEV_MAX_SLOTS)
-			give_up(c, CARVER_RETIRED, "it has more than the %d slots that are supported",
+			give_up(c, CARVER_RETIRED,
+				"it has more than the %d slots that are supported",
 				MIG_MDEV_MAX_SLOTS);
 		profile->starts |= BIT(places[i].start);
 		profile->size = places[i].size;
@@ -109,7 +110,8 @@ void catalogue_read(struct carver *c)
 	need(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)), "read its name");
 	for (unsigned int index = 0; index < MAX_PROFILE_INDEX; index++) {
 		nvmlGpuInstanceProfileInfo_v2_t info = { .version = nvmlGpuInstanceProfileInfo_v2 };
-		nvmlReturn_t ret = nvml.nvmlDeviceGetGpuInstanceProfileInfoV(c->device, index, &info);
+		nvmlReturn_t ret = nvml.nvmlDeviceGetGpuInstanceProfileInfoV(c->device, index,
+									     &info);
 
 		if (ret == NVML_ERROR_INVALID_ARGUMENT)
 			break;

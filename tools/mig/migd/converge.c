@@ -63,7 +63,8 @@ static bool check_ready_slices(struct carver *c)
 		if (slice->state != MIG_MDEV_SLICE_STATE_READY)
 			continue;
 		if (lost)
-			fail(c, slice, "its instance is gone", "the GPU was reset, or it was destroyed");
+			fail(c, slice, "its instance is gone",
+			     "the GPU was reset, or it was destroyed");
 		/* The kernel refuses this if a lease has begun meanwhile. */
 		if (!slice->lease && (lost || c->gpu.state == MIG_MDEV_GPU_STATE_DRAINING))
 			changed |= !mig_slice_set(c->nl, slice, MIG_MDEV_SLICE_STATE_PENDING, NULL);

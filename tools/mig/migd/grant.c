@@ -120,7 +120,8 @@ const char *grant_write(const struct grant_request *request)
 	ret = add_nodes(out, request);
 	fclose(out);
 	if (!ret) {
-		error = make_dirs(GRANT_DIR) ?: replace_text(grant_path(request->instance, path), text);
+		error = make_dirs(GRANT_DIR) ?:
+			replace_text(grant_path(request->instance, path), text);
 		ret = error ? blame(GRANT_DIR, strerror(-error)) : NULL;
 	}
 	free(text);

@@ -137,7 +137,8 @@ static void report(struct carver *c, const nvmlEventData_t *event)
 	/* A fault inside someone else's instance is not our slices' business. */
 	if (!slice && event->gpuInstanceId != UINT32_MAX && !fatal)
 		return;
-	if (fatal || bucket_take(&c->errors[slice ? slice->start : MIG_MDEV_MAX_SLOTS], &error_rate))
+	if (fatal ||
+	    bucket_take(&c->errors[slice ? slice->start : MIG_MDEV_MAX_SLOTS], &error_rate))
 		mig_gpu_error(c->nl, c->pci, slice ? slice->slice : NULL, xid, reason);
 	if (fatal)
 		cordon(c, reason);

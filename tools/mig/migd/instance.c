@@ -113,11 +113,13 @@ static bool scan_uuids(struct carver *c)
 		if (ret == NVML_ERROR_NOT_FOUND)
 			continue;
 		need(c, ret ?: nvml.nvmlDeviceGetGpuInstanceId(mig, &id), "list its MIG devices");
-		for_each_instance(instance, c)
-			if (instance->id == id && instance->ours)
-				need(c, nvml.nvmlDeviceGetComputeInstanceId(mig, &instance->compute_id) ?:
-				     nvml.nvmlDeviceGetUUID(mig, instance->uuid, sizeof(instance->uuid)),
-				     "list its MIG devices");
+		for_each_instance(instance, c) {
+			if (instance->id != id || !instance->ours)
+				continue;
+			need(c, nvml.nvmlDeviceGetComputeInstanceId(mig, &instance->compute_id) ?:
+			     nvml.nvmlDeviceGetUUID(mig, instance->uuid, sizeof(instance->uuid)),
+			     "list its MIG devices");
+		}
 	}
 	for_each_instance(instance, c)
 		if (instance->ours && !*instance->uuid)
@@ -152,7 +154,8 @@ nvmlReturn_t instance_create(struct carver *c, const struct mig_slice *slice)
 
 /* Fills in the compute profiles that @instance supports, and their number. */
 static nvmlReturn_t compute_profiles(const struct instance *instance,
-				     nvmlComputeInstanceProfileInfo_t *profiles, unsigned int *count)
+				     nvmlComputeInstanceProfileInfo_t *profiles,
+				     unsigned int *count)
 {
 	*count = 0;
 	for (unsigned int index = 0; index < MAX_COMPUTE; index++) {

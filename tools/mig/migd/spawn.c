@@ -119,7 +119,7 @@ static uint64_t uid_of(uint64_t lease, const struct grant *grant)
 static __noreturn void run(const struct mig_channel_attach *arg, const struct grant *grant,
 			   int channel, int activity)
 {
-	const char *argv[] = {
+	const char *const argv[] = {
 		"mig-worker", "--channel-fd", passed_on(channel), "--instance", arg->instance,
 		"--activity-fd", passed_on(activity), "--index", number(arg->index),
 		"--cuda", config.cuda, "--seccomp", config.seccomp,

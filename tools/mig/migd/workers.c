@@ -76,8 +76,10 @@ void workers_reaped(pid_t pid, int status)
 			lease->nr_children--;
 			/* SIGKILL is ours, or the kernel has logged it. */
 			if (status && status != SIGKILL && bucket_take(&lease->lines, &log_rate))
-				say("lease %" PRIu64 ": the worker of channel %u failed: %s", lease->id,
-				    i, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above");
+				say("lease %" PRIu64 ": the worker of channel %u failed: %s",
+				    lease->id, i,
+				    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
+							  "see above");
 			return;
 		}
 	}

@@ -43,7 +43,8 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 
 	json_decref(body);
 	if (text)
-		response = MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
+		response = MHD_create_response_from_buffer(strlen(text), text,
+							   MHD_RESPMEM_MUST_COPY);
 	free(text);
 	if (!response)
 		return MHD_NO;
@@ -64,7 +65,8 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int st
 static enum MHD_Result refuse_size(struct MHD_Connection *connection)
 {
 	return refuse(connection, MHD_HTTP_CONTENT_TOO_LARGE,
-		      "the batch is over the server's --max-request; send smaller ones", NULL, NULL);
+		      "the batch is over the server's --max-request; send smaller ones", NULL,
+		      NULL);
 }
 
 /* The cause goes to the log only, and once a second at most. */
@@ -212,10 +214,14 @@ struct MHD_Daemon *http_start(int fd, unsigned int max_connections)
 
 	/* SQLite has one writer at a time, so more threads would only wait. */
 	if (db_is_postgres(settings.ledger))
-		*next++ = (struct MHD_OptionItem){ MHD_OPTION_THREAD_POOL_SIZE, POSTGRES_THREADS, NULL };
+		*next++ = (struct MHD_OptionItem){
+			MHD_OPTION_THREAD_POOL_SIZE, POSTGRES_THREADS, NULL
+		};
 	if (settings.tls_cert) {
 		flags |= MHD_USE_TLS;
-		*next++ = (struct MHD_OptionItem){ MHD_OPTION_HTTPS_MEM_CERT, 0, settings.tls_cert };
+		*next++ = (struct MHD_OptionItem){
+			MHD_OPTION_HTTPS_MEM_CERT, 0, settings.tls_cert
+		};
 		*next++ = (struct MHD_OptionItem){ MHD_OPTION_HTTPS_MEM_KEY, 0, settings.tls_key };
 		*next = (struct MHD_OptionItem){ MHD_OPTION_HTTPS_PRIORITIES, 0,
 						 "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" };

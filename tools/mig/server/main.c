@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* mig-license-server: collects the meters' records in the fleet's ledger and answers with verdicts. */
+/* mig-license-server: keeps the meters' records in the fleet's ledger, and gives verdicts. */
 #include <err.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -94,7 +94,8 @@ static const char *parse_options(int argc, char **argv)
 		else if (option == 'T')
 			settings.seat_timeout_ms = duration_option("--seat-timeout", optarg, 100);
 		else
-			settings.max_request = number_option("--max-request", optarg, 4096, 1 << 26);
+			settings.max_request = number_option("--max-request", optarg, 4096,
+							     1 << 26);
 	}
 
 	if (!token_file)

@@ -23,7 +23,8 @@ static int64_t seats_taken(struct db *db, const char *profile)
 	db_serialize(db);
 	return db_value(db, "SELECT count(*) FROM leases JOIN epochs USING (epoch) "
 			"WHERE profile = $1 AND state = 'open' AND decision = 'granted' "
-			"AND revoked = 0 AND heard_ns >= $2", DB_ARGS(TEXT(profile), INT(silent_ns)));
+			"AND revoked = 0 AND heard_ns >= $2",
+			DB_ARGS(TEXT(profile), INT(silent_ns)));
 }
 
 static bool take_seat(struct db *db, const char *profile, struct vacancy *vacancies)

@@ -28,6 +28,7 @@ const struct sim_profile *sim_profile_by_id(const char *model, unsigned int id);
 unsigned int sim_profile_index(const struct sim_profile *profile);
 
 #define for_each_profile(profile, model) \
-	for (const struct sim_profile *profile = NULL; (profile = sim_next_profile(model, profile));)
+	for (const struct sim_profile *profile = NULL; \
+	     (profile = sim_next_profile(model, profile));)
 
 #endif

@@ -123,7 +123,8 @@ static bool has_room(const struct sim_gpu *gpu, const struct sim_profile *profil
 		if (!instance->exists)
 			continue;
 		other = sim_profile_by_id(gpu->model, instance->profile_id);
-		if (instance->start < start + profile->size && start < instance->start + other->size)
+		if (instance->start < start + profile->size &&
+		    start < instance->start + other->size)
 			return false;
 		same += other == profile;
 		for (int i = 0; i < SIM_ENGINES; i++)
