@@ -78,7 +78,7 @@ class InAGuest(rig.HostTest):
             groups.add(group)
             limits = [int((group / name).read_text()) for name in ("memory.max", "pids.max")]
             self.assertEqual(limits, [(512 + 32 * 8) << 20, 200])
-            own = os.listdir(proc / "root/run/mig-sim/dev/nvidia-caps")
+            own = os.listdir(proc / "root/run/mig-mdev/sim/dev/nvidia-caps")
             self.assertEqual(len(own), 2)
             nodes.update(own)
         self.assertEqual((len(users - {"0"}), len(groups), len(nodes)), (2, 2, 4))
