@@ -77,6 +77,7 @@ debian_guest() {
 	chmod +x /srv/root/init
 	mv /srv/root/matmul /srv/usr/local/bin
 	unshare -m sh -c 'mount --rbind /dev /srv/dev && mount --rbind /proc /srv/proc &&
+		mount --bind /mnt /srv/mnt &&
 		chroot /srv sh -c "dpkg -i /root/*.deb"' && umount /srv || return
 	qemu "$1" -kernel /vmlinuz -initrd /initrd.img -drive file=/dev/vdb,format=raw,if=virtio \
 		-append 'console=ttyS0 quiet no_timer_check root=/dev/vda fsck.mode=skip init=/root/init'

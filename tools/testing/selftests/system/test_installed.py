@@ -39,6 +39,16 @@ class System(unittest.TestCase):
         cls.install()
 
     @classmethod
+    def natively(cls, script):
+        """Compiling under emulation is slow. This uses a copy of the system that is not kept."""
+        enter = """mount -t tmpfs tmpfs "$2" && cd "$2" && mkdir root upper work &&
+            mount -t overlay -o "lowerdir=$0,upperdir=upper,workdir=work" overlay root &&
+            mount --bind "$1" root/mnt && mount --rbind /dev root/dev &&
+            mount --rbind /proc root/proc && chroot root sh -ec "$3" """
+        with tempfile.TemporaryDirectory() as scratch:
+            run("unshare", "-m", "sh", "-c", enter, cls.system / "root", cls.share, scratch, script)
+
+    @classmethod
     def boot(cls):
         qemu, root = cls.qemu / "usr", cls.system / "root"
         disk = f"file={cls.system}/disk.img,format=raw,if=virtio,snapshot=on,cache=unsafe"
@@ -62,7 +72,11 @@ class System(unittest.TestCase):
         cls.vm.sh(". /mnt/inside.sh")
 
     def sh(self, command, status=0):
-        return self.vm.sh(command, status, SLOW)
+        try:
+            return self.vm.sh(command, status, SLOW)
+        except AssertionError as error:
+            error.add_note(self.vm.sh("journalctl -n 30 -o cat -u 'mig*'", None, 30))
+            raise
 
     def reboot(self):
         self.vm.send("systemctl reboot; sleep 600")
@@ -83,6 +97,7 @@ class FromPackages(System):
                 run("make", "deb", cwd=clone, env=os.environ | {"DEB_CFLAGS_APPEND": "-O0"})
                 shutil.copytree(f"{clone}/build/deb", cls.share / release)
                 run("sed", "-i", "1s/)/.1)/", f"{clone}/debian/changelog")
+        cls.natively("dpkg -i /mnt/1/*-dkms_*.deb; dpkg -i /mnt/2/mig-mdev-dkms_*.deb")
         cls.boot()
         cls.vm.sh(f"cd /mnt/1 && dpkg -i {HOST_PACKAGES} && cd / && simulate", timeout=SLOW)
 
@@ -158,12 +173,9 @@ class FromPackages(System):
 class FromAClone(System):
     @classmethod
     def install(cls):
-        # Compiling under emulation is slow, so that part runs in a chroot of the same system.
         run("git", "clone", f"file://{TOP}", cls.share / "clone")
-        script = """mount --bind "$1" "$0/srv" && mount --rbind /dev "$0/dev" &&
-            mount --rbind /proc "$0/proc" &&
-            chroot "$0" sh -c 'make -C /srv/clone -j2 KDIR=$(echo /lib/modules/*/build)'"""
-        run("unshare", "-m", "sh", "-c", script, cls.system / "root", cls.share)
+        cls.natively("mount --bind /mnt /srv; "
+                     "make -C /srv/clone -j2 KDIR=$(echo /lib/modules/*/build)")  # fmt: skip
         cls.boot()
         cls.vm.sh("cp -a /mnt/clone /srv && make -C /srv/clone install && rm -r /srv/clone",
                   timeout=SLOW)  # fmt: skip
