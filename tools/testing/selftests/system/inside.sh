@@ -85,6 +85,8 @@ debian_guest() {
 
 libvirt_guest() {
 	new_console
+	# libvirt gives the console's pipes to its own user.
+	sysctl -q fs.protected_fifos=0
 	cp /mnt/{vmlinux,initramfs} /var/lib/libvirt/images
 	virsh create /dev/stdin <<-EOF
 		<domain type='kvm'>
