@@ -54,7 +54,7 @@ def start_vm(host, kind, slices, counts=None):
             counts.append([int.from_bytes(file.read(8), "little") for file in counters])
             status = Path(f"/proc/{vm.process.pid}/status").read_text()
             counts[-1].append(sum(map(int, re.findall(r"Vm(?:Lck|Pin):\s+(\d+)", status))))
-        ours = any("nvidia" in (rig.SLICES / name / "mdev_type").resolve().name for name in slices)
+        ours = any((rig.SLICES / name / "tenant").exists() for name in slices)
         assert (devices == "/dev/mig-guest0") == ours, devices
     return seconds
 
