@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs unittest files and reports in KTAP.
 
-usage: ktap.py [-k PATTERN] FILE|DIRECTORY...
+usage: ktap.py [-k PATTERN]... FILE|DIRECTORY...
 """
 
 import argparse
@@ -69,15 +69,15 @@ class Result(unittest.TestResult):
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("-k", default="")
+    parser.add_argument("-k", action="append")
     parser.add_argument("paths", nargs="+", type=Path)
     args = parser.parse_args()
 
-    tests = []
+    tests, wanted = [], ["_FailedTest", *(args.k or [""])]
     for path in args.paths:
         where = (path, "test_*.py") if path.is_dir() else (path.parent, path.name)
         found = cases(unittest.TestLoader().discover(str(where[0]), where[1]))
-        tests += [test for test in found if args.k in test.id() or "_FailedTest" in test.id()]
+        tests += [test for test in found if any(part in test.id() for part in wanted)]
     if not tests:
         sys.exit("ktap.py: no test matches")
 
