@@ -18,7 +18,9 @@ struct worker_activity {
 	_Atomic uint64_t memory_bytes;
 	/* The largest sum of every entry's memory_bytes that this worker has seen. */
 	_Atomic uint64_t peak_memory_bytes;
-	uint64_t reserved[4];
+	/* Written to the log, for migd to limit. */
+	_Atomic uint64_t lines;
+	uint64_t reserved[3];
 };
 
 #define ACTIVITY_FILE_SIZE	(MIG_MDEV_MAX_CHANNELS * sizeof(struct worker_activity))

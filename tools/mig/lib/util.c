@@ -82,6 +82,8 @@ uint64_t monotonic_ms(void)
 	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
 }
 
+_Atomic uint64_t *lines_said;
+
 void say(const char *fmt, ...)
 {
 	char line[1024];
@@ -90,6 +92,8 @@ void say(const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(line, sizeof(line), fmt, args);
 	va_end(args);
+	if (lines_said)
+		++*lines_said;
 	dprintf(STDERR_FILENO, "%s: %s\n", program_invocation_short_name, line);
 }
 

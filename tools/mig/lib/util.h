@@ -34,6 +34,8 @@ uint64_t number_option(const char *option, const char *text, uint64_t min, uint6
 uint64_t monotonic_ms(void);
 /* One line on stderr, in one write, after the program's name. */
 __printf(1, 2) void say(const char *fmt, ...);
+/* If set, say() counts its lines here. */
+extern _Atomic uint64_t *lines_said;
 
 /* These return 0 or -errno. */
 int make_dirs(const char *path);

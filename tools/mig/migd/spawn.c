@@ -52,6 +52,18 @@ void activity_read(int fd, uint32_t index, struct mig_activity *activity)
 	activity->peak_memory_bytes = entry.peak_memory_bytes;
 }
 
+bool activity_has_lines(uint64_t lease, uint32_t index)
+{
+	struct worker_activity entry = {};
+	int fd = activity_open(lease);
+
+	if (fd < 0)
+		return true;
+	(void)!pread(fd, &entry, sizeof(entry), (off_t)(index * sizeof(entry)));
+	close(fd);
+	return entry.lines;
+}
+
 void activity_clear(int fd, uint32_t index)
 {
 	static const struct worker_activity zero;

@@ -10,6 +10,7 @@
 /* Returns -1 if it fails. */
 int activity_open(uint64_t lease);
 void activity_read(int fd, uint32_t index, struct mig_activity *activity);
+bool activity_has_lines(uint64_t lease, uint32_t index);
 void activity_clear(int fd, uint32_t index);
 void activity_erase(uint64_t lease);
 

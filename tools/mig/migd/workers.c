@@ -66,6 +66,19 @@ void workers_init(void)
 	closedir(dir);
 }
 
+/* A guest can make a worker speak without making it fail. */
+static void charge_log(struct lease *lease, unsigned int index, int status)
+{
+	/* SIGKILL is ours, or the kernel has logged it. */
+	bool failed = status && status != SIGKILL;
+
+	if (!failed && !activity_has_lines(lease->id, index))
+		return;
+	if (bucket_take(&lease->lines, &log_rate) && failed)
+		say("lease %" PRIu64 ": the worker of channel %u failed: %s", lease->id, index,
+		    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above");
+}
+
 void workers_reaped(pid_t pid, int status)
 {
 	for (struct lease *lease = leases; lease; lease = lease->next) {
@@ -74,12 +87,7 @@ void workers_reaped(pid_t pid, int status)
 				continue;
 			lease->children[i] = 0;
 			lease->nr_children--;
-			/* SIGKILL is ours, or the kernel has logged it. */
-			if (status && status != SIGKILL && bucket_take(&lease->lines, &log_rate))
-				say("lease %" PRIu64 ": the worker of channel %u failed: %s",
-				    lease->id, i,
-				    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
-							  "see above");
+			charge_log(lease, i, status);
 			return;
 		}
 	}

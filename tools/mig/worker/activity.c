@@ -24,6 +24,7 @@ void activity_open(int fd, unsigned int index)
 	close(fd);
 	nr_entries = MIG_MDEV_MAX_CHANNELS;
 	mine = &entries[index];
+	lines_said = &mine->lines;
 }
 
 /* There is one writer, so this needs no locked instruction. */

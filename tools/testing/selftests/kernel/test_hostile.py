@@ -82,6 +82,19 @@ class Abuser:
 class Hostile(HostTest):
     timeout = 3600
 
+    def test_workers_that_complain_without_failing_cannot_fill_the_log(self):
+        migd = self.migd("a100-40gb")
+        device, began = self.enterContext(Device(create("1g.5gb"))), time.monotonic()
+        free = device.state(1)
+        for _ in range(12):
+            device.open_channel(1)
+            device.ring(1)
+            wait_for(lambda: any(device.read(WINDOW, 8 * MIB, 32)), "the refusal of no protocol")
+            device.close_channel(1)
+            wait_for(lambda: device.state(1) == free, "the channel to be free")
+        lines = migd.log().count("speaks protocol")
+        self.assertTrue(5 <= lines <= 5 + (time.monotonic() - began) / 60, migd.log())
+
     def test_a_neighbour_computes_through_abuse_and_floods(self):
         options = ("--channels", "4", "--channel-size", "1", "--lease-memory", "512")
         migd = self.migd("a100-40gb", *options, "--lease-tasks", "64")
