@@ -146,24 +146,43 @@ int mig_gpu_unregister(const char *pci, struct netlink_ext_ack *extack)
 	return 0;
 }
 
-/* A device that is removed is unbound first, so this sees both. */
-static int pci_notify(struct notifier_block *nb, unsigned long action, void *dev)
+static void start_leaving(const char *pci)
+{
+	struct mig_gpu *gpu = mig_gpu_lock(pci, NULL);
+
+	if (IS_ERR(gpu))
+		return;
+	set_gone(gpu, "the GPU's driver was unbound");
+	queue_work(unregister_wq, &gpu->unregister_work);
+	mig_gpu_unlock(gpu);
+}
+
+static void wait_unregistered(const char *pci, long timeout)
 {
 	struct mig_gpu *gpu;
 
-	if (action != BUS_NOTIFY_UNBIND_DRIVER)
-		return NOTIFY_DONE;
-	gpu = mig_gpu_lock(dev_name(dev), NULL);
-	if (IS_ERR(gpu))
-		return NOTIFY_DONE;
-	set_gone(gpu, "the GPU's driver was unbound");
-	kref_get(&gpu->ref);
-	queue_work(unregister_wq, &gpu->unregister_work);
-	mig_gpu_unlock(gpu);
-
-	/* All PCI hotplug may be waiting behind us, and a hypervisor need never close. */
-	wait_for_completion_timeout(&gpu->unregistered, UNBIND_WAIT);
+	down_read(&mig_gpus_lock);
+	gpu = find(pci);
+	if (gpu)
+		kref_get(&gpu->ref);
+	up_read(&mig_gpus_lock);
+	if (!gpu)
+		return;
+	wait_for_completion_timeout(&gpu->unregistered, timeout);
 	kref_put(&gpu->ref, gpu_free);
+}
+
+/*
+ * A hypervisor need never close, so an unbind does not wait for long. A device
+ * must outlive its children, so its removal waits, as it does under vfio-pci.
+ */
+static int pci_notify(struct notifier_block *nb, unsigned long action, void *dev)
+{
+	if (action != BUS_NOTIFY_UNBIND_DRIVER && action != BUS_NOTIFY_DEL_DEVICE)
+		return NOTIFY_DONE;
+	start_leaving(dev_name(dev));
+	wait_unregistered(dev_name(dev),
+			  action == BUS_NOTIFY_DEL_DEVICE ? MAX_SCHEDULE_TIMEOUT : UNBIND_WAIT);
 	return NOTIFY_OK;
 }
 

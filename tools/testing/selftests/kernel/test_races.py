@@ -145,30 +145,44 @@ class Races(HostTest):
 
 class Departures(HostTest):
     def depart(self, leave, come_back):
-        """Neither may wait for the hypervisors, which never close by themselves."""
+        """The hypervisors close between the two."""
         idle, *used = (rig.ready_slice() for _ in range(3))
         with ExitStack() as stack:
             devices = [stack.enter_context(Device(name)) for name in used]
             errors = [device.eventfd(vfio.ERR) for device in devices]
             leave()
-            come_back()
             self.assertEqual([vfio.signalled(error) for error in errors], [True, True])
             self.assertEqual(devices[0].get(vfio.REGS, vfio.STATUS), vfio.FAILED)
-            with self.refused(errno.EBUSY, "stop the VMs"):
-                rig.register()
             with self.assertRaises(OSError):
                 Device(idle)
         wait_for(lambda: not dump("gpu-get"), "the GPU to go")
         self.assertEqual((len(rig.events("checkin")), os.listdir(SLICES)), (2, []))
+        come_back()
         Device(rig.ready_slice()).close()
 
     def test_the_gpus_driver_is_unbound(self):
-        self.depart(lambda: rig.write(DRIVER / "unbind", PCI[0]),
-                    lambda: rig.write(DRIVER / "bind", PCI[0]))  # fmt: skip
+        def rebind():
+            rig.write(DRIVER / "unbind", PCI[0])
+            rig.write(DRIVER / "bind", PCI[0])
+            with self.refused(errno.EBUSY, "stop the VMs"):
+                rig.register()
 
-    def test_the_gpu_is_removed(self):
-        self.depart(lambda: rig.write(f"/sys/bus/pci/devices/{PCI[0]}/remove", 1),
-                    lambda: rig.write("/sys/bus/pci/rescan", 1))  # fmt: skip
+        self.depart(rebind, lambda: None)
+
+    def test_the_gpu_is_removed_only_after_its_slices(self):
+        device = Path("/sys/bus/pci/devices") / PCI[0]
+
+        def remove():
+            self.remover = subprocess.Popen(["sh", "-c", f"echo 1 >{device}/remove"])
+            wait_for(lambda: not (device / "driver").exists(), "the driver to be unbound")
+            with self.assertRaises(subprocess.TimeoutExpired):
+                self.remover.wait(3)
+
+        def rescan():
+            self.assertEqual((self.remover.wait(), device.exists()), (0, False))
+            rig.write("/sys/bus/pci/rescan", 1)
+
+        self.depart(remove, rescan)
 
     def test_the_module_stays_while_it_is_used(self):
         with Device(rig.ready_slice()) as device:
