@@ -63,12 +63,15 @@ def losses(route, device, steps):
     settings = (f"DEV={device}", "CACHELEVEL=0", "PARALLEL=0", f"NVRTC_PATH={NVRTC}")
     done = route("env", *settings, *PYTHON, PROGRAMS / "train.py", steps)
     result = json.loads(done.stdout)
-    expect(result["device"] == device and "libcuda (mig-mdev)" not in done.stderr, done)
+    expect(result["device"] == device.split(":")[0], done)
+    expect("libcuda (mig-mdev)" not in done.stderr, done)
     return result["losses"]
 
 
 def tinygrad(route, steps=30):
-    got, expected = losses(route, "CUDA", steps), losses(run, "CPU", steps)
+    # Left to itself, clang takes the emulated CPU for a 32-bit Athlon.
+    cpu = "CPU::x86_64,x86-64" if "MIG_VM_KERNEL" in os.environ else "CPU"
+    got, expected = losses(route, "CUDA", steps), losses(run, cpu, steps)
     alike = all(abs(a - b) < 1e-3 * b for a, b in zip(got, expected, strict=True))
     expect(alike and got[-1] < got[0] / 3, f"{got}\non the CPU: {expected}")
 
