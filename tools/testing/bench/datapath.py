@@ -20,6 +20,7 @@ sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "native")]
 
 import simgpu  # noqa: E402
 from common import BUILD, run  # noqa: E402
+from pairs import goal  # noqa: E402
 from programs import PROGRAMS, PYTHON  # noqa: E402
 
 DATAPATH = BUILD / "testing/datapath"
@@ -31,11 +32,6 @@ import sys; from driver import *
 start(); launch(kernel(open("kernels.ptx", "rb").read(), b"count")); cu.CtxSynchronize()
 print(flush=True); sys.stdin.read()
 """
-
-
-def goal(text, met):
-    print(f"{text}: {'met' if met else 'NOT MET'}", flush=True)
-    return met
 
 
 def compare(*sides):
