@@ -9,12 +9,6 @@
 
 #define BUSY_TIMEOUT_MS	5000
 
-/* SQLite would take one lock, for all threads, to count each allocation. */
-__attribute__((constructor)) static void configure(void)
-{
-	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-}
-
 static bool check(struct db *db, int status)
 {
 	int error = sqlite3_system_errno(db->connection);
