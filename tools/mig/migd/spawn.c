@@ -40,28 +40,35 @@ int activity_open(uint64_t lease)
 	return fd;
 }
 
+static struct worker_activity read_entry(int fd, uint32_t index)
+{
+	struct worker_activity entry = {};
+
+	(void)!pread(fd, &entry, sizeof(entry), (off_t)(index * sizeof(entry)));
+	return entry;
+}
+
 void activity_read(int fd, uint32_t index, struct mig_activity *activity)
 {
-	struct worker_activity entry;
+	struct worker_activity entry = read_entry(fd, index);
 
-	*activity = (struct mig_activity){};
-	if (pread(fd, &entry, sizeof(entry), (off_t)(index * sizeof(entry))) != sizeof(entry))
-		return;
-	activity->launches = entry.launches;
-	activity->copied_bytes = entry.copied_bytes;
-	activity->peak_memory_bytes = entry.peak_memory_bytes;
+	*activity = (struct mig_activity){
+		.launches = entry.launches,
+		.copied_bytes = entry.copied_bytes,
+		.peak_memory_bytes = entry.peak_memory_bytes,
+	};
 }
 
 bool activity_has_lines(uint64_t lease, uint32_t index)
 {
-	struct worker_activity entry = {};
 	int fd = activity_open(lease);
+	bool has_lines;
 
 	if (fd < 0)
 		return true;
-	(void)!pread(fd, &entry, sizeof(entry), (off_t)(index * sizeof(entry)));
+	has_lines = read_entry(fd, index).lines;
 	close(fd);
-	return entry.lines;
+	return has_lines;
 }
 
 void activity_clear(int fd, uint32_t index)
