@@ -49,6 +49,8 @@ class Cycles(Leaks, HostTest):
             rig.remove(name)
             if cycle % 100 == 99:
                 rig.do("gpu-del", pci=rig.PCI[0])
+            if cycle % 1000 == 999:
+                print(f"# {cycle + 1} cycles", flush=True)
         self.assertEqual(rig.listed("totals")[0]["leases"], 10000)
 
 
