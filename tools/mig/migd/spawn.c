@@ -62,13 +62,13 @@ void activity_read(int fd, uint32_t index, struct mig_activity *activity)
 bool activity_has_lines(uint64_t lease, uint32_t index)
 {
 	int fd = activity_open(lease);
-	bool has_lines;
+	struct worker_activity entry;
 
 	if (fd < 0)
 		return true;
-	has_lines = read_entry(fd, index).lines;
+	entry = read_entry(fd, index);
 	close(fd);
-	return has_lines;
+	return entry.lines;
 }
 
 void activity_clear(int fd, uint32_t index)
