@@ -7,7 +7,6 @@ The device is the simulator, whose memory is the CPU's: the ratios measure the t
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -45,12 +44,12 @@ def compare(*sides):
     return *medians, median(first / second for first, second in seconds), pairs[0][0]["bytes"]
 
 
-def system_calls(prefix):
+def system_calls(route, prefix=()):
     """For each launch, in every process, less those of starting and ending."""
 
     def total(count):
         perf = ("perf", "stat", "-x,", "-e", "raw_syscalls:sys_enter")
-        done = run(*perf, *prefix, DATAPATH, "launch", count)
+        done = route(*perf, *prefix, DATAPATH, "launch", count)
         return int(done.stderr.splitlines()[-1].split(",")[0])
 
     return median((total(LAUNCHES + 1) - total(1)) / LAUNCHES for _ in range(3))
@@ -60,12 +59,12 @@ def launches(direct, forwarded, prefix):
     ours, theirs, _, _ = compare(*((r, "launch", LAUNCHES // 10) for r in (forwarded, direct)))
     text = f"an asynchronous launch: {ours * 1e6:.2f} us, direct {theirs * 1e6:.2f} us"
     try:
-        calls = system_calls(prefix) if shutil.which("perf") else None
-    except (AssertionError, ValueError):
-        calls = None
-    if calls is None:
+        ours, theirs = system_calls(run, prefix), system_calls(direct)
+    except (AssertionError, FileNotFoundError, ValueError):
         return goal(f"{text}; counting system calls needs perf and root", False)
-    return goal(f"{text}; {calls:.4f} system calls each, goal under 0.01", calls < 0.01)
+    return goal(
+        f"{text}; {ours:.4f} system calls each, direct {theirs:.4f}, goal under 0.01", ours < 0.01
+    )
 
 
 def calls(direct, forwarded):
