@@ -8,6 +8,11 @@
 /* Large enough to hide a round trip, and small enough to stay in the cache. */
 #define MAX_STAGING_SIZE	(256UL << 10)
 #define HEAP_ALIGNMENT		4096UL
+/*
+ * Large buffers from malloc() start 16 bytes into a page. AMD's Zen copies six times slower when
+ * the destination's offset in its page is just past the source's, so these start half a page in.
+ */
+#define STAGING_OFFSET		(PROTO_DATA_OFFSET + HEAP_ALIGNMENT / 2)
 
 struct block {
 	struct block *next;
@@ -42,7 +47,7 @@ char *staging_get(bool wait)
 	if (free_buffers) {
 		index = __builtin_ctz(free_buffers);
 		free_buffers &= ~BIT(index);
-		buffer = (char *)channel.window + PROTO_DATA_OFFSET + index * staging_size();
+		buffer = (char *)channel.window + STAGING_OFFSET + index * staging_size();
 	}
 	pthread_mutex_unlock(&staging_lock);
 	return buffer;
@@ -53,14 +58,15 @@ void staging_put(char *buffer)
 	if (!buffer)
 		return;
 	pthread_mutex_lock(&staging_lock);
-	free_buffers |= BIT((window_offset(buffer) - PROTO_DATA_OFFSET) / staging_size());
+	free_buffers |= BIT((window_offset(buffer) - STAGING_OFFSET) / staging_size());
 	pthread_cond_signal(&staging_freed);
 	pthread_mutex_unlock(&staging_lock);
 }
 
 void *heap_alloc(size_t size)
 {
-	size_t offset = PROTO_DATA_OFFSET + NR_STAGING_BUFFERS * staging_size();
+	size_t offset = roundup(STAGING_OFFSET + NR_STAGING_BUFFERS * staging_size(),
+				HEAP_ALIGNMENT);
 	struct block **link = &blocks, *block;
 
 	if (!channel.mirrored || size > channel.size)

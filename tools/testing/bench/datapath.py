@@ -85,6 +85,14 @@ def copies(direct, forwarded, name, count, least):
     )
 
 
+def alignment(forwarded):
+    _, _, ratio, _ = compare((forwarded, "download", 4), (forwarded, "malloc-download", 4))
+    return goal(
+        f"download into malloc()'s memory: {ratio:.2f}x one into whole pages, goal 0.7x or more",
+        ratio >= 0.7,
+    )
+
+
 def cpu_ns(pid):
     """Of a process's descendants."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
@@ -117,6 +125,7 @@ def measure(direct, prefix):
         calls(direct, forwarded),
         copies(direct, forwarded, "upload", 4, 0.7),
         copies(direct, forwarded, "download", 4, 0.7),
+        alignment(forwarded),
         copies(direct, forwarded, "pinned-upload", 500, 0.95),
         copies(direct, forwarded, "pinned-download", 500, 0.95),
         idle(prefix),

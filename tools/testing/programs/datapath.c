@@ -132,10 +132,20 @@ static void start_plain(void)
 	start_cuda(sizeof(count));
 }
 
-static void start_pageable(void)
+static void start_malloc(void)
 {
 	start_cuda(PAGEABLE_SIZE);
 	host = memset(xcalloc(1, size), 1, size);
+}
+
+/* On whole pages, where the simulator's own memcpy() is at its fastest. */
+static void start_pageable(void)
+{
+	start_cuda(PAGEABLE_SIZE);
+	host = aligned_alloc(getpagesize(), size);
+	if (!host)
+		err(EXIT_FAILURE, "aligned_alloc");
+	memset(host, 1, size);
 }
 
 static void start_pinned(void)
@@ -166,6 +176,7 @@ static const struct measure {
 	{ "paused-launch", start_plain, launch_after_pause, check_launches },
 	{ "upload", start_pageable, upload, NULL },
 	{ "download", start_pageable, download, NULL },
+	{ "malloc-download", start_malloc, download, NULL },
 	{ "pinned-upload", start_pinned, upload, NULL },
 	{ "pinned-download", start_pinned, download, NULL },
 };
