@@ -56,12 +56,13 @@ class System(unittest.TestCase):
             "env", f"LD_LIBRARY_PATH={qemu}/lib/x86_64-linux-gnu:{cls.qemu}/lib/x86_64-linux-gnu",
             qemu / "bin/qemu-system-x86_64",
             "-L", qemu / "share/qemu", "-L", qemu / "share/seabios",
-            "-M", "q35", "-accel", "tcg", "-cpu", "max", "-smp", 2, "-m", "3G", "-nodefaults",
+            "-M", "q35", "-accel", "tcg", "-cpu", "max", "-smp", 3, "-m", "3G", "-nodefaults",
             "-display", "none", "-serial", "stdio", "-device", "pci-testdev,addr=10",
             "-drive", disk, "-drive", disk,
             "-kernel", root / "vmlinuz", "-initrd", root / "initrd.img",
+            # CPU 0 must run no guest: vm/host says why.
             "-append", "console=ttyS0 loglevel=5 root=/dev/vda rw fsck.mode=skip mitigations=off "
-            "systemd.show_status=0 no_timer_check",
+            "systemd.show_status=0 no_timer_check isolcpus=0",
             "-virtfs", f"local,path={cls.share},mount_tag=share,security_model=none,readonly=on",
         ]))  # fmt: skip
         cls.booted()
