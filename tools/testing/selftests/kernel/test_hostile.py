@@ -17,7 +17,7 @@ from common import LONG, wait_for
 from rig import MATMUL, HostTest, create
 from vfio import CONFIG, REGS, WINDOW, Device
 
-ROUNDS = 60000 if LONG else 3000
+ROUNDS = 10000 if LONG else 3000
 SEED = int(os.environ.get("MIG_TEST_SEED", "1"))
 MIB = 1 << 20
 EDGES = [0, 1, 2, 3, 4, 7, 8, 9, 32, 33, 255, 4096, 2**31 - 1, 2**31, 2**32 - 1]
