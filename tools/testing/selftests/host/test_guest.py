@@ -3,6 +3,7 @@
 
 import os
 import signal
+from pathlib import Path
 
 import rig
 from common import wait_for
@@ -21,6 +22,18 @@ class MainJob(HostTest):
         self.assertEqual((checkout["slice"], checkout["comm"][:4]), (name, vmm[:4]))
         self.assertGreater(checkin["ready-ns"], 0)
 
+    def stopped_migd(self):
+        """Its carver is another process, which must have finished its first look at the GPU."""
+        migd = self.migd()
+        migd.process.send_signal(signal.SIGSTOP)
+
+        def asleep():
+            carvers = set(rig.processes("migd")) - {migd.process.pid}
+            return all("poll" in Path(f"/proc/{pid}/wchan").read_text() for pid in carvers)
+
+        wait_for(asleep, "the carver to sleep")
+        return migd
+
     def test_qemu(self):
         self.compute("qemu")
 
@@ -29,8 +42,7 @@ class MainJob(HostTest):
         self.compute("cloud-hypervisor")
 
     def test_only_cuinit_waits_for_migd(self):
-        migd = self.migd()
-        migd.process.send_signal(signal.SIGSTOP)
+        migd = self.stopped_migd()
         rig.remove(create("7g.40gb"))
         name = create("1g.5gb")
         script = f"MIG_INIT_TIMEOUT=1 {MATMUL}; echo again; MIG_INIT_TIMEOUT=300 exec {MATMUL}"
@@ -76,8 +88,7 @@ class MainJob(HostTest):
         self.assertEqual(large.output.count("correct"), 2)
 
     def test_a_slice_that_fails_is_an_error_in_the_guest(self):
-        migd = self.migd()
-        migd.process.send_signal(signal.SIGSTOP)
+        migd = self.stopped_migd()
         sim(0, "fail", "nvmlDeviceCreateGpuInstanceWithPlacement", "UNKNOWN")
         name = create("1g.5gb")
         guest = self.guest(name, "env", "MIG_INIT_TIMEOUT=3600", MATMUL)
