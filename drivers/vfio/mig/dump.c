@@ -191,7 +191,7 @@ static bool put_slice(struct sk_buff *skb, const void *object)
 {
 	const struct mig_slice *slice = object;
 
-	return mig_put_guid(skb, MIG_MDEV_A_SLICE_SLICE, &slice->uuid) ||
+	return nla_put_string(skb, MIG_MDEV_A_SLICE_SLICE, slice->name) ||
 	       nla_put_u64_64bit(skb, MIG_MDEV_A_SLICE_GENERATION, slice->generation,
 				 MIG_MDEV_A_SLICE_PAD) ||
 	       nla_put_u32(skb, MIG_MDEV_A_SLICE_STATE, slice->state) ||
@@ -263,7 +263,7 @@ int mig_dump_channels(struct netlink_callback *cb)
 
 static bool put_head(struct sk_buff *skb, const void *seq)
 {
-	return mig_put_epoch(skb, MIG_MDEV_A_SNAPSHOT_EPOCH) ||
+	return nla_put_string(skb, MIG_MDEV_A_SNAPSHOT_EPOCH, mig_epoch) ||
 	       nla_put_u64_64bit(skb, MIG_MDEV_A_SNAPSHOT_SEQ, *(const u64 *)seq,
 				 MIG_MDEV_A_SNAPSHOT_PAD) ||
 	       nla_put_u64_64bit(skb, MIG_MDEV_A_SNAPSHOT_TIME_NS, ktime_get_real_ns(),

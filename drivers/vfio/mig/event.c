@@ -55,11 +55,14 @@ bool mig_event_read(u64 seq, struct mig_event *event)
 
 int __init mig_events_init(void)
 {
+	uuid_t epoch;
+
 	if (!journal_records || journal_records > MAX_RECORDS) {
 		pr_err("journal_records must be from 1 to %u\n", MAX_RECORDS);
 		return -EINVAL;
 	}
-	uuid_gen(&mig_epoch);
+	uuid_gen(&epoch);
+	snprintf(mig_epoch, sizeof(mig_epoch), "%pUb", &epoch);
 	return mig_journal_init(&journal, journal_records);
 }
 

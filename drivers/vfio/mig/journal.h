@@ -15,8 +15,8 @@ struct mig_activity {
 
 /*
  * A record, with the fields of the netlink spec's event. The members from @pid
- * on belong to a lease. An error about a GPU without slices has no @profile,
- * and a slice without a place has no @size.
+ * on belong to a lease. An error about a GPU without slices has no @slice or
+ * @profile, and a slice without a place has no @size.
  */
 struct mig_event {
 	u64 seq;
@@ -25,7 +25,7 @@ struct mig_event {
 	u32 xid;
 	u32 start;
 	u32 size;
-	guid_t slice;
+	char slice[UUID_STRING_LEN + 1];
 	char gpu[MIG_MDEV_UUID_SIZE];
 	char profile[MIG_MDEV_NAME_SIZE];
 	char tenant[MIG_MDEV_TEXT_SIZE];

@@ -35,7 +35,7 @@ static int mig_probe(struct mdev_device *mdev)
 	mig = vfio_alloc_device(mig_device, vdev, &mdev->dev, &mig_vfio_ops);
 	if (IS_ERR(mig))
 		return PTR_ERR(mig);
-	ret = mig_slice_add(&mig->slice, gpu, shape_of(mdev->type), &mdev->uuid);
+	ret = mig_slice_add(&mig->slice, gpu, shape_of(mdev->type), dev_name(&mdev->dev));
 	if (ret)
 		goto err_device;
 	dev_set_drvdata(&mdev->dev, mig);

@@ -24,12 +24,13 @@ static u64 get_u64(struct genl_info *info, int type)
 	return info->attrs[type] ? nla_get_u64(info->attrs[type]) : 0;
 }
 
-static int get_guid(struct genl_info *info, int type, guid_t *guid)
+static int get_slice_name(struct genl_info *info, int type, const char **name)
 {
 	const struct nlattr *attr = info->attrs[type];
 
-	if (!attr || strlen(nla_data(attr)) != UUID_STRING_LEN || guid_parse(nla_data(attr), guid))
+	if (!attr || strlen(nla_data(attr)) != UUID_STRING_LEN || !uuid_is_valid(nla_data(attr)))
 		return refuse(info, type, -EINVAL, "slice must be a UUID");
+	*name = nla_data(attr);
 	return 0;
 }
 
@@ -88,23 +89,22 @@ static int gpu_set(struct sk_buff *skb, struct genl_info *info)
 static int gpu_error(struct sk_buff *skb, struct genl_info *info)
 {
 	const struct nlattr *xid = info->attrs[MIG_MDEV_A_EVENT_XID];
-	bool named = info->attrs[MIG_MDEV_A_EVENT_SLICE];
 	char reason[MIG_MDEV_TEXT_SIZE];
+	const char *name = NULL;
 	struct mig_slice *slice;
 	struct mig_gpu *gpu;
-	guid_t uuid;
 	int ret;
 
 	ret = get_reason(info, MIG_MDEV_A_EVENT_REASON, reason);
-	if (!ret && named)
-		ret = get_guid(info, MIG_MDEV_A_EVENT_SLICE, &uuid);
+	if (!ret && info->attrs[MIG_MDEV_A_EVENT_SLICE])
+		ret = get_slice_name(info, MIG_MDEV_A_EVENT_SLICE, &name);
 	if (ret)
 		return ret;
 	gpu = lock_gpu(info, MIG_MDEV_A_EVENT_PCI);
 	if (IS_ERR(gpu))
 		return PTR_ERR(gpu);
-	slice = named ? mig_slice_find(gpu, &uuid) : NULL;
-	if (named && !slice)
+	slice = name ? mig_slice_find(gpu, name) : NULL;
+	if (name && !slice)
 		ret = refuse(info, MIG_MDEV_A_EVENT_SLICE, -ENOENT, "slice is not on that GPU");
 	else
 		mig_slice_error(gpu, slice, xid ? nla_get_u32(xid) : 0, reason);
@@ -114,7 +114,7 @@ static int gpu_error(struct sk_buff *skb, struct genl_info *info)
 
 struct report {
 	struct genl_info *info;
-	guid_t uuid;
+	const char *name;
 	u32 state;
 	char text[MIG_MDEV_TEXT_SIZE];
 	int ret;
@@ -123,7 +123,7 @@ struct report {
 static int report_to_gpu(struct mig_gpu *gpu, void *arg)
 {
 	struct report *report = arg;
-	struct mig_slice *slice = mig_slice_find(gpu, &report->uuid);
+	struct mig_slice *slice = mig_slice_find(gpu, report->name);
 
 	if (!slice)
 		return 0;
@@ -137,7 +137,7 @@ static int slice_set(struct sk_buff *skb, struct genl_info *info)
 	struct report report = { .info = info };
 	int ret;
 
-	ret = get_guid(info, MIG_MDEV_A_SLICE_SLICE, &report.uuid) ?:
+	ret = get_slice_name(info, MIG_MDEV_A_SLICE_SLICE, &report.name) ?:
 	      require(info, MIG_MDEV_A_SLICE_GENERATION, "generation is missing") ?:
 	      require(info, MIG_MDEV_A_SLICE_STATE, "state is missing");
 	if (ret)
@@ -165,14 +165,12 @@ static int lease_set(struct sk_buff *skb, struct genl_info *info)
 	bool revoke = info->attrs[MIG_MDEV_A_EVENT_REVOKED];
 	u64 id = get_u64(info, MIG_MDEV_A_EVENT_LEASE);
 	int ret = require(info, MIG_MDEV_A_EVENT_LEASE, "lease is missing");
-	uuid_t uuid;
 
 	if (!ret && !revoke)
 		ret = require(info, MIG_MDEV_A_EVENT_VERDICT, "verdict or revoked is missing");
 	if (ret)
 		return ret;
-	if (epoch && (strlen(nla_data(epoch)) != UUID_STRING_LEN ||
-		      uuid_parse(nla_data(epoch), &uuid) || !uuid_equal(&uuid, &mig_epoch)))
+	if (epoch && strcasecmp(nla_data(epoch), mig_epoch))
 		return refuse(info, MIG_MDEV_A_EVENT_EPOCH, -ESTALE, "epoch is not current");
 
 	if (verdict)

@@ -5,7 +5,7 @@
 /* Larger than any notification. */
 #define NOTIFICATION_SIZE	1024
 
-uuid_t mig_epoch __ro_after_init;
+char mig_epoch[UUID_STRING_LEN + 1] __ro_after_init;
 
 /* Appends a message: part of the dump @cb, or a notification if that is NULL. */
 int mig_put_message(struct sk_buff *skb, const struct netlink_callback *cb, u8 cmd,
@@ -25,22 +25,6 @@ int mig_put_message(struct sk_buff *skb, const struct netlink_callback *cb, u8 c
 	return 0;
 }
 
-bool mig_put_epoch(struct sk_buff *skb, int type)
-{
-	char text[UUID_STRING_LEN + 1];
-
-	snprintf(text, sizeof(text), "%pUb", &mig_epoch);
-	return nla_put_string(skb, type, text);
-}
-
-bool mig_put_guid(struct sk_buff *skb, int type, const guid_t *guid)
-{
-	char text[UUID_STRING_LEN + 1];
-
-	snprintf(text, sizeof(text), "%pUl", guid);
-	return nla_put_string(skb, type, text);
-}
-
 /* Leaves the attribute out if @text is empty. */
 bool mig_put_text(struct sk_buff *skb, int type, const char *text)
 {
@@ -56,9 +40,9 @@ bool mig_put_lease(struct sk_buff *skb, const void *object)
 {
 	const struct mig_event *event = object;
 
-	if (mig_put_epoch(skb, MIG_MDEV_A_EVENT_EPOCH) ||
+	if (nla_put_string(skb, MIG_MDEV_A_EVENT_EPOCH, mig_epoch) ||
 	    nla_put_string(skb, MIG_MDEV_A_EVENT_GPU, event->gpu) ||
-	    (*event->profile && mig_put_guid(skb, MIG_MDEV_A_EVENT_SLICE, &event->slice)) ||
+	    mig_put_text(skb, MIG_MDEV_A_EVENT_SLICE, event->slice) ||
 	    mig_put_text(skb, MIG_MDEV_A_EVENT_PROFILE, event->profile) ||
 	    mig_put_text(skb, MIG_MDEV_A_EVENT_TENANT, event->tenant))
 		return true;

@@ -13,15 +13,13 @@ enum mig_group {
 };
 
 extern struct genl_family mig_family;
-extern uuid_t mig_epoch;
+extern char mig_epoch[UUID_STRING_LEN + 1];
 
 /* Fills in the attributes of one message. Returns true if they did not fit. */
 typedef bool mig_put_fn(struct sk_buff *skb, const void *object);
 
 int mig_put_message(struct sk_buff *skb, const struct netlink_callback *cb, u8 cmd,
 		    mig_put_fn *put, const void *object);
-bool mig_put_epoch(struct sk_buff *skb, int type);
-bool mig_put_guid(struct sk_buff *skb, int type, const guid_t *guid);
 bool mig_put_text(struct sk_buff *skb, int type, const char *text);
 bool mig_put_lease(struct sk_buff *skb, const void *event);
 bool mig_put_event(struct sk_buff *skb, const void *event);

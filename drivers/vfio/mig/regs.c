@@ -26,12 +26,9 @@ static bool channel_reg(const struct mig_channels *set, u32 pos, u32 reg, u32 *i
 static u32 read_identity(const struct mig_event *record, u32 pos)
 {
 	__le32 words[(MIG_SLICE_BYTES + MIG_PROFILE_BYTES) / REG_SIZE];
-	char text[UUID_STRING_LEN + 1];
 
 	BUILD_BUG_ON(sizeof(words) != MIG_REG_PROFILE + MIG_PROFILE_BYTES - MIG_REG_SLICE);
-	/* An mdev's guid_t has its first three fields byte-swapped. */
-	snprintf(text, sizeof(text), "%pUl", &record->slice);
-	uuid_parse(text, (uuid_t *)words);
+	uuid_parse(record->slice, (uuid_t *)words);
 	strscpy_pad((char *)words + MIG_SLICE_BYTES, record->profile, MIG_PROFILE_BYTES);
 	return le32_to_cpu(words[array_index_nospec(pos / REG_SIZE, ARRAY_SIZE(words))]);
 }

@@ -20,7 +20,7 @@ static bool is_pinned(const struct mig_slice *slice)
 
 static void describe(const struct mig_slice *slice, struct mig_event *event)
 {
-	event->slice = slice->uuid;
+	memcpy(event->slice, slice->name, sizeof(event->slice));
 	strscpy(event->gpu, slice->gpu->catalogue.uuid, sizeof(event->gpu));
 	strscpy(event->profile, mig_slice_profile(slice)->name, sizeof(event->profile));
 	strscpy(event->tenant, slice->tenant, sizeof(event->tenant));
@@ -199,12 +199,12 @@ void mig_slices_retry(struct mig_gpu *gpu)
 }
 
 /* @slice must be zeroed. */
-int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const guid_t *uuid)
+int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const char *name)
 {
 	int ret = -ENOSPC;
 
 	slice->gpu = gpu;
-	slice->uuid = *uuid;
+	strscpy(slice->name, name, sizeof(slice->name));
 	slice->shape = shape;
 
 	mutex_lock(&gpu->lock);
@@ -270,14 +270,14 @@ void mig_slice_close(struct mig_slice *slice)
 	mutex_unlock(&gpu->lock);
 }
 
-struct mig_slice *mig_slice_find(struct mig_gpu *gpu, const guid_t *uuid)
+struct mig_slice *mig_slice_find(struct mig_gpu *gpu, const char *name)
 {
 	struct mig_slice *slice;
 
 	lockdep_assert_held(&gpu->lock);
 
 	for_each_slice(slice, gpu)
-		if (guid_equal(&slice->uuid, uuid))
+		if (!strcasecmp(slice->name, name))
 			return slice;
 	return NULL;
 }

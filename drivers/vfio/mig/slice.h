@@ -8,7 +8,7 @@
 /**
  * struct mig_slice - an mdev; guarded by its GPU's lock
  * @gpu: never changes
- * @uuid: never changes
+ * @name: the mdev's UUID; never changes
  * @shape: its profile's index; never changes
  * @start: its first slot, or MIG_NOWHERE if blockers have left it no place
  * @node: in the GPU's list
@@ -21,7 +21,7 @@
  */
 struct mig_slice {
 	struct mig_gpu *gpu;
-	guid_t uuid;
+	char name[UUID_STRING_LEN + 1];
 	u8 shape;
 	u8 start;
 	struct list_head node;
@@ -44,7 +44,7 @@ static inline u32 mig_slice_size(const struct mig_slice *slice)
 }
 
 /* These take the GPU's lock. */
-int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const guid_t *uuid);
+int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const char *name);
 void mig_slice_del(struct mig_slice *slice);
 int mig_slice_open(struct mig_slice *slice);
 void mig_slice_close(struct mig_slice *slice);
@@ -52,7 +52,7 @@ void mig_slice_close(struct mig_slice *slice);
 /* These need it. */
 bool mig_gpu_is_offering(const struct mig_gpu *gpu);
 u32 mig_gpu_available(struct mig_gpu *gpu, u8 shape);
-struct mig_slice *mig_slice_find(struct mig_gpu *gpu, const guid_t *uuid);
+struct mig_slice *mig_slice_find(struct mig_gpu *gpu, const char *name);
 int mig_slice_report(struct mig_slice *slice, u64 generation, u32 state, const char *text,
 		     struct netlink_ext_ack *extack);
 void mig_slice_error(struct mig_gpu *gpu, struct mig_slice *slice, u32 xid, const char *reason);

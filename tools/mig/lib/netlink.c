@@ -34,11 +34,11 @@ int nl_fail(int error, const char *message)
 
 static void decode(const struct nlattr *attr, const struct field *field, void *object)
 {
-	size_t len = mnl_attr_get_payload_len(attr);
-	const char *payload = mnl_attr_get_payload(attr);
+	const char *payload = (const char *)attr + NLA_HDRLEN;
+	size_t len = attr->nla_len - NLA_HDRLEN;
 	char *member;
 
-	while (field->attr && field->attr != mnl_attr_get_type(attr))
+	while (field->attr && field->attr != (attr->nla_type & NLA_TYPE_MASK))
 		field++;
 	if (!field->attr)
 		return;
@@ -50,16 +50,25 @@ static void decode(const struct nlattr *attr, const struct field *field, void *o
 		*(bool *)member = true;
 	else if (field->kind == FIELD_STRING)
 		*(char *)mempcpy(member, payload, MIN(len, field->size - 1)) = '\0';
+	else if (len == field->size && len == sizeof(uint64_t))
+		memcpy(member, payload, sizeof(uint64_t));
+	else if (len == field->size && len == sizeof(uint32_t))
+		memcpy(member, payload, sizeof(uint32_t));
 	else if (len == field->size)
 		memcpy(member, payload, len);
 }
 
-static void decode_all(const void *payload, size_t len, const struct field *fields, void *object)
+/* libmnl's iterator makes five calls into the library for each attribute of the journal. */
+static void decode_all(const char *payload, size_t len, const struct field *fields, void *object)
 {
-	const struct nlattr *attr;
+	for (size_t at = 0; at + NLA_HDRLEN <= len;) {
+		const struct nlattr *attr = (const void *)(payload + at);
 
-	mnl_attr_for_each_payload(payload, len)
+		if (attr->nla_len < NLA_HDRLEN || attr->nla_len > len - at)
+			return;
 		decode(attr, fields, object);
+		at += NLA_ALIGN(attr->nla_len);
+	}
 }
 
 static void decode_from(const struct nlmsghdr *msg, size_t offset, const struct field *fields,
