@@ -42,6 +42,7 @@ struct db_backend {
 	int64_t (*finish)(struct db *db);
 	int64_t (*number)(struct db *db, int column);
 	const char *(*text)(struct db *db, int column);
+	const void *(*blob)(struct db *db, int column, size_t *len);
 	/* Lists the names of the tables. */
 	const char *tables;
 };

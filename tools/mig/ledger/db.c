@@ -180,3 +180,8 @@ const char *db_text(struct db *db, int column)
 {
 	return db->backend->text(db, column) ?: "";
 }
+
+const void *db_blob(struct db *db, int column, size_t *len)
+{
+	return db->backend->blob(db, column, len);
+}

@@ -14,14 +14,16 @@
 
 struct db;
 
-/* An integer if @text is NULL. */
+/* Text, or @number bytes at @blob, or else an integer. Only SQLite has blobs. */
 struct db_arg {
 	const char *text;
+	const void *blob;
 	int64_t number;
 };
 
 #define TEXT(value)	{ .text = (value) }
 #define INT(value)	{ .number = (int64_t)(value) }
+#define BLOB(data, len)	{ .blob = (data), .number = (int64_t)(len) }
 #define DB_ARGS(...)	(const struct db_arg[]){ __VA_ARGS__ }, \
 			sizeof((const struct db_arg[]){ __VA_ARGS__ }) / sizeof(struct db_arg)
 #define DB_NO_ARGS	NULL, 0
@@ -57,6 +59,7 @@ bool db_next(struct db *db);
 /* NULL reads as 0 or as empty. Text lasts until the next call that moves on. */
 int64_t db_int(struct db *db, int column);
 const char *db_text(struct db *db, int column);
+const void *db_blob(struct db *db, int column, size_t *len);
 #define db_copy(db, column, array)	copy_string(array, db_text(db, column), sizeof(array))
 
 #endif

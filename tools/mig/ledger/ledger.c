@@ -43,17 +43,28 @@ static const struct {
 	      "WHERE state = 'open' AND decision = 'granted' AND revoked = 0"),
 };
 
+static const char *const host_schema[] = {
+	"CREATE TABLE inbox (id integer PRIMARY KEY, epoch" STRING ", seq" NUMBER ", records" NUMBER
+	", messages blob NOT NULL)",
+	"CREATE TABLE snapshots (id integer PRIMARY KEY AUTOINCREMENT, epoch" STRING ", seq" NUMBER
+	", type" STRING ", time_ns" NUMBER ", needed" NUMBER ", delivered" NUMBER
+	", data" STRING ")",
+};
+
 static void create(struct db *db, const char *role)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(schema); i++)
 		db_run(db, db->backend == &sqlite_backend ? schema[i].sqlite : schema[i].postgres,
 		       DB_NO_ARGS);
-	if (!strcmp(role, LEDGER_HOST))
-		db_run(db, "CREATE TABLE snapshots (id integer PRIMARY KEY AUTOINCREMENT, epoch"
-		       STRING ", seq" NUMBER ", type" STRING ", time_ns" NUMBER ", needed" NUMBER
-		       ", delivered" NUMBER ", data" STRING ")", DB_NO_ARGS);
+	for (size_t i = 0; i < ARRAY_SIZE(host_schema) && !strcmp(role, LEDGER_HOST); i++)
+		db_run(db, host_schema[i], DB_NO_ARGS);
 	db_run(db, "INSERT INTO mig_ledger (version, role) VALUES ($1, $2)",
 	       DB_ARGS(INT(LEDGER_VERSION), TEXT(role)));
+}
+
+static bool has_role(struct db *db, const char *role)
+{
+	return db_value(db, "SELECT count(*) FROM mig_ledger WHERE role = $1", DB_ARGS(TEXT(role)));
 }
 
 static void check_version(struct db *db, const char *role)
@@ -63,8 +74,7 @@ static void check_version(struct db *db, const char *role)
 	if (version != LEDGER_VERSION)
 		db_fail(db, "its schema has version %" PRId64 " and this program knows %d; %s",
 			version, LEDGER_VERSION, "use the release of mig-mdev that wrote it");
-	if (role && !db_value(db, "SELECT count(*) FROM mig_ledger WHERE role = $1",
-			      DB_ARGS(TEXT(role))))
+	if (role && !has_role(db, role))
 		db_fail(db, "it is not a %s ledger; give the meter and the server one each", role);
 }
 
@@ -105,6 +115,13 @@ void ledger_begin(struct db *db, const char *role)
 	if (role && db_commit(db))
 		db_begin(db);
 	db->checked = !db_failed(db);
+}
+
+int64_t ledger_backlog(struct db *db)
+{
+	if (!has_role(db, LEDGER_HOST))
+		return 0;
+	return db_value(db, "SELECT sum(records) FROM inbox", DB_NO_ARGS);
 }
 
 bool ledger_healthy(const char *location, char *report, size_t size)

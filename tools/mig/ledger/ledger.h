@@ -21,6 +21,9 @@ void ledger_make_dir(const char *location);
  */
 void ledger_begin(struct db *db, const char *role);
 
+/* How many records are in a host's inbox, and so not yet in the other tables. */
+int64_t ledger_backlog(struct db *db);
+
 /*
  * Whether the ledger opens, has this version and is not damaged. @report gets
  * one line: the fault, or else what the ledger holds. Changes nothing.

@@ -128,14 +128,21 @@ static void sqlite_release(void *prepared)
 	sqlite3_finalize(prepared);
 }
 
+static int bind_arg(sqlite3_stmt *statement, int index, const struct db_arg *arg)
+{
+	if (arg->text)
+		return sqlite3_bind_text(statement, index, arg->text, -1, SQLITE_STATIC);
+	if (arg->blob)
+		return sqlite3_bind_blob64(statement, index, arg->blob, arg->number, SQLITE_STATIC);
+	return sqlite3_bind_int64(statement, index, arg->number);
+}
+
 static void sqlite_start(struct db *db, void *prepared, const struct db_arg *args, size_t count)
 {
 	int status = SQLITE_OK;
 
 	for (int i = 0; i < (int)count && status == SQLITE_OK; i++)
-		status = args[i].text ?
-			 sqlite3_bind_text(prepared, i + 1, args[i].text, -1, SQLITE_STATIC) :
-			 sqlite3_bind_int64(prepared, i + 1, args[i].number);
+		status = bind_arg(prepared, i + 1, &args[i]);
 	if (check(db, status))
 		db->running = prepared;
 }
@@ -163,6 +170,18 @@ static const char *sqlite_text(struct db *db, int column)
 	return (const char *)sqlite3_column_text(db->running, column);
 }
 
+static const void *sqlite_blob(struct db *db, int column, size_t *len)
+{
+	const void *blob = sqlite3_column_blob(db->running, column);
+
+	*len = sqlite3_column_bytes(db->running, column);
+	if (*len && !blob) {
+		check(db, SQLITE_NOMEM);
+		*len = 0;
+	}
+	return blob;
+}
+
 const struct db_backend sqlite_backend = {
 	.connect = sqlite_connect,
 	.disconnect = sqlite_disconnect,
@@ -175,5 +194,6 @@ const struct db_backend sqlite_backend = {
 	.finish = sqlite_finish,
 	.number = sqlite_number,
 	.text = sqlite_text,
+	.blob = sqlite_blob,
 	.tables = "SELECT name FROM sqlite_schema WHERE type = 'table'",
 };

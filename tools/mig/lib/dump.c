@@ -241,6 +241,19 @@ int mig_list_channels(struct mig_nl *nl, struct mig_channel **channels)
 	return dump(nl, MIG_MDEV_CMD_CHANNEL_GET, channel_fields, &blank, sizeof(blank), channels);
 }
 
+void mig_decode_event(const struct nlmsghdr *msg, struct mig_event *event)
+{
+	*event = blank_event;
+	decode_message(msg, event_fields, event);
+}
+
+int mig_replay_raw(struct mig_nl *nl, uint64_t seq, mig_message_fn *each, void *arg)
+{
+	mnl_attr_put_u64(nl_request(nl, MIG_MDEV_CMD_EVENT_GET, NLM_F_DUMP), MIG_MDEV_A_EVENT_SEQ,
+			 seq);
+	return nl_exchange(nl, each, arg);
+}
+
 struct replay {
 	void (*each)(const struct mig_event *event, void *arg);
 	void *arg;
@@ -248,10 +261,10 @@ struct replay {
 
 static void replay_one(const struct nlmsghdr *msg, void *arg)
 {
-	struct mig_event event = blank_event;
 	struct replay *replay = arg;
+	struct mig_event event;
 
-	decode_message(msg, event_fields, &event);
+	mig_decode_event(msg, &event);
 	replay->each(&event, replay->arg);
 }
 
@@ -260,9 +273,7 @@ int mig_replay(struct mig_nl *nl, uint64_t seq,
 {
 	struct replay replay = { each, arg };
 
-	mnl_attr_put_u64(nl_request(nl, MIG_MDEV_CMD_EVENT_GET, NLM_F_DUMP), MIG_MDEV_A_EVENT_SEQ,
-			 seq);
-	return nl_exchange(nl, replay_one, &replay);
+	return mig_replay_raw(nl, seq, replay_one, &replay);
 }
 
 static void decode_total(const struct nlattr *attr, void *object)
@@ -292,9 +303,15 @@ static const struct field snapshot_fields[] = {
 	{}
 };
 
-static void decode_snapshot(const struct nlmsghdr *msg, void *snapshot)
+void mig_decode_snapshot(const struct nlmsghdr *msg, void *snapshot)
 {
 	decode_message(msg, snapshot_fields, snapshot);
+}
+
+int mig_snapshot_raw(struct mig_nl *nl, mig_message_fn *each, void *arg)
+{
+	nl_request(nl, MIG_MDEV_CMD_SNAPSHOT_GET, NLM_F_DUMP);
+	return nl_exchange(nl, each, arg);
 }
 
 int mig_snapshot(struct mig_nl *nl, struct mig_snapshot *snapshot)
@@ -302,8 +319,7 @@ int mig_snapshot(struct mig_nl *nl, struct mig_snapshot *snapshot)
 	int ret;
 
 	*snapshot = (struct mig_snapshot){};
-	nl_request(nl, MIG_MDEV_CMD_SNAPSHOT_GET, NLM_F_DUMP);
-	ret = nl_exchange(nl, decode_snapshot, snapshot);
+	ret = mig_snapshot_raw(nl, mig_decode_snapshot, snapshot);
 	if (ret)
 		mig_snapshot_free(snapshot);
 	return ret;

@@ -152,6 +152,15 @@ int mig_replay(struct mig_nl *nl, uint64_t seq,
 int mig_snapshot(struct mig_nl *nl, struct mig_snapshot *snapshot);
 void mig_snapshot_free(struct mig_snapshot *snapshot);
 
+/* The same two dumps, message by message, for a caller that stores them as they are. */
+struct nlmsghdr;
+typedef void mig_message_fn(const struct nlmsghdr *msg, void *arg);
+int mig_replay_raw(struct mig_nl *nl, uint64_t seq, mig_message_fn *each, void *arg);
+int mig_snapshot_raw(struct mig_nl *nl, mig_message_fn *each, void *arg);
+void mig_decode_event(const struct nlmsghdr *msg, struct mig_event *event);
+/* Adds one message to a struct mig_snapshot that began zeroed. */
+void mig_decode_snapshot(const struct nlmsghdr *msg, void *snapshot);
+
 /* The spec's names for its enums, or "unknown". */
 const char *mig_gpu_state_name(uint32_t state);
 const char *mig_gpu_health_name(uint32_t health);

@@ -122,7 +122,7 @@ static int result(const struct nlmsghdr *msg)
 	return nl_fail(error, *extack.text ? extack.text : NULL);
 }
 
-int nl_exchange(struct mig_nl *nl, void (*each)(const struct nlmsghdr *msg, void *arg), void *arg)
+int nl_exchange(struct mig_nl *nl, mig_message_fn *each, void *arg)
 {
 	const struct nlmsghdr *msg = (const void *)nl->buf;
 

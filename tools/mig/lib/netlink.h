@@ -28,6 +28,6 @@ int nl_fail(int error, const char *message);
 /* Starts a request in @nl's buffer, which holds the largest catalogue. */
 struct nlmsghdr *nl_request(struct mig_nl *nl, uint8_t cmd, uint16_t flags);
 /* Sends it, and calls @each, if given, for each reply. */
-int nl_exchange(struct mig_nl *nl, void (*each)(const struct nlmsghdr *msg, void *arg), void *arg);
+int nl_exchange(struct mig_nl *nl, mig_message_fn *each, void *arg);
 
 #endif

@@ -1,24 +1,27 @@
 // SPDX-License-Identifier: MIT
 /*
- * Copies the journal into the ledger. Each round takes a snapshot first and then
+ * Copies the journal into the inbox. Each round takes a snapshot first and then
  * the records up to it, so that whatever the ring has overwritten is exactly
  * what the snapshot's totals have and the records do not.
  */
 #include <err.h>
 #include <errno.h>
-#include <inttypes.h>
+#include <linux/netlink.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ledger/intake.h"
 #include "meter.h"
+
+#define PARCEL_RECORDS	256
 
 static struct mig_nl *kernel, *hints;
 static struct mig_snapshot latest;
+static struct parcel latest_parcel;
 static struct trouble trouble;
 
 struct round {
-	struct intake intake;
+	struct db *db;
+	struct parcel parcel;
 	uint64_t records;
 };
 
@@ -37,13 +40,27 @@ const struct mig_snapshot *journal_snapshot(void)
 	return &latest;
 }
 
+static void forget_snapshot(void)
+{
+	mig_snapshot_free(&latest);
+	free(latest_parcel.messages);
+	latest_parcel = (struct parcel){};
+}
+
 void journal_close(void)
 {
 	mig_close(hints);
 	mig_close(kernel);
 	hints = NULL;
 	kernel = NULL;
-	mig_snapshot_free(&latest);
+	forget_snapshot();
+}
+
+static void take_snapshot_part(const struct nlmsghdr *msg, void *unused)
+{
+	mig_decode_snapshot(msg, &latest);
+	parcel_append(&latest_parcel, msg, NLMSG_ALIGN(msg->nlmsg_len));
+	latest_parcel.seq = latest.seq;
 }
 
 static bool take_snapshot(void)
@@ -54,16 +71,17 @@ static bool take_snapshot(void)
 	/* The sockets belong to one load of the module; the next may have other ids. */
 	if (kernel) {
 		memcpy(epoch, latest.epoch, sizeof(epoch));
-		mig_snapshot_free(&latest);
+		forget_snapshot();
 		mig_drain(hints);
-		if (!mig_snapshot(kernel, &latest) && !strcmp(epoch, latest.epoch))
+		if (!mig_snapshot_raw(kernel, take_snapshot_part, NULL) &&
+		    !strcmp(epoch, latest.epoch))
 			return true;
 		journal_close();
 	}
 
 	hints = mig_subscribe(MIG_MDEV_MCGRP_EVENTS);
 	kernel = hints ? mig_open() : NULL;
-	ret = kernel ? mig_snapshot(kernel, &latest) : -errno;
+	ret = kernel ? mig_snapshot_raw(kernel, take_snapshot_part, NULL) : -errno;
 	if (ret == -EPERM)
 		errx(EXIT_FAILURE, "reading the journal needs CAP_NET_ADMIN; run this as root");
 	if (ret)
@@ -71,67 +89,52 @@ static bool take_snapshot(void)
 	return !ret;
 }
 
-/* The module has been loaded again, so no lease of an earlier epoch is still open. */
-static void end_old_epochs(struct db *db)
+static void store_parcel(struct round *round)
 {
-	while (!db_failed(db)) {
-		char epoch[MIG_UUID_TEXT];
-		struct intake intake;
-		int64_t closed;
-
-		db_query(db, "SELECT epoch FROM epochs WHERE ended = 0 AND epoch <> $1",
-			 DB_ARGS(TEXT(latest.epoch)));
-		if (!db_next(db))
-			return;
-		db_copy(db, 0, epoch);
-		intake_start(&intake, db, settings.host, epoch);
-		intake.ended = true;
-		closed = intake_finish(&intake);
-		outbox_add_epoch_end(db, epoch, intake.seq, intake.snapshot_ns);
-		if (closed)
-			say("epoch %s ended with %" PRId64 " leases open; %s", epoch, closed,
-			    "they are closed at their last snapshot, as estimated");
-	}
+	if (round->parcel.records)
+		inbox_add(round->db, latest.epoch, &round->parcel);
+	round->records += round->parcel.records;
+	round->parcel.records = 0;
+	round->parcel.len = 0;
 }
 
-static void take_event(const struct mig_event *event, void *arg)
+static void take_record(const struct nlmsghdr *msg, void *arg)
 {
 	struct round *round = arg;
+	struct mig_event event;
 
-	if (event->seq <= latest.seq && !strcmp(event->epoch, latest.epoch))
-		round->records += intake_event(&round->intake, event);
+	mig_decode_event(msg, &event);
+	if (event.seq > latest.seq || strcmp(event.epoch, latest.epoch) != 0)
+		return;
+	parcel_append(&round->parcel, msg, NLMSG_ALIGN(msg->nlmsg_len));
+	round->parcel.seq = event.seq;
+	if (++round->parcel.records == PARCEL_RECORDS)
+		store_parcel(round);
 }
 
 bool journal_drain(struct db *db, bool store_snapshot)
 {
 	static char stored_epoch[MIG_UUID_TEXT];
-	struct round round = {};
-	uint64_t missed = 0, from;
+	struct round round = { .db = db };
+	uint64_t from;
 
 	if (!take_snapshot())
 		return trouble_report(&trouble, "%s", mig_error());
 
 	ledger_begin(db, LEDGER_HOST);
-	if (strcmp(stored_epoch, latest.epoch) != 0) {
-		end_old_epochs(db);
-		store_snapshot = true;
-	}
-	intake_start(&round.intake, db, settings.host, latest.epoch);
-	from = round.intake.seq;
-	if (!db_failed(db) && from < latest.seq && mig_replay(kernel, from + 1, take_event, &round))
+	from = inbox_last_seq(db, latest.epoch);
+	if (!db_failed(db) && from < latest.seq &&
+	    mig_replay_raw(kernel, from + 1, take_record, &round))
 		db_fail(db, "cannot read the journal: %s", mig_error());
-	if (store_snapshot || from + round.records < latest.seq) {
-		missed = intake_snapshot(&round.intake, &latest);
-		outbox_add_snapshot(db, &latest, missed);
-	}
-	intake_finish(&round.intake);
+	store_parcel(&round);
+	free(round.parcel.messages);
+	if (store_snapshot || from + round.records < latest.seq ||
+	    strcmp(stored_epoch, latest.epoch) != 0)
+		inbox_add(db, latest.epoch, &latest_parcel);
 	if (!db_commit(db))
 		return trouble_report(&trouble, "%s; the records wait in the kernel", db_error(db));
 
 	memcpy(stored_epoch, latest.epoch, sizeof(stored_epoch));
 	trouble_over(&trouble, "recording again");
-	if (missed)
-		say("%" PRIu64 " records were overwritten; their seconds are kept as a gap. %s",
-		    missed, "The module's journal_records sets how many it holds");
 	return true;
 }

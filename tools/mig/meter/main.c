@@ -173,9 +173,30 @@ static uint64_t prune(struct db *db)
 	return monotonic_ms() + (more ? 0 : earlier(settings.retention_ms, PRUNE_MS));
 }
 
+/* Returns when to go on. */
+static uint64_t enter_some(struct db *db)
+{
+	bool more;
+
+	if (!inbox_enter(db, &more))
+		return monotonic_ms() + RETRY_MS;
+	delivery_wake(false);
+	return more ? 0 : NEVER;
+}
+
+static bool enter_all(struct db *db)
+{
+	bool more = true;
+
+	while (more)
+		if (!inbox_enter(db, &more))
+			return false;
+	return true;
+}
+
 static void serve(struct db *db, int signals)
 {
-	uint64_t snapshot_ms = 0, drain_ms = 0, prune_ms = 0;
+	uint64_t snapshot_ms = 0, drain_ms = 0, enter_ms = 0, prune_ms = 0;
 	bool drained = false;
 
 	for (;;) {
@@ -195,17 +216,19 @@ static void serve(struct db *db, int signals)
 				verdicts_asked(now);
 			}
 			if (drained)
-				delivery_wake(false);
+				enter_ms = 0;
 			else
 				drain_ms = monotonic_ms() + RETRY_MS;
 		}
+		if (now >= enter_ms)
+			enter_ms = enter_some(db);
 		if (now >= prune_ms)
 			prune_ms = prune(db);
 
 		fds[1].fd = journal_fd();
 		if (drained)
 			drain_ms = earlier(snapshot_ms, verdicts_deadline());
-		delivery_poll(fds, 1 + drained, earlier(drain_ms, prune_ms));
+		delivery_poll(fds, 1 + drained, earlier(drain_ms, earlier(enter_ms, prune_ms)));
 		if (fds[0].revents)
 			return;
 		if (drained)
@@ -241,6 +264,7 @@ int main(int argc, char **argv)
 
 	if (settings.once) {
 		done = journal_drain(db, true);
+		done &= enter_all(db);
 		flush(&signals, NEVER);
 		done &= delivery_state() == DELIVERY_DONE;
 		while (prune(db) <= monotonic_ms())
@@ -249,6 +273,7 @@ int main(int argc, char **argv)
 		serve(db, signals.fd);
 		/* Without the module there is nothing to lose. */
 		done = journal_drain(db, true) || !journal_kernel();
+		done &= enter_all(db);
 		flush(NULL, monotonic_ms() + LAST_CALL_MS);
 	}
 

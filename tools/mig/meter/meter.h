@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The meter is one thread. The ledger stands between its two halves: journal.c
- * fills it from the kernel, and delivery.c sends on what outbox.c finds there.
- * Both cursors are in the ledger, so the meter may be killed at any moment.
+ * The meter is one thread, and the ledger stands between its stages. journal.c
+ * commits what the kernel has to the inbox, inbox.c enters that in the tables,
+ * and delivery.c sends on what outbox.c finds there. Every cursor is in the
+ * ledger, so the meter may be killed at any moment.
  */
 #ifndef METER_H
 #define METER_H
@@ -28,7 +29,7 @@ extern struct settings settings;
 
 /* journal.c */
 
-/* Brings the ledger up to the kernel, and says why if it cannot. */
+/* Brings the inbox up to the kernel, and says why if it cannot. */
 bool journal_drain(struct db *db, bool store_snapshot);
 /* Readable when there is more to drain. -1 while the module is not loaded. */
 int journal_fd(void);
@@ -36,6 +37,22 @@ int journal_fd(void);
 struct mig_nl *journal_kernel(void);
 const struct mig_snapshot *journal_snapshot(void);
 void journal_close(void);
+
+/* inbox.c */
+
+/* Netlink messages: @records records up to @seq or, if that is 0, the snapshot at @seq. */
+struct parcel {
+	char *messages;
+	size_t len, room;
+	uint64_t seq, records;
+};
+
+void parcel_append(struct parcel *parcel, const void *messages, size_t len);
+/* Both inside a transaction. The last seq counts what has been entered too. */
+void inbox_add(struct db *db, const char *epoch, const struct parcel *parcel);
+uint64_t inbox_last_seq(struct db *db, const char *epoch);
+/* Enters the oldest parcels, and says why if it cannot. Sets @more if it may have left some. */
+bool inbox_enter(struct db *db, bool *more);
 
 /* outbox.c */
 

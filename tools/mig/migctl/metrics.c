@@ -175,6 +175,8 @@ static void ledger_metrics(const char *location)
 		while (db_next(db))
 			sample(LABELS("host", db_text(db, 0)), db_int(db, 1));
 	}
+	family("ledger_inbox_records", "Records that the meter has stored but not yet entered.");
+	sample(NULL, ledger_backlog(db));
 	period_close(db);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,7 +38,7 @@ struct db *period_open(struct period *period)
 {
 	struct db *db = db_new(period->ledger ?: LEDGER_DEFAULT, false);
 	char text[TIME_TEXT];
-	int64_t pruned_ns;
+	int64_t pruned_ns, backlog;
 
 	if (!set_time_zone(period->zone ?: "UTC"))
 		usage_error("--timezone takes a name such as UTC or Europe/Berlin, not \"%s\"",
@@ -52,6 +53,10 @@ struct db *period_open(struct period *period)
 	if (period->from_ns < pruned_ns)
 		warnx("the meter has pruned use that ended before %s; the fleet's ledger has it",
 		      format_time(pruned_ns, text));
+	backlog = ledger_backlog(db);
+	if (backlog)
+		warnx("this leaves out the newest %" PRId64 " records; mig-meter has yet to enter them",
+		      backlog);
 	if (period->host && !db_value(db, "SELECT count(*) FROM epochs WHERE host = $1",
 				      DB_ARGS(TEXT(period->host))))
 		db_fail(db, "it has no host %s; migctl usage --by host lists them", period->host);

@@ -28,6 +28,8 @@ from pairs import goal  # noqa: E402
 
 HOSTS = 1000
 BATCHES = 5
+ENTERED = "SELECT max(seq) FROM epochs"
+COMMITTED = f"SELECT coalesce((SELECT seq FROM inbox ORDER BY id DESC LIMIT 1), ({ENTERED}))"
 
 
 def timed(*argv):
@@ -36,27 +38,75 @@ def timed(*argv):
     return time.monotonic() - start
 
 
-def drain_in_test_host(directory):
+def await_record(ledger, sql, seq):
+    """Returns the time at which the query first reached that sequence number."""
+    deadline = time.monotonic() + 600
+    with closing(sqlite3.connect(f"file:{ledger}?mode=ro", uri=True)) as db:
+        while (db.execute(sql).fetchall()[0][0] or 0) < seq:
+            assert time.monotonic() < deadline, f"record {seq} is not in the ledger"
+            time.sleep(0.01)
+    return time.monotonic()
+
+
+def churn(slice_, leases):
+    """Returns the seconds that the loop took."""
+    return int(run(BUILD / "testing/churn", slice_, leases, 0).stdout) / fleet.SECOND
+
+
+def newest_record():
     import rig
 
-    leases, rounds = 10000, 3
+    return rig.dump("snapshot-get")[0]["seq"]
+
+
+def drain_a_backlog(ledger):
+    """The loop runs with no listener to slow it, and the meter's start is charged to the meter."""
+    import rig
+
+    leases, rounds = 30000, 3
     rig.reload_module(journal_records=4 * leases)
     slice_ = rig.ready_slice()
-    meter = (fleet.METER, "--ledger", directory / "ledger.db", "--once")
-    run(*meter)
-    idle = min(timed(*meter) for _ in range(rounds))
-    fill, drain = [], []
+    run(fleet.METER, "--ledger", ledger, "--once")
+    fill, committed, entered = [], [], []
     for _ in range(rounds):
-        fill.append(int(run(BUILD / "testing/churn", slice_, leases, 0).stdout) / fleet.SECOND)
-        drain.append(timed(*meter) - idle)
-    assert fleet.query(directory / "ledger.db", "SELECT count(*) FROM leases") == [
-        (rounds * leases,)
-    ]
+        fill.append(churn(slice_, leases))
+        seq, start = newest_record(), time.monotonic()
+        meter = fleet.Daemon(ledger.parent, fleet.METER, "--ledger", ledger)
+        committed.append(await_record(ledger, COMMITTED, seq) - start)
+        entered.append(await_record(ledger, ENTERED, seq) - start)
+        meter.stop()
+    assert fleet.query(ledger, "SELECT count(*) FROM leases") == [(rounds * leases,)]
+    fill, committed, entered = map(min, (fill, committed, entered))
+    print(f"from the journal to the tables: {leases / entered:,.0f} leases/s, {fill / entered:.2f}x")
     return goal(
-        f"the meter drains {leases / min(drain):,.0f} leases/s and a tight loop makes "
-        f"{leases / min(fill):,.0f}/s: {min(fill) / min(drain):.2f}x, goal 1x or more",
-        min(drain) <= min(fill),
+        f"the meter drains {leases / committed:,.0f} leases/s and a tight loop makes "
+        f"{leases / fill:,.0f}/s: {fill / committed:.2f}x, goal 1x or more",
+        committed <= fill,
     )
+
+
+def drain_beside_the_loop(ledger):
+    import rig
+
+    leases = 100000
+    rig.reload_module()
+    slice_ = rig.ready_slice()
+    run(fleet.METER, "--ledger", ledger, "--once")
+    churn(slice_, 1)
+    meter = fleet.Daemon(ledger.parent, fleet.METER, "--ledger", ledger)
+    await_record(ledger, ENTERED, newest_record())
+    seconds = churn(slice_, leases)
+    meter.stop()
+    ((missed,),) = fleet.query(ledger, "SELECT missed FROM epochs")
+    return goal(
+        f"{leases:,} leases at {leases / seconds:,.0f}/s through the default journal: "
+        f"{missed:,} records overwritten, goal 0",
+        not missed and fleet.query(ledger, "SELECT count(*) FROM leases") == [(leases + 1,)],
+    )
+
+
+def drain_in_test_host(directory):
+    return drain_a_backlog(directory / "backlog.db") & drain_beside_the_loop(directory / "live.db")
 
 
 def drain(_):

@@ -5,9 +5,10 @@ import http.server
 import json
 import random
 import signal
+import sqlite3
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 
 import fleet
 import rig
@@ -75,6 +76,18 @@ class Meter(HostTest):
     def once(self, url=None, *options, status=0):
         return run(*self.command(url, "--once", *options), status=status)
 
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.ledger)) as db, db:
+            db.execute(statement)
+
+    @contextmanager
+    def inbox_held(self):
+        """Meanwhile the meter can commit records, but cannot enter them."""
+        self.once()
+        self.sql("CREATE TRIGGER hold BEFORE DELETE ON inbox BEGIN SELECT RAISE(FAIL, 'held'); END")
+        yield
+        self.sql("DROP TRIGGER hold")
+
     def assert_totals_agree(self):
         totals = {total["profile"]: [total[f] for f in SUMS] for total in listed("totals")}
         for ledger in (self.ledger, self.fleet):
@@ -129,6 +142,48 @@ class Meter(HostTest):
         self.assertIn("overwritten", self.once(server.url).stderr)
         self.assert_totals_agree()
 
+    def test_the_inbox_outlasts_the_ring_and_the_module(self):
+        def report(command):
+            return rig.migctl(command, "--ledger", self.ledger)
+
+        rig.reload_module(journal_records=512)
+        name = ready_slice()
+        with self.inbox_held():
+            for _ in range(5):
+                run(CHURN, name, 200, 0)
+                self.assertIn("wait in its inbox", self.once(status=1).stderr)
+            with Device(name):
+                self.once(status=1)
+            rig.reload_module()
+            run(CHURN, ready_slice(), 1, 0)
+            self.once(status=1)
+            self.assertIn("leaves out the newest 2005 records", report("usage").stderr)
+            self.assertIn("\nmig_mdev_ledger_inbox_records 2005\n", report("metrics").stdout)
+            rig.unload_module()
+
+        # No hint wakes this meter, and the backlog is several transactions long.
+        self.daemon(*self.command(self.server().url))
+        states = "SELECT state, count(*) FROM leases GROUP BY state ORDER BY state"
+        expected = [("ended", 1001), ("estimated", 1)]
+        wait_for(lambda: query(self.fleet, states) == expected, "the fleet's ledger")
+        self.assertEqual(query(self.ledger, states), expected)
+        self.assertEqual(query(self.ledger, "SELECT missed, ended FROM epochs ORDER BY ended"),
+                         [(0, 0), (0, 1)])  # fmt: skip
+        self.assertEqual(report("usage").stderr, "")
+
+    def test_a_damaged_inbox_costs_no_seconds(self):
+        name = ready_slice()
+        with self.inbox_held():
+            for _ in range(3):
+                run(CHURN, name, 10, 0)
+                self.once(status=1)
+        # Records and snapshots take turns, and the last of each stays whole.
+        damage = "x''", f"x'{'f0' * 999}'", "substr(messages, 1, 999)", "substr(messages, 1, 120)"
+        for row, messages in enumerate(damage, 1):
+            self.sql(f"UPDATE inbox SET messages = {messages} WHERE id = {row}")
+        self.assertIn("gap", self.once(self.server().url).stderr)
+        self.assert_totals_agree()
+
     def test_the_wall_clock_steps(self):
         server, name = self.server(), ready_slice()
         meter = self.daemon(*self.command(server.url, "--snapshot-interval", "0.2"))
@@ -148,11 +203,11 @@ class Meter(HostTest):
         wait_for(lambda: rig.migctl("usage", "--ledger", self.ledger, status=None).returncode == 0,
                  "the ledger")  # fmt: skip
         meter.process.send_signal(signal.SIGSTOP)
-        run(CHURN, name, 3, 0)
+        run(CHURN, name, 1000, 0)
         meter.process.terminate()
         meter.process.send_signal(signal.SIGCONT)
         self.assertEqual(meter.process.wait(), 0)
-        self.assertEqual(query(self.ledger, "SELECT state FROM leases"), [("ended",)] * 3)
+        self.assertEqual(query(self.ledger, "SELECT state FROM leases"), [("ended",)] * 1000)
 
     def test_a_crash_closes_leases_at_their_last_snapshot(self):
         server = self.server()
