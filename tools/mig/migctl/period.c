@@ -55,8 +55,8 @@ struct db *period_open(struct period *period)
 		      format_time(pruned_ns, text));
 	backlog = ledger_backlog(db);
 	if (backlog)
-		warnx("this leaves out the newest %" PRId64 " records; mig-meter has yet to enter them",
-		      backlog);
+		warnx("this leaves out the newest %" PRId64 " records; %s", backlog,
+		      "mig-meter has stored them, but has yet to enter them");
 	if (period->host && !db_value(db, "SELECT count(*) FROM epochs WHERE host = $1",
 				      DB_ARGS(TEXT(period->host))))
 		db_fail(db, "it has no host %s; migctl usage --by host lists them", period->host);

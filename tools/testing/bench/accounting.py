@@ -77,7 +77,7 @@ def drain_a_backlog(ledger):
         meter.stop()
     assert fleet.query(ledger, "SELECT count(*) FROM leases") == [(rounds * leases,)]
     fill, committed, entered = map(min, (fill, committed, entered))
-    print(f"from the journal to the tables: {leases / entered:,.0f} leases/s, {fill / entered:.2f}x")
+    print(f"all the way to the tables: {leases / entered:,.0f} leases/s, {fill / entered:.2f}x")
     return goal(
         f"the meter drains {leases / committed:,.0f} leases/s and a tight loop makes "
         f"{leases / fill:,.0f}/s: {fill / committed:.2f}x, goal 1x or more",
