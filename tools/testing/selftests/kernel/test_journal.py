@@ -81,6 +81,13 @@ class Journal(HostTest):
         with Device(ready_slice()), self.refused(errno.ESTALE, "epoch"):
             do("lease-set", epoch=epoch, lease=1, verdict="denied")
 
+    def test_uuids_are_taken_in_either_case(self):
+        name = ready_slice()
+        with Device(name):
+            do("lease-set", epoch=events()[0]["epoch"].upper(), lease=1, verdict="denied")
+            do("gpu-error", pci=rig.PCI[0], slice=name.upper(), reason="x")
+        self.assertEqual([event["slice"] for event in events("verdict", "error")], [name, name])
+
     def test_a_stalled_listener_delays_nothing_and_learns_what_it_missed(self):
         rig.reload_module(journal_records=16)
         name = ready_slice()
