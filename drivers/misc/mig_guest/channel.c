@@ -5,11 +5,14 @@
 #include <linux/module.h>
 #include <linux/poll.h>
 #include <linux/slab.h>
+#include <linux/workqueue.h>
 #include <linux/xarray.h>
 #include <uapi/linux/mig_pci.h>
 
 #include "channel.h"
 #include "compat.h"
+
+#define WATCH_PERIOD	(5 * HZ)
 
 /**
  * struct channel - a guest process's connection
@@ -20,6 +23,7 @@
  * @wait: for @rung and @error
  * @rung: by the worker, since the last read
  * @error: why it has ended, or 0
+ * @watch: reads the state now and then, while anyone is on @wait
  * @blanks: the pages that stand in for the window once the device is gone
  */
 struct channel {
@@ -30,6 +34,7 @@ struct channel {
 	wait_queue_head_t wait;
 	atomic_t rung;
 	atomic_t error;
+	struct delayed_work watch;
 	struct xarray blanks;
 };
 
@@ -69,14 +74,38 @@ static void end(struct channel *channel, int error)
 	wake_up_all(&channel->wait);
 }
 
-static irqreturn_t status_interrupt(int irq, void *arg)
+static void check_state(struct channel *channel)
 {
-	struct channel *channel = arg;
 	struct mig_guest *guest = channel->guest;
 
 	if (!atomic_read(&channel->error) &&
 	    readl(channel_reg(guest, channel->index, MIG_CHANNEL_STATE)) != MIG_CHANNEL_OPEN)
 		end(channel, status_error(guest) ?: -EPIPE);
+}
+
+/* Call this once on the wait queue, or a watch that is just ending may be the last. */
+static void keep_watch(struct channel *channel)
+{
+	queue_delayed_work(system_freezable_wq, &channel->watch, WATCH_PERIOD);
+}
+
+/* No interrupt tells a VM that it was restored from a snapshot, without its channels. */
+static void watch(struct work_struct *work)
+{
+	struct channel *channel = container_of(to_delayed_work(work), struct channel, watch);
+
+	if (!wq_has_sleeper(&channel->wait))
+		return;
+	down_read(&channel->guest->lock);
+	check_state(channel);
+	up_read(&channel->guest->lock);
+	if (!atomic_read(&channel->error))
+		keep_watch(channel);
+}
+
+static irqreturn_t status_interrupt(int irq, void *channel)
+{
+	check_state(channel);
 	return IRQ_HANDLED;
 }
 
@@ -159,7 +188,7 @@ static int connect(struct mig_guest *guest, struct channel *channel)
 	if (ret)
 		goto err_doorbell;
 	/* The host may have refused or ended it before the handler was there. */
-	status_interrupt(0, channel);
+	check_state(channel);
 	return 0;
 
 err_doorbell:
@@ -209,6 +238,7 @@ static int channel_open(struct inode *inode, struct file *file)
 	channel->guest = guest;
 	channel->mapping = file->f_mapping;
 	init_waitqueue_head(&channel->wait);
+	INIT_DELAYED_WORK(&channel->watch, watch);
 	xa_init(&channel->blanks);
 
 	down_write(&guest->lock);
@@ -231,6 +261,7 @@ static int channel_release(struct inode *inode, struct file *file)
 	unsigned long pgoff;
 	struct page *page;
 
+	cancel_delayed_work_sync(&channel->watch);
 	down_write(&guest->lock);
 	if (!guest->gone)
 		disconnect(channel);
@@ -244,8 +275,9 @@ static int channel_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static bool is_readable(struct channel *channel)
+static bool wait_is_over(struct channel *channel)
 {
+	keep_watch(channel);
 	return atomic_read(&channel->rung) || atomic_read(&channel->error);
 }
 
@@ -261,7 +293,7 @@ static ssize_t channel_read(struct file *file, char __user *buf, size_t count, l
 			return copy_to_user(buf, &one, sizeof(one)) ? -EFAULT : sizeof(one);
 		if (file->f_flags & O_NONBLOCK)
 			return -EAGAIN;
-		if (wait_event_interruptible(channel->wait, is_readable(channel)))
+		if (wait_event_interruptible(channel->wait, wait_is_over(channel)))
 			return -ERESTARTSYS;
 	}
 	return atomic_read(&channel->error);
@@ -290,6 +322,7 @@ static __poll_t channel_poll(struct file *file, poll_table *wait)
 	poll_wait(file, &channel->wait, wait);
 	/* Be on the queue before looking, or an interrupt in between wakes nobody. */
 	smp_mb();
+	keep_watch(channel);
 	if (atomic_read(&channel->error))
 		return EPOLLHUP | EPOLLIN | EPOLLRDNORM;
 	return atomic_read(&channel->rung) ? EPOLLIN | EPOLLRDNORM : 0;

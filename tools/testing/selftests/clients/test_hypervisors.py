@@ -2,8 +2,10 @@
 """What each hypervisor does to a slice in a VM's life, with the guest computing."""
 
 import os
+import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -182,9 +184,19 @@ class CloudHypervisor(Life, HostTest):
         self.let_go_with_a_remove_pending(lambda vm: vm.unplug())
 
     def test_snapshot_and_restore(self):
+        self.snapshot_and_restore(stall=False)
+
+    def test_restoring_a_process_that_waits_for_its_worker(self):
+        self.snapshot_and_restore(stall=True)
+
+    def snapshot_and_restore(self, stall):
         vm = self.boot(self.name)
         vm.send(FOREVER)
         vm.expect("round 3")
+        if stall:
+            (channel,) = rig.dump("channel-get")
+            os.kill(channel["pid"], signal.SIGSTOP)
+            time.sleep(5)
         vm.api("vm.pause")
         vm.api("vm.snapshot", destination_url=f"file://{vm.dir}")
         vm.kill()
@@ -193,5 +205,5 @@ class CloudHypervisor(Life, HostTest):
         restored = self.enterContext(hypervisors.RestoredCloudHypervisor(self.dir))
         restored.api("vm.restore", source_url=f"file://{vm.dir}")
         restored.api("vm.resume")
-        self.assertIn("failed: CUDA_ERROR", restored.finish(status=1))
+        self.assertIn("failed: CUDA_ERROR", restored.finish(status=1, timeout=60))
         self.compute(restored)
