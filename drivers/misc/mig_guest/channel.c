@@ -83,7 +83,7 @@ static void check_state(struct channel *channel)
 		end(channel, status_error(guest) ?: -EPIPE);
 }
 
-/* Call this once on the wait queue, or a watch that is just ending may be the last. */
+/* Join the wait queue first, or a watch that is just ending may be the last. */
 static void keep_watch(struct channel *channel)
 {
 	queue_delayed_work(system_freezable_wq, &channel->watch, WATCH_PERIOD);
