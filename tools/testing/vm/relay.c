@@ -26,6 +26,7 @@
 
 #define RIG_FAILED	125
 #define MAX_ARGS	4096
+#define BOOT_SECONDS	600
 
 enum kind { STDIN, STDOUT, STDERR, HELLO, CWD, ENV, ARG, RUN, EXIT };
 
@@ -161,6 +162,17 @@ static void send_command(char **argv, long argc)
 	_exit(0);
 }
 
+/* No test's time limit has begun yet. */
+static void await_boot(void)
+{
+	const char *limit = getenv("MIG_VM_BOOT_SECONDS");
+	struct timespec timeout = { .tv_sec = limit ? strtol(limit, NULL, 10) : BOOT_SECONDS };
+	struct pollfd watch = { .fd = line, .events = POLLIN };
+
+	if (!ppoll(&watch, 1, &timeout, NULL))
+		errx(RIG_FAILED, "the VM did not boot in %ld s", timeout.tv_sec);
+}
+
 static int outside(const char *log, long argc, char **argv)
 {
 	int status = -1;
@@ -168,6 +180,7 @@ static int outside(const char *log, long argc, char **argv)
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	vmm = start_vmm(log, argv + argc);
+	await_boot();
 	while (status < 0 && receive()) {
 		if (frame.kind == HELLO)
 			send_command(argv, argc);
