@@ -30,6 +30,7 @@ GUEST = TOP / "tools/testing/vm/guest"
 MATMUL = BUILD / "testing/matmul"
 SLICES = Path("/sys/bus/mdev/devices")
 PCI = [f"0000:00:{slot:02x}.0" for slot in range(0x10, 0x18)]
+SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 270, 1
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 CLOUD_HYPERVISOR = shutil.which(os.environ.get("CLOUD_HYPERVISOR", "cloud-hypervisor"))
 
@@ -60,6 +61,13 @@ def netlink():
 def new_socket():
     link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, ynl.Netlink.NETLINK_GENERIC)
     link.bind((0, 0))
+    return link
+
+
+def listen(group):
+    link = new_socket()
+    number = netlink().nlproto.genl_family["mcast"][group]
+    link.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, number)
     return link
 
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fails each allocation of an operation in turn, and insists that nothing is left of it."""
 
-import functools
+import bisect
+import errno
 import itertools
 import os
 import re
@@ -13,45 +14,65 @@ import vfio
 from rig import PCI, HostTest, dump, needs_debug_kernel
 from vfio import Device
 
-DEBUG = Path("/sys/kernel/debug")
+ALLOCATORS = [Path("/sys/kernel/debug", name) for name in ("failslab", "fail_page_alloc")]
+ANYWHERE = ("0", "f" * 16)
 
 
-@functools.cache
-def addresses(function):
-    symbols = Path("/proc/kallsyms").read_text()
-    return re.search(rf"(\w+) t {function}\n(\w+) ", symbols).groups()
+def set_filter(kind, addresses):
+    for allocator in ALLOCATORS:
+        for end, address in zip(("start", "end"), addresses, strict=True):
+            rig.write(allocator / f"{kind}-{end}", f"0x{address}")
 
 
 @needs_debug_kernel
 class Allocation(HostTest):
     def setUp(self):
         super().setUp()
-        for allocator in ("failslab", "fail_page_alloc"):
-            rig.write(DEBUG / allocator / "verbose", 0)
-            rig.write(DEBUG / allocator / "ignore-gfp-wait", 0)
-            # VFIO's own error path there warns, in vfio_group_release(), for any driver.
-            for end, address in zip(("start", "end"), addresses("vfio_create_group"), strict=True):
-                rig.write(DEBUG / allocator / f"reject-{end}", f"0x{address}")
-        rig.write(DEBUG / "fail_page_alloc/min-order", 0)
+        self.symbols = Path("/proc/kallsyms").read_text()
+        self.starts = sorted(line[:16] for line in self.symbols.splitlines())
+        self.control = os.open("/proc/thread-self/fail-nth", os.O_RDWR)
+        self.addCleanup(os.close, self.control)
+        for allocator in ALLOCATORS:
+            rig.write(allocator / "verbose", 0)
+            rig.write(allocator / "ignore-gfp-wait", 0)
+        rig.write(ALLOCATORS[1] / "min-order", 0)
+        # VFIO's own error path there warns, in vfio_group_release(), for any driver.
+        set_filter("reject", self.addresses("vfio_create_group"))
 
-    def fail_each(self, operation, check, least):
-        """check() is told whether the operation succeeded, and undoes it."""
-        control = os.open("/proc/thread-self/fail-nth", os.O_RDWR)
-        self.addCleanup(os.close, control)
-        failures = 0
-        for nth in itertools.count(1):
-            succeeded = False
-            os.pwrite(control, b"%d" % nth, 0)
-            with suppress(OSError):
-                operation()
-                succeeded = True
-            left = int(os.pread(control, 16, 0))
-            os.pwrite(control, b"0", 0)
-            failures += not check(succeeded)
-            if left:
-                break
-        self.assertTrue(succeeded)
-        self.assertGreaterEqual(failures, least)
+    def addresses(self, function):
+        name = re.search(rf" [tT] {function}\s", self.symbols)
+        self.assertIsNotNone(name, f"the kernel has no {function}()")
+        start = self.symbols[name.start() - 16 : name.start()]
+        return start, self.starts[bisect.bisect(self.starts, start)]
+
+    def fail_nth(self, nth, operation):
+        """Returns whether the operation succeeded, and whether it got as far as that."""
+        succeeded = False
+        os.pwrite(self.control, b"%d" % nth, 0)
+        with suppress(OSError):
+            operation()
+            succeeded = True
+        left = int(os.pread(self.control, 16, 0))
+        os.pwrite(self.control, b"0", 0)
+        return succeeded, not left
+
+    def fail_each(self, operation, check, *functions):
+        """check() is told whether the operation succeeded, and undoes it.
+
+        The allocators' own allocations shift the count from one try to the next, so a
+        walk can step over one. It cannot step over its first, so each of the functions
+        gets a walk that counts only the allocations under it.
+        """
+        for function in (*functions, None):
+            set_filter("require", self.addresses(function) if function else ANYWHERE)
+            results = []
+            for nth in itertools.count(1):
+                succeeded, reached = self.fail_nth(nth, operation)
+                results.append(check(succeeded))
+                if not reached:
+                    break
+            self.assertTrue(results[-1], function)
+            self.assertFalse(all(results), function)
 
     def test_registration(self):
         message = rig.encode("gpu-new", rig.catalogue())
@@ -68,7 +89,10 @@ class Allocation(HostTest):
             self.assertFalse(parent.exists())
             return made
 
-        self.fail_each(lambda: rig.netlink().sock.send(message), check, 20)
+        # The totals come first: once made, they stay.
+        self.fail_each(lambda: rig.netlink().sock.send(message), check,
+                       "mig_total_get", "mdev_register_parent", "mig_gpu_register",
+                       "gpu_new")  # fmt: skip
 
     def test_create(self):
         rig.register()
@@ -81,7 +105,8 @@ class Allocation(HostTest):
                 rig.remove(name)
             return created
 
-        self.fail_each(lambda: rig.create("big", name=name), check, 20)
+        self.fail_each(lambda: rig.create("big", name=name), check,
+                       "mig_probe", "vfio_register_emulated_iommu_dev")  # fmt: skip
 
     def test_open(self):
         device = self.enterContext(Device(rig.ready_slice()))
@@ -93,7 +118,8 @@ class Allocation(HostTest):
                 os.close(device.fds.pop())
             return opened
 
-        self.fail_each(device.open_again, check, 6)
+        self.fail_each(device.open_again, check, "mig_lease_alloc", "mig_channels_init",
+                       "mig_irqs_init", "mig_window_create")  # fmt: skip
         self.assertEqual(len(rig.events("checkout")), len(rig.events("checkin")))
 
     def test_attach_and_interrupts(self):
@@ -114,4 +140,14 @@ class Allocation(HostTest):
                 device.open_channel(0)
             return used
 
-        self.fail_each(use, check, 4)
+        self.fail_each(use, check, "memdup_user", "mig_irqs_set", "control_ioctl",
+                       "anon_inode_getfile")  # fmt: skip
+
+    def test_a_listener_learns_of_a_notification_that_could_not_be_made(self):
+        name = rig.ready_slice()
+        listener = self.enterContext(rig.listen("events"))
+        set_filter("require", self.addresses("mig_notify_event"))
+        self.assertEqual(self.fail_nth(1, lambda: Device(name).close()), (True, True))
+        with self.refused(errno.ENOBUFS):
+            listener.recv(4096)
+        self.assertEqual(len(rig.events("checkout", "checkin")), 2)

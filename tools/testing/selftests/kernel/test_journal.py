@@ -13,20 +13,12 @@ from common import BUILD, run
 from rig import HostTest, do, dump, events, listed, migctl, ready_slice
 from vfio import Device
 
-SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 270, 1
-
 
 def churn(name, count):
     run(BUILD / "testing/churn", name, count, 0)
 
 
 class Journal(HostTest):
-    def listen(self):
-        listener = self.enterContext(rig.new_socket())
-        group = rig.netlink().nlproto.genl_family["mcast"]["events"]
-        listener.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, group)
-        return listener
-
     def test_a_slices_life(self):
         name = ready_slice()
         before = time.time_ns()
@@ -91,7 +83,7 @@ class Journal(HostTest):
     def test_a_stalled_listener_delays_nothing_and_learns_what_it_missed(self):
         rig.reload_module(journal_records=16)
         name = ready_slice()
-        listener = self.listen()
+        listener = self.enterContext(rig.listen("events"))
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
         churn(name, 100)
         with self.refused(errno.ENOBUFS):

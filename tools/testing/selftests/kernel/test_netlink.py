@@ -16,7 +16,6 @@ from rig import PCI, HostTest, available, catalogue, create, do, dump, netlink, 
 
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 CAP_NET_ADMIN = 12
-SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 270, 1
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -149,7 +148,7 @@ class Privilege(HostTest):
             self.assertEqual(len(groups), 3)
             for group in groups.values() if number == errno.EPERM else ():
                 with self.refused(errno.EPERM):
-                    family.sock.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, group)
+                    family.sock.setsockopt(rig.SOL_NETLINK, rig.NETLINK_ADD_MEMBERSHIP, group)
 
         name = rig.ready_slice()
         before = state()
@@ -184,7 +183,7 @@ class Privilege(HostTest):
         def check(family):
             inside = family.sock
             group = family.nlproto.genl_family["mcast"]["events"]
-            inside.setsockopt(SOL_NETLINK, NETLINK_ADD_MEMBERSHIP, group)
+            inside.setsockopt(rig.SOL_NETLINK, rig.NETLINK_ADD_MEMBERSHIP, group)
             create("small")
             with self.refused(errno.EAGAIN):
                 inside.recv(4096, socket.MSG_DONTWAIT)
