@@ -2,6 +2,12 @@
 # shellcheck shell=bash
 # For the shell in the Debian system. The test puts the small guest in /mnt.
 
+GUEST_CPUS=1-2
+
+start_cpus() {
+	chcpu --enable "$GUEST_CPUS"
+}
+
 # await CMD...
 await() {
 	local deadline=$((SECONDS + 150))
@@ -36,7 +42,8 @@ in_guest() {
 # qemu SLICE ARGUMENT...
 qemu() {
 	new_console
-	qemu-system-x86_64 -accel kvm -cpu host -M q35 -m 384 -nodefaults -display none -no-reboot \
+	taskset -c "$GUEST_CPUS" \
+		qemu-system-x86_64 -accel kvm -cpu host -M q35 -m 384 -nodefaults -display none -no-reboot \
 		-serial pipe:/tmp/guest -device "vfio-pci,sysfsdev=/sys/bus/mdev/devices/$1" \
 		-daemonize "${@:2}"
 }
@@ -92,6 +99,7 @@ libvirt_guest() {
 		<domain type='kvm'>
 		  <name>guest</name>
 		  <memory unit='MiB'>256</memory>
+		  <vcpu cpuset='$GUEST_CPUS'>1</vcpu>
 		  <cpu mode='host-passthrough'/>
 		  <features><acpi/></features>
 		  <os>

@@ -60,9 +60,9 @@ class System(unittest.TestCase):
             "-display", "none", "-serial", "stdio", "-device", "pci-testdev,addr=10",
             "-drive", disk, "-drive", disk,
             "-kernel", root / "vmlinuz", "-initrd", root / "initrd.img",
-            # CPU 0 must run no guest: vm/host says why.
+            # It boots on one CPU, and CPU 0 runs no guest: vm/host says why.
             "-append", "console=ttyS0 loglevel=5 root=/dev/vda rw fsck.mode=skip mitigations=off "
-            "systemd.show_status=0 no_timer_check isolcpus=0",
+            "systemd.show_status=0 no_timer_check maxcpus=1",
             "-virtfs", f"local,path={cls.share},mount_tag=share,security_model=none,readonly=on",
         ]))  # fmt: skip
         cls.booted()
@@ -70,7 +70,7 @@ class System(unittest.TestCase):
     @classmethod
     def booted(cls):
         cls.vm.finish(timeout=SLOW)
-        cls.vm.sh(". /mnt/inside.sh")
+        cls.vm.sh(". /mnt/inside.sh && start_cpus")
 
     def sh(self, command, status=0):
         try:
