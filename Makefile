@@ -18,8 +18,8 @@ COMPILE = -std=gnu11 -D_GNU_SOURCE -Iinclude/uapi -Itools/mig -I$(O)/gen $(WARNI
 
 all: modules tools
 
-# Each directory's build.mk adds its outputs to TOOLS or TEST_PROGRAMS, makes
-# them depend on $(call objects,...), and sets LINK and EXTRA_CFLAGS for them.
+# Each directory's build.mk adds its outputs to TOOLS, TEST_PROGRAMS or ON_REQUEST,
+# makes them depend on $(call objects,...), and sets LINK and EXTRA_CFLAGS for them.
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIBMIG := $(O)/obj/libmig.a
 LIBDIR := $(O)/lib/mig-mdev
@@ -34,7 +34,7 @@ $(O)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(TOOLS) $(TEST_PROGRAMS):
+$(TOOLS) $(TEST_PROGRAMS) $(ON_REQUEST):
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,-z,relro,-z,now -o $@ $(filter %.o,$^) \
 		$(filter %.a,$^) $(LINK)

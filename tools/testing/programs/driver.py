@@ -5,6 +5,8 @@ import ctypes
 from ctypes import byref, c_char_p, c_int, c_uint64, c_void_p
 
 library = ctypes.CDLL("libcuda.so.1")
+# CUDA 13 has added a _v2 of these, which takes other arguments.
+CHANGED_IN_13 = {"cuCtxGetDevice", "cuCtxSynchronize", "cuLaunchHostFunc"}
 
 
 class CudaError(Exception):
@@ -24,10 +26,10 @@ def check(result):
 
 class Driver:
     def __getattr__(self, name):
-        """Prefers the _v2 symbol, as cuda.h does. A trailing _ asks for the name as it is."""
+        """Prefers the _v2 symbol, as CUDA 12 does. A trailing _ asks for the name as it is."""
         symbol = "cu" + name.removesuffix("_")
         newer = not name.endswith("_") and hasattr(library, symbol + "_v2")
-        function = library[symbol + "_v2" * newer]
+        function = library[symbol + "_v2" * (newer and symbol not in CHANGED_IN_13)]
 
         def call(*args):
             """Each ctypes class among the arguments stands for a result, which is returned."""

@@ -36,6 +36,9 @@ fetch_lists() {
 	mkdir -p "$1/lists/partial" "$1/archives/partial"
 	{
 		echo "$deb $uri $suite main"
+		# NVIDIA's libraries, and the source of its open kernel modules.
+		[[ $suite != trixie ]] || printf '%s\n' "$deb $uri $suite contrib non-free" \
+			"${deb/deb/deb-src} $uri $suite contrib"
 		echo "$deb $uri $suite-backports main"
 		[[ -z $security ]] || echo "$deb $security $suite-security main"
 	} >"$1/sources.list"
