@@ -8,6 +8,7 @@ VERSION := $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
 PREFIX ?= /usr/local
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+MODPROBEDIR ?= $(PREFIX)/lib/modprobe.d
 TO = $(DESTDIR)$(PREFIX)
 MAN_PAGES := $(patsubst Documentation/%.rst,$(O)/%.8,$(wildcard Documentation/man/*.rst))
 RELEASE = $(shell cut -d'"' -f2 $(KDIR)/include/generated/utsrelease.h)
@@ -27,6 +28,7 @@ install-tools: tools $(MAN_PAGES)
 	install -Dm644 -t $(TO)/share/mig-mdev Documentation/netlink/specs/mig_mdev.yaml
 	install -Dm644 -t $(TO)/include/linux include/uapi/linux/*.h
 	install -Dm644 -t $(DESTDIR)$(UDEVDIR) packaging/*.rules
+	install -Dm644 -t $(DESTDIR)$(MODPROBEDIR) packaging/mig-mdev.conf
 	install -Dm644 -t $(DESTDIR)$(UNITDIR) packaging/*.service
 	sed -i 's|/usr/bin/mig|$(PREFIX)/bin/mig|' $(DESTDIR)$(UNITDIR)/mig{d,-meter,-license-server}.service
 

@@ -226,12 +226,30 @@ err:
 	return NULL;
 }
 
-static bool is_mdev_parent(struct device *dev)
+static bool has_entry(struct pci_dev *pdev, const char *name)
 {
-	struct kernfs_node *types = sysfs_get_dirent(dev->kobj.sd, "mdev_supported_types");
+	struct kernfs_node *entry = sysfs_get_dirent(pdev->dev.kobj.sd, name);
 
-	sysfs_put(types);
-	return types;
+	sysfs_put(entry);
+	return entry;
+}
+
+/*
+ * From the A100 on, NVIDIA's vGPU manager offers its types on the virtual functions: as mdevs,
+ * or since Linux 6.8 in a directory of its own. The device lock keeps the functions in place.
+ */
+static bool has_vgpu_functions(struct pci_dev *pdev)
+{
+	struct pci_dev *vf = NULL;
+
+	for_each_pci_dev(vf) {
+		if (vf->is_virtfn && pci_physfn(vf) == pdev &&
+		    (has_entry(vf, "mdev_supported_types") || has_entry(vf, "nvidia"))) {
+			pci_dev_put(vf);
+			return true;
+		}
+	}
+	return false;
 }
 
 static int register_again(struct mig_gpu *gpu, const struct mig_catalogue *catalogue,
@@ -266,9 +284,12 @@ static int register_locked(struct pci_dev *pdev, const struct mig_catalogue *cat
 		return register_again(gpu, catalogue, extack);
 	if (!pdev->dev.driver)
 		return mig_refuse(extack, NULL, -ENODEV, "pci names a device without a driver");
-	if (is_mdev_parent(&pdev->dev))
+	if (has_entry(pdev, "mdev_supported_types"))
 		return mig_refuse(extack, NULL, -EBUSY,
 				  "pci names a device that is another driver's mdev parent");
+	if (has_vgpu_functions(pdev))
+		return mig_refuse(extack, NULL, -EBUSY,
+				  "pci names a device whose virtual functions offer vGPUs");
 	list_for_each_entry(gpu, &gpus, node)
 		if (!strcmp(gpu->catalogue.uuid, catalogue->uuid))
 			return mig_refuse(extack, NULL, -EEXIST, "uuid is another device's");

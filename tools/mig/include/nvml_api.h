@@ -136,7 +136,8 @@ typedef struct {
 	X(nvmlEventSetCreate, (nvmlEventSet_t *set)) \
 	X(nvmlDeviceRegisterEvents, (nvmlDevice_t device, unsigned long long types, \
 	  nvmlEventSet_t set)) \
-	X(nvmlEventSetWait_v2, (nvmlEventSet_t set, nvmlEventData_t *data, unsigned int ms))
+	X(nvmlEventSetWait_v2, (nvmlEventSet_t set, nvmlEventData_t *data, unsigned int ms)) \
+	X(nvmlShutdown, (void))
 
 #define NVML_PROTOTYPE(symbol, parameters)	nvmlReturn_t symbol parameters;
 NVML_FUNCTIONS(NVML_PROTOTYPE)

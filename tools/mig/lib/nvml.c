@@ -27,7 +27,8 @@ const char *nvml_start(const char *library)
 			return xasprintf("%s is too old: it lacks %s; update NVIDIA's driver",
 					 library, symbols[i].name);
 	}
-	ret = nvml.nvmlInitWithFlags(NVML_INIT_FLAG_NO_ATTACH);
+	/* With NVML_INIT_FLAG_NO_ATTACH it would count no GPU, then or later. */
+	ret = nvml.nvmlInitWithFlags(0);
 	return ret ? xasprintf("NVML does not start: %s", nvml.nvmlErrorString(ret)) : NULL;
 }
 

@@ -14,8 +14,12 @@
 #include "ledger/ledger.h"
 #include "lib/nvml.h"
 #include "lib/paths.h"
+#include "lib/view.h"
 #include "migctl.h"
 #include "output.h"
+#include "sim/nodes.h"
+
+#define UVM_PARAMETERS	"/sys/module/nvidia_uvm/parameters/"
 
 static const char *nvml_library = NVML_LIBRARY, *cuda_library = CUDA_LIBRARY;
 static const char *ledger = LEDGER_DEFAULT;
@@ -60,6 +64,9 @@ static void check_kernel(void)
 	else if (!strstr(controllers, "memory") || !strstr(controllers, "pids"))
 		finding("kernel", "Boot with cgroup v2, CONFIG_MEMCG and CONFIG_CGROUP_PIDS.",
 			"it cannot limit a lease's memory and tasks");
+	else if (!strstr(controllers, "cpu "))
+		finding("kernel", "Boot a kernel with CONFIG_CFS_BANDWIDTH.",
+			"it cannot limit a lease's CPU time");
 	else if (prctl(PR_GET_SECCOMP) < 0 || !exists("/proc/self/ns/net"))
 		finding("kernel", "Boot a kernel with CONFIG_SECCOMP and CONFIG_NET_NS.",
 			"it cannot confine a worker");
@@ -108,6 +115,22 @@ static void check_cuda(void)
 		finding("libcuda", NULL, "%s loads", cuda_library);
 }
 
+/* With HMM, the GPU can reach all of a worker's memory, and so can a guest's kernel. */
+static void check_hmm(void)
+{
+	char disabled[8];
+
+	if (simulate || !exists("/sys/module/nvidia_uvm"))
+		return;
+	if (read_text(UVM_PARAMETERS "uvm_disable_hmm", disabled, sizeof(disabled)))
+		finding("hmm", NULL, "this nvidia_uvm has no HMM");
+	else if (!strchr("Y1", *disabled) || !*disabled)
+		finding("hmm", "Install modprobe.d/mig-mdev.conf, and reload nvidia_uvm or reboot.",
+			"HMM is on, so a guest's kernel can write its worker's memory");
+	else
+		finding("hmm", NULL, "HMM is off");
+}
+
 /* Returns whether it is registered. */
 static bool check_registered(struct mig_nl *nl, const char *pci)
 {
@@ -153,18 +176,43 @@ static bool check_gpu(struct mig_nl *nl, unsigned int index)
 	return false;
 }
 
+/* A drained GPU may be in the middle of a reset, so NVML is kept from it. */
+static const char *hide_drained(struct mig_nl *nl, unsigned int *drained)
+{
+	struct mig_gpu *gpus = NULL;
+	int count = nl ? mig_list_gpus(nl, &gpus) : 0;
+	const char *problem = view_without_drained(simulate ? sim_dir() : "", gpus, count);
+
+	for (int i = 0; i < count; i++)
+		if (gpus[i].state == MIG_MDEV_GPU_STATE_DRAINED)
+			*drained += check_registered(nl, gpus[i].pci);
+	free(gpus);
+	return problem;
+}
+
 static void check_gpus(struct mig_nl *nl)
 {
-	const char *problem = nvml_start(nvml_library);
 	unsigned int count = 0, registered = 0;
+	const char *problem = hide_drained(nl, &registered);
 
+	if (problem) {
+		finding("nvml", "Run this as root, outside any container.", "%s", problem);
+		return;
+	}
+	problem = nvml_start(nvml_library);
 	if (problem) {
 		finding("nvml", "Install NVIDIA's driver, 550 or later, and load it.", "%s",
 			problem);
 		return;
 	}
 	nvml.nvmlDeviceGetCount_v2(&count);
-	finding("nvml", NULL, "%s loads, and finds %u GPUs", nvml_library, count);
+	if (!count && !registered) {
+		finding("nvml", "See nvidia-smi -L and dmesg.", "%s loads, but finds no GPU",
+			nvml_library);
+		return;
+	}
+	finding("nvml", NULL, "%s loads, and finds %u GPUs%s", nvml_library, count,
+		registered ? " that are not drained" : "");
 	for (unsigned int i = 0; i < count; i++)
 		registered += check_gpu(nl, i);
 	if (!registered)
@@ -234,6 +282,7 @@ static int run(int argc, char **argv)
 	check_kernel();
 	nl = check_module();
 	check_cuda();
+	check_hmm();
 	check_gpus(nl);
 	check_daemon("migd", "Run systemctl enable --now migd.");
 	check_daemon("mig-meter", "Run systemctl enable --now mig-meter.");

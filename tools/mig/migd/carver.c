@@ -11,6 +11,8 @@
 
 #include "carver.h"
 #include "lib/cordon.h"
+#include "lib/view.h"
+#include "watcher.h"
 
 /* The carver of an earlier migd may still be inside a call to NVML. */
 static void lock_gpu(struct carver *c)
@@ -100,8 +102,14 @@ static bool is_bare(struct carver *c)
 
 static void begin(struct carver *c)
 {
-	const char *problem = nvml_start(config.nvml);
+	const char *problem = view_only(config.root, c->pci);
 
+	if (problem)
+		give_up(c, CARVER_TROUBLE, "%s", problem);
+	c->watcher = watcher_fork(c->pci);
+	if (c->watcher < 0)
+		give_up(c, CARVER_TROUBLE, "cannot start a process: %s", strerror(errno));
+	problem = nvml_start(config.nvml);
 	c->nl = mig_open();
 	if (problem || !c->nl)
 		give_up(c, CARVER_TROUBLE, "%s", problem ?: mig_error());
@@ -109,6 +117,7 @@ static void begin(struct carver *c)
 	lock_gpu(c);
 	require_mig_mode(c);
 	catalogue_read(c);
+	need(c, watcher_start(c->watcher), "watch for errors");
 	instances_scan(c);
 }
 
@@ -135,7 +144,7 @@ void carve(const char *pci, int kick, char *last_words)
 	c->pci = pci;
 	c->last_words = last_words;
 	begin(c);
-	sources[1].fd = health_watch(c);
+	sources[1].fd = c->watcher;
 	current = register_gpu(c);
 	if (!read_kernel(c))
 		give_up(c, CARVER_TROUBLE, "cannot register it: another device has its UUID");
@@ -154,7 +163,8 @@ void carve(const char *pci, int kick, char *last_words)
 		if (c->gpu.state == MIG_MDEV_GPU_STATE_DRAINED)
 			exit(CARVER_DRAINED);
 		instances_scan(c);
-		health_report(c, sources[1].fd);
+		if (!health_report(c))
+			give_up(c, CARVER_TROUBLE, "the process that watches for errors has died");
 		keep_settings(c);
 		due = converge(c);
 		if (due == NEVER)

@@ -32,6 +32,8 @@ struct carver {
 	char *last_words;
 	nvmlDevice_t device;
 	unsigned int minor;
+	/* The socket to its watcher. */
+	int watcher;
 	/* Where the intents are. */
 	char *dir;
 
@@ -62,14 +64,15 @@ __noreturn __printf(3, 4) void give_up(struct carver *c, enum carver_exit status
 __noreturn void give_up_lost(struct carver *c, const char *reason);
 /* Gives up unless @ret is success. @action completes "cannot ...". */
 void need(struct carver *c, nvmlReturn_t ret, const char *action);
-/* Returns a descriptor for health_report(). */
-int health_watch(struct carver *c);
-void health_report(struct carver *c, int fd);
+/* Passes on the errors that the watcher has seen. Returns false if it has died. */
+bool health_report(struct carver *c);
 
 /* catalogue.c: fills in @device, @minor and the catalogue's UUID; then the rest of it. */
 void catalogue_identify(struct carver *c);
 void catalogue_read(struct carver *c);
 void require_mig_mode(struct carver *c);
+/* Makes NVML forget what it knows. Every handle but @device becomes void. */
+void restart_nvml(struct carver *c);
 
 /* instance.c */
 void instances_scan(struct carver *c);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "carver.h"
+#include "lib/view.h"
 
 /* Far beyond the last index, in case NVML never says that it is past the end. */
 #define MAX_PROFILE_INDEX	256
@@ -17,8 +18,21 @@ void catalogue_identify(struct carver *c)
 		give_up_lost(c, "NVML does not know this device");
 	need(c, ret ?: nvml.nvmlDeviceGetUUID(c->device, uuid, sizeof(uuid)) ?:
 	     nvml.nvmlDeviceGetMinorNumber(c->device, &c->minor), "identify it");
+	if (*c->catalogue.uuid && strcmp(c->catalogue.uuid, uuid) != 0)
+		give_up(c, CARVER_TROUBLE, "it has become %s", uuid);
 	copy_string(c->catalogue.uuid, uuid, sizeof(c->catalogue.uuid));
 	copy_string(c->catalogue.pci, c->pci, sizeof(c->catalogue.pci));
+}
+
+/* The watcher keeps the GPU open meanwhile, so the driver does not shut it down. */
+void restart_nvml(struct carver *c)
+{
+	const char *problem = view_only(config.root, c->pci);
+
+	if (problem)
+		give_up(c, CARVER_TROUBLE, "%s", problem);
+	need(c, nvml.nvmlShutdown() ?: nvml.nvmlInitWithFlags(0), "restart NVML");
+	catalogue_identify(c);
 }
 
 void require_mig_mode(struct carver *c)

@@ -22,6 +22,22 @@ static int enable(const char *controller)
 	return write_text(above, controller) ?: write_text(own, controller);
 }
 
+static bool can_limit_cpu;
+
+static void enable_cpu(void)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/cpu.max", config.cgroup);
+	can_limit_cpu = !enable("+cpu") && !access(path, F_OK);
+	if (can_limit_cpu || !config.lease_cpu_us)
+		return;
+	say("cannot limit the CPU time of leases: %s is missing; %s", path,
+	    "boot with CONFIG_CFS_BANDWIDTH, or use --lease-cpu none");
+	if (config.must_limit_cpu)
+		exit(EXIT_FAILURE);
+}
+
 void cgroups_init(void)
 {
 	int ret;
@@ -32,8 +48,7 @@ void cgroups_init(void)
 	if (ret)
 		errx(EXIT_FAILURE, "cannot limit memory and tasks in %s: %s; %s", config.cgroup,
 		     strerror(-ret), "mount cgroup v2, or use --cgroup");
-	/* Where it exists, leases share the CPU evenly however many workers they have. */
-	enable("+cpu");
+	enable_cpu();
 }
 
 static const char *path_of(uint64_t lease, const char *file, char path[PATH_MAX])
@@ -59,12 +74,23 @@ int cgroup_join(uint64_t lease)
 	return make_dirs(path_of(lease, "", path)) ?: set(lease, "cgroup.procs", 0);
 }
 
+static int limit_cpu(uint64_t lease)
+{
+	char path[PATH_MAX];
+
+	if (!can_limit_cpu)
+		return 0;
+	if (config.lease_cpu_us)
+		return set(lease, "cpu.max", config.lease_cpu_us);
+	return write_text(path_of(lease, "cpu.max", path), "max");
+}
+
 int cgroup_limit(uint64_t lease, uint64_t window_bytes)
 {
 	if (!config.cgroup)
 		return 0;
 	return set(lease, "memory.max", config.lease_memory + window_bytes) ?:
-	       set(lease, "pids.max", config.lease_tasks);
+	       set(lease, "pids.max", config.lease_tasks) ?: limit_cpu(lease);
 }
 
 int cgroup_remove(uint64_t lease)

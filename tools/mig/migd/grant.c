@@ -11,12 +11,11 @@
 #include <unistd.h>
 
 #include "grant.h"
+#include "lib/view.h"
 #include "migd.h"
 
 #define GRANT_DIR	RUN_DIR "/instances"
 #define MINORS		"/proc/driver/nvidia-caps/mig-minors"
-#define NVIDIA_MAJOR	195
-#define CONTROL_MINOR	255
 
 struct node {
 	char name[48];

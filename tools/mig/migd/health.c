@@ -1,24 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* What goes wrong with a GPU: failed calls, Xids and ECC errors. */
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/socket.h>
 
 #include "carver.h"
 
-#define EVENT_WAIT_MS		3600000
 #define XID_FELL_OFF_THE_BUS	79
 
 /* A guest can raise some Xids at will, and must not flush the journal with them. */
 static const struct rate error_rate = { .burst = 10, .interval_ms = 10000 };
-
-static nvmlEventSet_t event_set;
-static int event_pipe[2];
 
 void give_up(struct carver *c, enum carver_exit status, const char *fmt, ...)
 {
@@ -38,6 +31,8 @@ void give_up_lost(struct carver *c, const char *reason)
 {
 	struct mig_gpu gpu = {};
 
+	if (*c->gpu.pci)
+		health_report(c);
 	if (!mig_get_gpu(c->nl, c->pci, &gpu) && gpu.health != MIG_MDEV_GPU_HEALTH_LOST) {
 		gpu.health = MIG_MDEV_GPU_HEALTH_LOST;
 		copy_string(gpu.reason, reason, sizeof(gpu.reason));
@@ -50,46 +45,10 @@ void give_up_lost(struct carver *c, const char *reason)
 
 void need(struct carver *c, nvmlReturn_t ret, const char *action)
 {
-	if (ret == NVML_ERROR_GPU_IS_LOST || ret == NVML_ERROR_RESET_REQUIRED) {
-		if (event_set)
-			health_report(c, event_pipe[0]);
+	if (ret == NVML_ERROR_GPU_IS_LOST || ret == NVML_ERROR_RESET_REQUIRED)
 		give_up_lost(c, nvml.nvmlErrorString(ret));
-	}
 	if (ret)
 		give_up(c, CARVER_TROUBLE, "cannot %s: %s", action, nvml.nvmlErrorString(ret));
-}
-
-static void *wait_for_events(void *unused)
-{
-	for (;;) {
-		nvmlEventData_t event = {};
-		nvmlReturn_t ret = nvml.nvmlEventSetWait_v2(event_set, &event, EVENT_WAIT_MS);
-
-		/* An empty event still makes the carver look at the GPU. */
-		if (ret != NVML_ERROR_TIMEOUT)
-			(void)!write(event_pipe[1], &event, sizeof(event));
-		if (ret && ret != NVML_ERROR_TIMEOUT)
-			sleep(1);
-	}
-	return NULL;
-}
-
-int health_watch(struct carver *c)
-{
-	nvmlEventSet_t set;
-	pthread_t thread;
-
-	if (pipe2(event_pipe, O_CLOEXEC | O_NONBLOCK))
-		give_up(c, CARVER_TROUBLE, "pipe: %s", strerror(errno));
-	need(c, nvml.nvmlEventSetCreate(&set), "watch for errors");
-	event_set = set;
-	if (nvml.nvmlDeviceRegisterEvents(c->device, nvmlEventTypeXidCriticalError, set))
-		say("%s: NVML will not report its Xid errors", c->pci);
-	/* This fails if ECC is off. */
-	nvml.nvmlDeviceRegisterEvents(c->device, nvmlEventTypeDoubleBitEccError, set);
-	if (pthread_create(&thread, NULL, wait_for_events, NULL))
-		give_up(c, CARVER_TROUBLE, "cannot start a thread");
-	return event_pipe[0];
 }
 
 /* Uncorrectable memory errors, a halted microcontroller, NVLink and GSP failures. */
@@ -144,11 +103,13 @@ static void report(struct carver *c, const nvmlEventData_t *event)
 		cordon(c, reason);
 }
 
-void health_report(struct carver *c, int fd)
+bool health_report(struct carver *c)
 {
 	nvmlEventData_t event;
+	ssize_t size;
 
-	while (read(fd, &event, sizeof(event)) == sizeof(event))
+	while ((size = recv(c->watcher, &event, sizeof(event), MSG_DONTWAIT)) == sizeof(event))
 		if (event.eventType)
 			report(c, &event);
+	return size;
 }

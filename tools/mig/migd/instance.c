@@ -129,6 +129,8 @@ static bool scan_uuids(struct carver *c)
 
 void instances_scan(struct carver *c)
 {
+	/* NVML remembers an id's UUID, even after another tool has destroyed the instance. */
+	restart_nvml(c);
 	c->nr_instances = 0;
 	for (unsigned int i = 0; i < c->catalogue.nr_profiles; i++)
 		scan_profile(c, &c->catalogue.profiles[i]);

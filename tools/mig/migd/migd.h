@@ -13,6 +13,8 @@
 
 #define RUN_DIR		"/run/mig-mdev"
 #define NEVER		UINT64_MAX
+/* What a new cgroup has in cpu.max. */
+#define CPU_PERIOD_US	100000
 
 struct config {
 	const char *models;
@@ -27,6 +29,9 @@ struct config {
 	/* NULL if leases get no cgroups. */
 	const char *cgroup;
 	uint64_t lease_memory, lease_tasks;
+	/* The CPU time of a lease in each CPU_PERIOD_US, or 0 for no limit. */
+	uint64_t lease_cpu_us;
+	bool must_limit_cpu;
 	uint64_t rescan_ms;
 };
 

@@ -16,8 +16,8 @@
 static const char usage[] =
 	"usage: migd [--gpu PCI|UUID]... [--enable-mig] [--no-move] [--rescan SECONDS]\n"
 	"            [--channels N] [--channel-size MIB] [--lease-memory MIB] [--lease-tasks N]\n"
-	"            [--cgroup DIR|none] [--seccomp enforce|log] [--nvml PATH] [--cuda PATH]\n"
-	"            [--simulate MODEL[,MODEL...]]\n";
+	"            [--lease-cpu CPUS|none] [--cgroup DIR|none] [--seccomp enforce|log]\n"
+	"            [--nvml PATH] [--cuda PATH] [--simulate MODEL[,MODEL...]]\n";
 
 static const struct option options[] = {
 	{ "gpu", required_argument, NULL, 'g' },
@@ -28,6 +28,7 @@ static const struct option options[] = {
 	{ "channel-size", required_argument, NULL, 'z' },
 	{ "lease-memory", required_argument, NULL, 'm' },
 	{ "lease-tasks", required_argument, NULL, 't' },
+	{ "lease-cpu", required_argument, NULL, 'p' },
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "seccomp", required_argument, NULL, 's' },
 	{ "nvml", required_argument, NULL, 'n' },
@@ -46,6 +47,7 @@ struct config config = {
 	.cgroup = "/sys/fs/cgroup/mig-mdev",
 	.lease_memory = 8192ULL << MIB_SHIFT,
 	.lease_tasks = 1024,
+	.lease_cpu_us = 2ULL * CPU_PERIOD_US,
 	.rescan_ms = 10000,
 };
 
@@ -56,6 +58,17 @@ static uint32_t power_of_two(const char *option, uint32_t max)
 	if (value & (value - 1))
 		errx(EXIT_USAGE, "%s takes a power of two, not %u", option, value);
 	return value;
+}
+
+static uint64_t cpu_quota(void)
+{
+	char *end;
+	double cpus = strtod(optarg, &end);
+
+	if (*end || !(cpus >= 0.01 && cpus <= 4096))
+		errx(EXIT_USAGE, "--lease-cpu takes none or a number from 0.01 to 4096, not \"%s\"",
+		     optarg);
+	return (uint64_t)(cpus * CPU_PERIOD_US + 0.5);
 }
 
 static void parse_option(int option)
@@ -85,6 +98,10 @@ static void parse_option(int option)
 		break;
 	case 't':
 		config.lease_tasks = number_option("--lease-tasks", optarg, 1, 1 << 22);
+		break;
+	case 'p':
+		config.lease_cpu_us = strcmp(optarg, "none") != 0 ? cpu_quota() : 0;
+		config.must_limit_cpu = config.lease_cpu_us;
 		break;
 	case 'G':
 		config.cgroup = strcmp(optarg, "none") != 0 ? optarg : NULL;
@@ -118,6 +135,8 @@ void parse_options(int argc, char **argv)
 		parse_option(option);
 	if (optind < argc)
 		parse_option('?');
+	if (config.must_limit_cpu && !config.cgroup)
+		errx(EXIT_USAGE, "--lease-cpu needs cgroups, which --cgroup none turns off");
 
 	if (config.models) {
 		config.nvml = config.nvml ?: private_path("sim/" NVML_LIBRARY);

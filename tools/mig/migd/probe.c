@@ -1,76 +1,79 @@
 // SPDX-License-Identifier: MIT
 /* Finding the GPUs. */
 #include <err.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/nvml.h"
+#include "lib/view.h"
 #include "probe.h"
 
-struct finder {
-	pthread_t thread;
-	unsigned int index;
-	int fd;
-	char pci[MIG_MDEV_NAME_SIZE];
-	char uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
-	bool chosen;
-};
+/* For each --gpu, whether a GPU has that name. */
+static bool *matched;
 
-static void *identify(void *arg)
+static bool choose(const char *pci, const char *uuid)
 {
-	struct finder *finder = arg;
+	for (unsigned int i = 0; i < config.nr_gpus; i++)
+		matched[i] |= mig_names_gpu(config.gpus[i], pci, uuid);
+	return gpu_is_chosen(pci, uuid);
+}
+
+/* Returns whether there is any. Those are known already. */
+static bool hide_drained(void)
+{
+	struct mig_nl *nl = mig_open();
+	struct mig_gpu *known = NULL;
+	int count = checked(nl ? mig_list_gpus(nl, &known) : -1);
+	const char *problem = view_without_drained(config.root, known, count);
+	bool any = false;
+
+	if (problem)
+		errx(EXIT_FAILURE, "%s", problem);
+	for (int i = 0; i < count; i++) {
+		if (known[i].state != MIG_MDEV_GPU_STATE_DRAINED)
+			continue;
+		choose(known[i].pci, known[i].uuid);
+		any = true;
+	}
+	free(known);
+	return any;
+}
+
+static bool announce(unsigned int index, int fd)
+{
+	char pci[MIG_MDEV_NAME_SIZE] = "", uuid[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
 	nvmlDevice_t device;
 	nvmlReturn_t ret;
 
-	ret = nvml.nvmlDeviceGetHandleByIndex_v2(finder->index, &device) ?:
-	      nvml_pci_address(device, finder->pci, sizeof(finder->pci)) ?:
-	      nvml.nvmlDeviceGetUUID(device, finder->uuid, sizeof(finder->uuid));
-	if (ret) {
-		say("GPU %u does not answer: %s; send SIGHUP to try again", finder->index,
+	ret = nvml.nvmlDeviceGetHandleByIndex_v2(index, &device) ?:
+	      nvml_pci_address(device, pci, sizeof(pci)) ?:
+	      nvml.nvmlDeviceGetUUID(device, uuid, sizeof(uuid));
+	if (ret)
+		say("GPU %u does not answer: %s; send SIGHUP to try again", index,
 		    nvml.nvmlErrorString(ret));
-		return NULL;
-	}
-	finder->chosen = gpu_is_chosen(finder->pci, finder->uuid) &&
-			 write(finder->fd, finder->pci, sizeof(finder->pci)) > 0;
-	return NULL;
-}
-
-static bool is_found(const char *name, const struct finder *finders, unsigned int count)
-{
-	for (unsigned int i = 0; i < count; i++)
-		if (finders[i].chosen && mig_names_gpu(name, finders[i].pci, finders[i].uuid))
-			return true;
-	return false;
+	return !ret && choose(pci, uuid) && write(fd, pci, sizeof(pci)) > 0;
 }
 
 void probe(int fd)
 {
-	unsigned int count = 0, chosen = 0;
-	struct finder *finders;
+	unsigned int count = 0;
 	const char *problem;
+	bool found;
 
+	matched = xcalloc(config.nr_gpus + 1, sizeof(*matched));
+	found = hide_drained();
 	if (config.models)
 		setenv("MIG_SIM_GPUS", config.models, 1);
 	problem = nvml_start(config.nvml);
-	if (problem)
+	if (!problem && (nvml.nvmlDeviceGetCount_v2(&count) || !count))
+		problem = "NVML finds no GPU";
+	if (problem && !found)
 		errx(EXIT_FAILURE, "%s", problem);
-	if (nvml.nvmlDeviceGetCount_v2(&count) || !count)
-		errx(EXIT_FAILURE, "NVML finds no GPU");
 
-	/* Attaching a GPU can take seconds. */
-	finders = xcalloc(count, sizeof(*finders));
-	for (unsigned int i = 0; i < count; i++) {
-		finders[i] = (struct finder){ .index = i, .fd = fd };
-		if (pthread_create(&finders[i].thread, NULL, identify, &finders[i]))
-			errx(EXIT_FAILURE, "cannot start a thread");
-	}
-	for (unsigned int i = 0; i < count; i++) {
-		pthread_join(finders[i].thread, NULL);
-		chosen += finders[i].chosen;
-	}
+	for (unsigned int i = 0; i < count; i++)
+		found |= announce(i, fd);
 	for (unsigned int i = 0; i < config.nr_gpus; i++)
-		if (!is_found(config.gpus[i], finders, count))
+		if (!matched[i])
 			say("--gpu %s names no GPU; give a PCI address or a UUID", config.gpus[i]);
-	exit(chosen ? EXIT_SUCCESS : EXIT_FAILURE);
+	exit(found ? EXIT_SUCCESS : EXIT_FAILURE);
 }

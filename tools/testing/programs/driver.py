@@ -2,7 +2,9 @@
 """Whichever libcuda.so.1 the loader finds, through ctypes: cu.Init(0) calls cuInit."""
 
 import ctypes
-from ctypes import byref, c_char_p, c_int, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_void_p
+
+from binding import WORD, Binding, address, ints, words  # noqa: F401
 
 library = ctypes.CDLL("libcuda.so.1")
 # CUDA 13 has added a _v2 of these, which takes other arguments.
@@ -13,10 +15,6 @@ class CudaError(Exception):
     """Its text is the result's name without CUDA_ERROR_."""
 
 
-def word(value):
-    return c_uint64(value) if isinstance(value, int) else value
-
-
 def check(result):
     if result:
         name = c_char_p()
@@ -24,35 +22,14 @@ def check(result):
         raise CudaError((name.value or b"%d" % result).decode().removeprefix("CUDA_ERROR_"))
 
 
-class Driver:
-    def __getattr__(self, name):
-        """Prefers the _v2 symbol, as CUDA 12 does. A trailing _ asks for the name as it is."""
-        symbol = "cu" + name.removesuffix("_")
-        newer = not name.endswith("_") and hasattr(library, symbol + "_v2")
-        function = library[symbol + "_v2" * (newer and symbol not in CHANGED_IN_13)]
-
-        def call(*args):
-            """Each ctypes class among the arguments stands for a result, which is returned."""
-            made = {i: arg() for i, arg in enumerate(args) if isinstance(arg, type)}
-            check(function(*(byref(made[i]) if i in made else word(a) for i, a in enumerate(args))))
-            results = tuple(value.value for value in made.values())
-            return results[0] if len(results) == 1 else results
-
-        setattr(self, name, call)
-        return call
+def find(name):
+    """Prefers the _v2 symbol, as CUDA 12 does. A trailing _ asks for the name as it is."""
+    symbol = "cu" + name.removesuffix("_")
+    newer = not name.endswith("_") and hasattr(library, symbol + "_v2")
+    return library[symbol + "_v2" * (newer and symbol not in CHANGED_IN_13)]
 
 
-cu = Driver()
-# What a handle, a device pointer or a size comes back as.
-WORD = c_uint64
-
-
-def words(*values):
-    return (c_uint64 * len(values))(*values)
-
-
-def ints(*values):
-    return (c_int * len(values))(*values)
+cu = Binding(find, check)
 
 
 def params(*values):
@@ -61,10 +38,6 @@ def params(*values):
     pointers = (c_void_p * len(values))(*(address(stored) + 8 * i for i in range(len(values))))
     pointers.stored = stored
     return pointers
-
-
-def address(buffer):
-    return ctypes.addressof(buffer)
 
 
 def start():

@@ -228,6 +228,25 @@ def processes(name):
     return found
 
 
+def children(*parents):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(stat.read_text().rpartition(") ")[2].split()[1]) in parents:
+                found.append(int(stat.parent.name))
+    return found
+
+
+def holders(node):
+    """The processes that have a GPU's node open. The stand-in backs a node with a memfd."""
+    found = set()
+    for link in Path("/proc").glob("[0-9]*/fd/*"):
+        with suppress(OSError):
+            if os.readlink(link).removesuffix(" (deleted)").endswith((f"/{node}", f":{node}")):
+                found.add(int(link.parts[2]))
+    return found
+
+
 def kill_all(name, number=signal.SIGKILL):
     for pid in processes(name):
         with suppress(ProcessLookupError):

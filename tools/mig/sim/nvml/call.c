@@ -3,7 +3,7 @@
 
 #include "call.h"
 
-bool sim_initialized;
+struct session session;
 
 /* A handle is an address in here, which says what it names. */
 static char handles[COMPUTE_INSTANCE + 1][SIM_MAX_GPUS][SIM_MAX_INSTANCES];
@@ -29,7 +29,7 @@ nvmlReturn_t enter(struct call *call, enum sim_call which, const void *handle, u
 	*call = (struct call){ .lock = -1, .id = offset % SIM_MAX_INSTANCES };
 	call->kind = offset / sizeof(handles[0]);
 	call->instance = &call->gpu.instances[call->id];
-	if (!sim_initialized)
+	if (!session.users)
 		return NVML_ERROR_UNINITIALIZED;
 	if (offset >= sizeof(handles) || !(call->kind & kinds))
 		return NVML_ERROR_INVALID_ARGUMENT;

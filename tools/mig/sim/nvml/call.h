@@ -17,7 +17,25 @@ struct call {
 	unsigned int delay_ms;
 };
 
-extern bool sim_initialized;
+/* What the library knows, from its initialisation until the matching shutdown. */
+extern struct session {
+	unsigned int users, count;
+	struct attached {
+		unsigned int index;
+		int node;
+	} gpus[SIM_MAX_GPUS];
+	/* By GPU and id. As in NVIDIA's library, another process's destroy does not clear it. */
+	struct memory {
+		char uuid[48];
+		/* The compute profiles that have been asked about. */
+		uint32_t profiles;
+	} instances[SIM_MAX_GPUS][SIM_MAX_INSTANCES];
+} session;
+
+static inline struct memory *remembered(const struct call *call)
+{
+	return &session.instances[call->gpu.index][call->id];
+}
 
 void *make_handle(enum handle_kind kind, unsigned int gpu, unsigned int id);
 /*

@@ -22,63 +22,70 @@ const char *nvmlErrorString(nvmlReturn_t result)
 	return NVML_ERRORS(TEXT_OF) "Unknown Error";
 }
 
-/* As NVIDIA's library does, holds the GPU's node open from first use on. */
-static void attach(unsigned int index)
-{
-	static bool attached[SIM_MAX_GPUS];
-
-	if (!attached[index])
-		attached[index] = sim_open(SIM_GPU_NODE, index, O_RDONLY) >= 0;
-}
-
+/* As NVIDIA's library does, it opens every GPU at once, and knows only those that it could. */
 nvmlReturn_t nvmlInitWithFlags(unsigned int flags)
 {
 	const char *models = getenv("MIG_SIM_GPUS");
 
 	if ((models && !sim_plug(models)) || !sim_count())
 		return NVML_ERROR_DRIVER_NOT_LOADED;
-	sim_initialized = true;
-	for (unsigned int i = 0; !(flags & NVML_INIT_FLAG_NO_ATTACH) && i < sim_count(); i++)
-		attach(i);
+	if (session.users++ || flags & NVML_INIT_FLAG_NO_ATTACH)
+		return NVML_SUCCESS;
+	for (unsigned int index = 0; index < sim_count(); index++) {
+		int node = sim_open(SIM_GPU_NODE, index, O_RDONLY);
+
+		if (node >= 0)
+			session.gpus[session.count++] = (struct attached){ index, node };
+	}
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlShutdown(void)
+{
+	if (!session.users)
+		return NVML_ERROR_UNINITIALIZED;
+	if (--session.users)
+		return NVML_SUCCESS;
+	while (session.count)
+		close(session.gpus[--session.count].node);
+	session = (struct session){};
 	return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *count)
 {
-	*count = sim_count();
-	return sim_initialized ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+	*count = session.count;
+	return session.users ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
 static nvmlReturn_t get_handle(enum sim_call which, unsigned int index, nvmlDevice_t *device)
 {
 	struct call call;
-	nvmlReturn_t ret;
 
 	*device = make_handle(GPU, index, 0);
-	ret = enter(&call, which, *device, GPU);
-	if (!ret)
-		attach(index);
-	return leave(&call, ret);
+	return leave(&call, enter(&call, which, *device, GPU));
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device)
 {
-	if (index >= sim_count())
-		return NVML_ERROR_INVALID_ARGUMENT;
-	return get_handle(CALL_nvmlDeviceGetHandleByIndex_v2, index, device);
+	if (index >= session.count)
+		return session.users ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_UNINITIALIZED;
+	return get_handle(CALL_nvmlDeviceGetHandleByIndex_v2, session.gpus[index].index, device);
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pci, nvmlDevice_t *device)
 {
-	struct sim_gpu gpu;
-	int lock;
+	for (unsigned int i = 0; i < session.count; i++) {
+		struct sim_gpu gpu;
+		int lock = sim_lock(session.gpus[i].index, &gpu);
 
-	for (unsigned int i = 0; (lock = sim_lock(i, &gpu)) >= 0; i++) {
+		if (lock < 0)
+			continue;
 		close(lock);
 		if (!strcasecmp(gpu.pci, pci))
-			return get_handle(CALL_nvmlDeviceGetHandleByPciBusId_v2, i, device);
+			return get_handle(CALL_nvmlDeviceGetHandleByPciBusId_v2, gpu.index, device);
 	}
-	return NVML_ERROR_NOT_FOUND;
+	return session.users ? NVML_ERROR_NOT_FOUND : NVML_ERROR_UNINITIALIZED;
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
@@ -107,11 +114,13 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int len
 {
 	struct call call;
 	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetUUID, device, GPU | MIG_DEVICE);
-	char mig[48];
+	char *mig;
 
 	if (ret || call.kind == GPU)
 		return leave(&call, ret ?: give_text(uuid, call.gpu.uuid, length));
-	sim_mig_uuid(&call.gpu, call.id, mig);
+	mig = remembered(&call)->uuid;
+	if (!*mig)
+		sim_mig_uuid(&call.gpu, call.id, mig);
 	return leave(&call, give_text(uuid, mig, length));
 }
 

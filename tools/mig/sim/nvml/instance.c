@@ -5,9 +5,9 @@
 #include "call.h"
 #include "lib/util.h"
 
-#define GPU_PROFILE_INDEXES	0x11
-/* Keeps a caller from getting away with an index where an id is wanted. */
-#define COMPUTE_ID_BASE		0x20
+/* How many profiles driver 550 knows, and how many a driver for Blackwell does. */
+#define PROFILE_INDEXES		10
+#define LATER_PROFILE_INDEXES	17
 
 static nvmlReturn_t enter_mig(struct call *call, enum sim_call which, nvmlDevice_t device)
 {
@@ -43,8 +43,11 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned 
 	struct call call;
 	nvmlReturn_t ret = enter_mig(&call, CALL_nvmlDeviceGetGpuInstanceProfileInfoV, device);
 
-	if (ret || index >= GPU_PROFILE_INDEXES)
-		return leave(&call, ret ?: NVML_ERROR_INVALID_ARGUMENT);
+	if (ret)
+		return leave(&call, ret);
+	if (index >= (sim_model(call.gpu.model)->major < 10 ? PROFILE_INDEXES :
+							      LATER_PROFILE_INDEXES))
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (info->version != nvmlGpuInstanceProfileInfo_v2)
 		return leave(&call, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
 	for_each_profile(profile, call.gpu.model) {
@@ -150,7 +153,7 @@ static nvmlReturn_t compute_profile(const struct call *call, unsigned int index,
 	    (second_form && (profile->slices > 1 || profile->sms == base_sms)))
 		return NVML_ERROR_NOT_SUPPORTED;
 	*info = (nvmlComputeInstanceProfileInfo_t){
-		.id = COMPUTE_ID_BASE + index,
+		.id = index,
 		.sliceCount = slices[index],
 		.instanceCount = profile->slices / slices[index],
 		.multiprocessorCount = index && slices[index] == profile->slices ?
@@ -170,7 +173,10 @@ nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfo(nvmlGpuInstance_t inst
 		return NVML_ERROR_INVALID_ARGUMENT;
 	ret = enter(&call, CALL_nvmlGpuInstanceGetComputeInstanceProfileInfo, instance,
 		    GPU_INSTANCE);
-	return leave(&call, ret ?: compute_profile(&call, index, info));
+	ret = ret ?: compute_profile(&call, index, info);
+	if (!ret)
+		remembered(&call)->profiles |= BIT(index);
+	return leave(&call, ret);
 }
 
 nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t instance, unsigned int id,
@@ -181,7 +187,7 @@ nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t instance, un
 	nvmlReturn_t ret;
 
 	ret = enter(&call, CALL_nvmlGpuInstanceCreateComputeInstance, instance, GPU_INSTANCE) ?:
-	      compute_profile(&call, id - COMPUTE_ID_BASE, &info) ?:
+	      compute_profile(&call, id, &info) ?:
 	      sim_create_compute(&call.gpu, call.id, id, info.multiprocessorCount);
 	if (!ret)
 		*compute = make_handle(COMPUTE_INSTANCE, call.gpu.index, call.id);
@@ -197,7 +203,9 @@ nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t instance, unsi
 	nvmlReturn_t ret;
 
 	ret = enter(&call, CALL_nvmlGpuInstanceGetComputeInstances, instance, GPU_INSTANCE) ?:
-	      compute_profile(&call, id - COMPUTE_ID_BASE, &info);
+	      compute_profile(&call, id, &info);
+	if (!ret && !(remembered(&call)->profiles & BIT(id)))
+		ret = NVML_ERROR_NOT_SUPPORTED;
 	*count = !ret && call.instance->has_compute && call.instance->compute_profile_id == id;
 	if (*count)
 		*computes = make_handle(COMPUTE_INSTANCE, call.gpu.index, call.id);
@@ -209,7 +217,10 @@ nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t compute)
 	struct call call;
 	nvmlReturn_t ret = enter(&call, CALL_nvmlComputeInstanceDestroy, compute, COMPUTE_INSTANCE);
 
-	return leave(&call, ret ?: sim_destroy_compute(&call.gpu, call.id));
+	ret = ret ?: sim_destroy_compute(&call.gpu, call.id);
+	if (!ret)
+		remembered(&call)->uuid[0] = '\0';
+	return leave(&call, ret);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *count)

@@ -61,7 +61,10 @@ int sim_lock(unsigned int index, struct sim_gpu *gpu)
 {
 	int fd = sim_open(STATE_FILE, index, O_RDWR);
 
-	if (fd >= 0 && (flock(fd, LOCK_EX) || read(fd, gpu, sizeof(*gpu)) != sizeof(*gpu))) {
+	/* An earlier release's file has the faults of fewer calls. */
+	memset(gpu->faults, 0, sizeof(gpu->faults));
+	if (fd >= 0 && (flock(fd, LOCK_EX) ||
+			read(fd, gpu, sizeof(*gpu)) < (ssize_t)offsetof(struct sim_gpu, faults))) {
 		close(fd);
 		return -1;
 	}
@@ -257,6 +260,8 @@ static bool make_driver_files(unsigned int count)
 	fclose(out);
 	put_file("proc/driver/nvidia-caps/mig-minors", 0, 0444, text);
 	free(text);
+	make_dirs(path_of(path, "proc/driver/nvidia", 0));
+	put_file("proc/driver/nvidia/params", 0, 0444, "ModifyDeviceFiles: 0\n");
 	put_file("dev/nvidiactl", 0, 0666, "");
 	put_file("dev/nvidia-uvm", 0, 0666, "");
 	return true;
@@ -285,6 +290,18 @@ static bool find_stand_in(unsigned int index, char pci[16])
 	return *pci;
 }
 
+static void publish(const struct sim_gpu *gpu)
+{
+	char *dir = xasprintf("%s/proc/driver/nvidia/gpus/%s", sim_dir(), gpu->pci);
+	char *path = xasprintf("%s/information", dir), text[32];
+
+	snprintf(text, sizeof(text), "Device Minor: \t %u\n", gpu->index);
+	if (make_dirs(dir) || replace_text(path, text))
+		errx(EXIT_FAILURE, "simulator: cannot write %s", path);
+	free(path);
+	free(dir);
+}
+
 static bool plug_one(unsigned int index, const char *model)
 {
 	struct sim_gpu gpu = { .index = index, .has_mig = true, .mig_pending = true }, old;
@@ -293,8 +310,10 @@ static bool plug_one(unsigned int index, const char *model)
 
 	if (fd >= 0) {
 		close(fd);
-		if (!strcmp(old.model, model))
+		if (!strcmp(old.model, model)) {
+			publish(&old);
 			return true;
+		}
 	}
 	if (!find_stand_in(index, gpu.pci)) {
 		say("simulator: no PCI device can stand in for GPU %u; name one in MIG_SIM_PCI",
@@ -305,6 +324,7 @@ static bool plug_one(unsigned int index, const char *model)
 	snprintf(name, sizeof(name), "%s %s", model, gpu.pci);
 	name_uuid(gpu.uuid, "GPU-", name);
 	sim_reset(&gpu);
+	publish(&gpu);
 	mkfifo(path_of(path, SIM_EVENTS, index), 0600);
 	sim_unlock(sim_open(STATE_FILE, index, O_WRONLY | O_CREAT), &gpu);
 	return true;

@@ -186,6 +186,14 @@ class Strangers(HostTest):
         sim(0, "clear")
         converged([(start, "3g.20gb")])
 
+    def test_an_id_that_is_used_again_after_a_stranger_destroyed_its_instance(self):
+        self.migd("a100-40gb", "--rescan", "3600")
+        old = wait_slice(create("1g.5gb"))
+        sim(0, "destroy", old["start"])
+        remove(old["slice"])
+        self.assertNotEqual(wait_slice(create("3g.20gb"))["instance"], old["instance"])
+        converged()
+
     def test_one_that_leaves_a_slice_no_place(self):
         self.migd().stop()
         name = create("7g.40gb")
@@ -253,6 +261,19 @@ class Restarts(HostTest):
         self.assertEqual(rig.processes("mig-worker"), [])
         wait_for(lambda: not Path("/sys/fs/cgroup/mig-mdev/lease-1").exists(), "the cgroup to go")
 
+    def test_a_lease_has_a_cpu_limit(self):
+        for options, quota in ([], "200000"), (["0.25"], "25000"), (["none"], "max"):
+            migd = self.migd("a100-40gb", *(f"--lease-cpu={value}" for value in options))
+            with Device(name := create("1g.5gb")):
+                wait_for(lambda: rig.processes("mig-worker"), "the worker")
+                cgroup = Path(f"/sys/fs/cgroup/mig-mdev/lease-{rig.get_slice(name)['lease']}")
+                self.assertEqual((cgroup / "cpu.max").read_text(), f"{quota} 100000\n")
+            wait_for(lambda: not rig.processes("mig-worker"), "the worker to end")
+            migd.stop()
+        for bad in ("0", "", "-1", "nan", "2x", "1e9"):
+            self.assertIn("--lease-cpu takes", run("migd", "--lease-cpu", bad, status=2).stderr)
+        run("migd", "--lease-cpu", 1, "--cgroup", "none", status=2)
+
     def test_only_one_migd_runs(self):
         self.migd()
         self.assertIn("another migd", run("migd", "--simulate", "a100-40gb", status=1).stderr)
@@ -288,6 +309,19 @@ class Faults(HostTest):
         self.assertIn("reset", rig.get_slice(used)["reason"])
         device.close()
         converged()
+
+    def test_errors_are_heard_after_the_watcher_has_died(self):
+        migd = self.migd()
+
+        def watchers():
+            return rig.children(*rig.children(migd.process.pid))
+
+        (first,) = wait_for(watchers, "the watcher")
+        os.kill(first, signal.SIGKILL)
+        migd.wait_log("watches for errors has died")
+        wait_slice(create("1g.5gb"))
+        sim(0, "xid", 31)
+        wait_for(lambda: rig.events("error"), "the event")
 
     def test_an_xid_names_its_slice(self):
         used, *_ = self.leased()

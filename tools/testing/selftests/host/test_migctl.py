@@ -2,11 +2,9 @@
 """What a scheduler and an operator do with migctl."""
 
 import json
-import os
 import shutil
 import subprocess
 import uuid
-from contextlib import suppress
 from pathlib import Path
 
 import rig
@@ -15,16 +13,6 @@ from rig import PCI, HostTest, available, create, instances, listed, migctl, sim
 from vfio import Device
 
 DRIVER = Path("/sys/bus/pci/drivers/pci-stub")
-
-
-def holders(gpu):
-    """The processes that have a simulated GPU's device node open."""
-    found = set()
-    for fd in Path("/proc").glob("[0-9]*/fd/*"):
-        with suppress(OSError):
-            if os.readlink(fd).endswith(f"/dev/nvidia{gpu}"):
-                found.add(fd.parts[2])
-    return found
 
 
 class Scheduling(HostTest):
@@ -133,10 +121,12 @@ class Maintenance(HostTest):
             self.assertIn("still", migctl("drain", "--timeout", 1, PCI[0], status=1).stderr)
             wait_for(lambda: len(instances()) == 1, "the idle instance to go")
             self.assertEqual(rig.get_slice(used)["state"], "ready")
-            self.assertTrue(holders(0))
+            self.assertTrue(rig.holders("nvidia0"))
         migctl("drain", "--wait", PCI[0])
-        self.assertEqual((instances(), holders(0)), ([], set()))
-        self.assertTrue(holders(1))
+        self.assertEqual((instances(), rig.holders("nvidia0")), ([], set()))
+        self.assertTrue(rig.holders("nvidia1"))
+        wait_slice(create("1g.6gb", 1))
+        self.assertEqual(rig.holders("nvidia0"), set())
         migctl("uncordon", PCI[0])
         wait_slice(used)
         wait_slice(idle)

@@ -111,6 +111,27 @@ class Registration(HostTest):
         do("gpu-del", pci=PCI[0])
         self.assertFalse(Path("/sys/class/mdev_bus", PCI[0]).exists())
 
+    def test_a_gpu_whose_virtual_functions_are_mdev_parents(self):
+        devices = Path("/sys/bus/pci/devices")
+        (gpu,) = (path.parent for path in devices.glob("*/sriov_numvfs"))
+
+        def bind(device, driver):
+            rig.write(device / "driver_override", driver)
+            rig.write("/sys/bus/pci/drivers_probe", device.name)
+
+        bind(gpu, "pci-pf-stub")
+        rig.write(gpu / "sriov_numvfs", 2)
+        self.addCleanup(rig.write, gpu / "sriov_numvfs", 0)
+        function = (gpu / "virtfn1").resolve()
+        bind(function, "pci-stub")
+        # Our own module stands in for the vGPU manager.
+        register(1, pci=function.name)
+        with self.refused(errno.EBUSY, "virtual functions"):
+            register(pci=gpu.name)
+        register(2)
+        do("gpu-del", pci=function.name)
+        register(pci=gpu.name)
+
     def test_a_stale_report_is_refused(self):
         register()
         name = create("small")

@@ -107,6 +107,7 @@ class FromPackages(System):
         self.sh(f"main_job {SLICE} && migctl remove {SLICE} && migctl doctor --simulate")
         self.assertEqual(self.leases_in(), 1)
         self.sh("ls /usr/share/man/man8/{migd,migctl,mig-meter,mig-license-server}.8*")
+        self.sh("modprobe --showconfig | grep -x 'options nvidia_uvm uvm_disable_hmm=1'")
         self.sh("udevadm test --action=bind /sys/class/misc/mig-mdev 2>&1 | grep 'mig-mdev.rules'")
 
     def test_2_no_libcuda_of_ours_on_a_host(self):
