@@ -123,10 +123,9 @@ CUresult call_start(struct call *call)
 {
 	const struct call_info *info = &call_table[call->number];
 	uint64_t args[PROTO_MAX_ARGS] = {}, context = context_current();
+	CUresult ret;
 
 	for (int i = 0; i < info->nr_args; i++) {
-		CUresult ret;
-
 		args[i] = call->args[i];
 		ret = encode(call, &info->args[i], &args[i]);
 		if (ret)
@@ -135,7 +134,10 @@ CUresult call_start(struct call *call)
 	/* A capture has rules of its own, which only the driver knows. */
 	call->wait = call->wait || !(info->flags & ASYNC) || settings.sync || nr_captures ||
 		     !handles_are_good(info, args, context);
-	return ring_send(call, args, context);
+	ret = admit(call, args) ?: ring_send(call, args, context);
+	if (ret)
+		admit_end(call);
+	return ret;
 }
 
 static void relay_output(int fd, FILE *stream)
@@ -165,6 +167,7 @@ CUresult call_finish(struct call *call)
 	const uint64_t *out = call->reply.out;
 	CUresult ret = ring_receive(call);
 
+	admit_end(call);
 	if (call->slot == PROTO_NO_SLOT)
 		return ret;
 	for (int i = 0; !ret && i < info->nr_args; i++) {

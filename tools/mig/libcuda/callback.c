@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Host callbacks, which run on a thread of their own while the worker holds their stream. */
-#include <signal.h>
 #include <stdlib.h>
 
 #include "guest.h"
@@ -18,7 +17,6 @@ struct callback {
 	bool captured;
 };
 
-/* Those that have yet to run, or may run again. */
 atomic_uint nr_callbacks;
 /* Guards the rest. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -91,24 +89,6 @@ static void *thread_main(void *unused)
 	return NULL;
 }
 
-static CUresult start_thread(void)
-{
-	sigset_t all, old;
-	pthread_t thread;
-	int error;
-
-	/* The program's signals are for its own threads. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	error = pthread_create(&thread, NULL, thread_main, NULL);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (error)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	pthread_detach(thread);
-	state = RUNNING;
-	return CUDA_SUCCESS;
-}
-
 static CUresult enlist(const struct callback *model, uint64_t *cookie)
 {
 	struct callback *callback = malloc(sizeof(*callback));
@@ -119,10 +99,11 @@ static CUresult enlist(const struct callback *model, uint64_t *cookie)
 	*callback = *model;
 	pthread_mutex_lock(&lock);
 	if (state != RUNNING)
-		ret = state == ENDED ? channel.failure : start_thread();
+		ret = state == ENDED ? channel.failure : thread_start(thread_main);
 	if (ret) {
 		free(callback);
 	} else {
+		state = RUNNING;
 		*cookie = ++last_cookie;
 		callback->cookie = *cookie;
 		nr_callbacks++;
@@ -151,17 +132,12 @@ static CUresult queue(const struct callback *model, bool wait)
 	return model->with_status ? CUDA_SUCCESS : ret;
 }
 
-CUresult callback_queue(CUstream stream, CUstreamCallback function, void *data, bool wait)
-{
-	return queue(&(struct callback){ .stream = stream, .with_status = function, .data = data },
-		     wait);
-}
-
 CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *data,
 			     unsigned int flags)
 {
-	return API(function && !flags ? callback_queue(stream, function, data, true) :
-					CUDA_ERROR_INVALID_VALUE);
+	struct callback model = { .stream = stream, .with_status = function, .data = data };
+
+	return API(function && !flags ? queue(&model, true) : CUDA_ERROR_INVALID_VALUE);
 }
 
 static CUresult launch_host_function(CUstream stream, CUhostFn function, void *data)

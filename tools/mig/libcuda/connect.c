@@ -21,6 +21,10 @@
 
 struct channel channel = { .doorbell.fd = -1 };
 static char device_path[PATH_MAX];
+/* The program has only asked for the version, and may have no use for a GPU. */
+static bool silent;
+
+#define refuse(...) (silent ? (void)0 : complain(__VA_ARGS__))
 
 static const struct reason {
 	int error;
@@ -56,7 +60,7 @@ static const struct reason *reason_for(int error)
 
 static CUresult explain(int error)
 {
-	complain("%s: %s", device_path, reason_for(error)->text ?: strerror(-error));
+	refuse("%s: %s", device_path, reason_for(error)->text ?: strerror(-error));
 	return reason_for(error)->result;
 }
 
@@ -97,7 +101,7 @@ static CUresult choose_device(void)
 	glob_t nodes;
 
 	if (glob("/dev/mig-guest[0-9]*", GLOB_NOSORT, NULL, &nodes)) {
-		complain("there is no /dev/mig-guestN: give the VM a slice and load mig_guest");
+		refuse("there is no /dev/mig-guestN: give the VM a slice and load mig_guest");
 		return CUDA_ERROR_NO_DEVICE;
 	}
 	/* A process has one slice: the first that is named. */
@@ -111,7 +115,7 @@ static CUresult choose_device(void)
 	globfree(&nodes);
 	if (device_path[0])
 		return CUDA_SUCCESS;
-	complain("CUDA_VISIBLE_DEVICES=%s names none of this guest's slices", visible);
+	refuse("CUDA_VISIBLE_DEVICES=%s names none of this guest's slices", visible);
 	return CUDA_ERROR_NO_DEVICE;
 }
 
@@ -209,15 +213,14 @@ static CUresult read_answer(int fd)
 	struct proto_window *moved;
 
 	if (!greeting->version) {
-		complain("the guest speaks protocol %d to %d, the host %u to %u: upgrade the %s",
-			 PROTO_OLDEST, PROTO_NEWEST, greeting->worker_oldest,
-			 greeting->worker_newest,
-			 greeting->worker_oldest > PROTO_NEWEST ? "guest" : "host");
+		refuse("the guest speaks protocol %d to %d, the host %u to %u: upgrade the %s",
+		       PROTO_OLDEST, PROTO_NEWEST, greeting->worker_oldest, greeting->worker_newest,
+		       greeting->worker_oldest > PROTO_NEWEST ? "guest" : "host");
 		return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
 	}
 	if (greeting->result) {
-		complain("%s: the host's CUDA driver did not start (%s): see the host's log",
-			 device_path, result_name(greeting->result));
+		refuse("%s: the host's CUDA driver did not start (%s): see the host's log",
+		       device_path, result_name(greeting->result));
 		return greeting->result;
 	}
 	channel.driver_version = (int)greeting->driver_version;
@@ -243,7 +246,17 @@ static uint64_t timeout_ms(void)
 	return seconds * 1000;
 }
 
-CUresult channel_connect(void)
+void channel_disconnect(void)
+{
+	if (channel.window)
+		munmap(channel.window, channel.size);
+	if (channel.doorbell.fd >= 0)
+		close(channel.doorbell.fd);
+	channel.window = NULL;
+	channel.doorbell.fd = -1;
+}
+
+static CUresult open_channel(void)
 {
 	const char *socket_path = secure_getenv("MIG_LOCAL_SOCKET");
 	uint64_t deadline = monotonic_ms() + timeout_ms();
@@ -263,15 +276,18 @@ CUresult channel_connect(void)
 	ret = error ? explain(error) : read_answer(fd);
 	if (fd >= 0 && socket_path)
 		close(fd);
-	if (!ret)
-		return ret;
-
 	/* A later cuInit starts afresh. */
-	if (channel.window)
-		munmap(channel.window, channel.size);
-	if (channel.doorbell.fd >= 0)
-		close(channel.doorbell.fd);
-	channel.window = NULL;
-	channel.doorbell.fd = -1;
+	if (ret)
+		channel_disconnect();
+	return ret;
+}
+
+CUresult channel_connect(bool quiet)
+{
+	CUresult ret;
+
+	silent = quiet;
+	ret = open_channel();
+	silent = false;
 	return ret;
 }

@@ -63,10 +63,7 @@ static CUresult refuse_capture(void)
 static CUresult run(struct copy *copy, CUstream stream, bool async)
 {
 	struct proto_copy *wire = &copy->wire;
-	struct call call = {
-		CALL_copy, { id_of(stream), async ? PROTO_QUEUED : PROTO_BLOCKING },
-		{ { wire, sizeof(*wire) } }, .wait = !async,
-	};
+	struct call call = { CALL_copy, { id_of(stream) }, { { wire, sizeof(*wire) } } };
 	bool on_device;
 	CUresult ret;
 
@@ -76,6 +73,9 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	if (ret)
 		return ret;
 	flatten(wire);
+	/* A copy within the device's memory is never synchronous. */
+	call.wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
+	call.args[1] = call.wait ? PROTO_BLOCKING : PROTO_QUEUED;
 	on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
 	if (on_device && wire->dst.space != PROTO_INLINE && wire->src.space != PROTO_INLINE)
 		return call_run(&call);

@@ -24,6 +24,8 @@ extern struct settings {
 
 CUresult api_enter(void);
 CUresult api_leave(const char *name, CUresult result);
+/* A detached thread that takes none of the program's signals. */
+CUresult thread_start(void *(*function)(void *unused));
 /* One line on stderr. */
 __printf(1, 2) void complain(const char *fmt, ...);
 
@@ -45,7 +47,9 @@ extern struct channel {
 	_Atomic CUresult failure;
 } channel;
 
-CUresult channel_connect(void);
+/* With @quiet, a failure is not explained. */
+CUresult channel_connect(bool quiet);
+void channel_disconnect(void);
 /* Records and explains the end of the channel. */
 CUresult channel_fail(int error);
 
@@ -62,6 +66,8 @@ struct call {
 	char *data;
 	struct proto_reply reply;
 	uint8_t slot;
+	/* It has one of the places for calls that wait for a stream. */
+	bool admitted;
 };
 
 CUresult ring_send(struct call *call, const uint64_t *args, uint64_t context);
@@ -113,6 +119,10 @@ CUresult call_finish(struct call *call);
 CUresult call_run(struct call *call);
 
 #define FORWARD(name, ...) call_run(&(struct call){ CALL_##name, { __VA_ARGS__ } })
+
+/* admit.c. Returns when @call, with these encoded arguments, can be sent. */
+CUresult admit(struct call *call, const uint64_t *args);
+void admit_end(struct call *call);
 
 /* context.c */
 uint64_t context_current(void);
@@ -167,6 +177,12 @@ CUresult fill_encode(struct proto_fill *wire);
 /* staging.c. @copy has guest memory on one side. */
 CUresult copy_staged(const struct proto_copy *copy, CUstream stream, bool async, bool pinned);
 void copy_in_guest(const struct proto_copy *copy);
+/* Makes the copy behind an open fence, and lifts that. */
+CUresult copy_fenced(const struct proto_copy *copy, uint64_t fence);
+uint64_t fence_cookie(void);
+
+/* mover.c. Returns CUDA_ERROR_NOT_SUPPORTED if the worker has no fences. */
+CUresult mover_queue(const struct proto_copy *copy, CUstream stream);
 
 /* stream.c */
 extern atomic_uint nr_captures;
@@ -175,9 +191,8 @@ CUresult stream_resolve(uint64_t *stream);
 bool stream_is_capturing(CUstream stream);
 
 /* callback.c */
+/* Host functions and copies that may yet touch guest memory, in some stream's order. */
 extern atomic_uint nr_callbacks;
 bool in_callback(void);
-/* Unless it fails, @function runs exactly once, on the callback thread. */
-CUresult callback_queue(CUstream stream, CUstreamCallback function, void *data, bool wait);
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Initialisation, tracing and the device. */
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,12 @@ static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool ready;
 /* This is the child of a process that had a channel, or was opening one. */
 static bool forked;
+/* cuDriverGetVersion has opened the channel, or is opening it, and cuInit has not come yet. */
+static bool early;
+/* CUDA_VISIBLE_DEVICES at that time. */
+static char early_choice[64];
+/* What cuDriverGetVersion says, which never changes once it is not 0. */
+static atomic_int version_said;
 
 void complain(const char *fmt, ...)
 {
@@ -26,6 +33,22 @@ void complain(const char *fmt, ...)
 	dprintf(STDERR_FILENO, "libcuda (mig-mdev): %s\n", line);
 }
 
+CUresult thread_start(void *(*function)(void *unused))
+{
+	sigset_t all, old;
+	pthread_t thread;
+	int error;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	error = pthread_create(&thread, NULL, function, NULL);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (error)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	pthread_detach(thread);
+	return CUDA_SUCCESS;
+}
+
 static bool switched_on(const char *name)
 {
 	const char *value = getenv(name);
@@ -36,6 +59,12 @@ static bool switched_on(const char *name)
 /* The channel must end with the process that opened it, however long its children live. */
 static void leave_channel_to_parent(void)
 {
+	/* A program may ask for the version, fork, and start CUDA in the child. */
+	if (early) {
+		channel.window = NULL;
+		channel_disconnect();
+		early = false;
+	}
 	if (!forked && channel.doorbell.fd >= 0)
 		close(channel.doorbell.fd);
 	forked |= channel.doorbell.fd >= 0;
@@ -66,6 +95,11 @@ CUresult api_leave(const char *name, CUresult result)
 	return result;
 }
 
+static const char *device_choice(void)
+{
+	return getenv("CUDA_VISIBLE_DEVICES") ?: "0";
+}
+
 static CUresult init(void)
 {
 	CUresult ret = CUDA_SUCCESS;
@@ -76,7 +110,13 @@ static CUresult init(void)
 		settings.trace = switched_on("MIG_TRACE");
 		settings.sync = switched_on("MIG_SYNC");
 		settings.launch_blocking = switched_on("CUDA_LAUNCH_BLOCKING");
-		ret = channel_connect();
+		/* The program may have chosen another slice since, or the channel have ended. */
+		if (early && (strcmp(early_choice, device_choice()) != 0 ||
+			      doorbell_ring(&channel.doorbell)))
+			channel_disconnect();
+		early = false;
+		if (!channel.window)
+			ret = channel_connect(false);
 		ready = !ret;
 	}
 	pthread_mutex_unlock(&init_lock);
@@ -88,10 +128,27 @@ CUresult cuInit(unsigned int flags)
 	return api_leave(__func__, flags ? CUDA_ERROR_INVALID_VALUE : init());
 }
 
+/* The answer is the host's, so even before cuInit it takes a channel, which cuInit then uses. */
+static int driver_version(void)
+{
+	if (version_said)
+		return version_said;
+	pthread_mutex_lock(&init_lock);
+	if (!version_said && !ready && !forked) {
+		early = true;
+		copy_string(early_choice, device_choice(), sizeof(early_choice));
+		early = !channel_connect(true);
+	}
+	if (!version_said)
+		version_said = MIN(channel.driver_version ?: CUDA_API_VERSION, CUDA_API_VERSION);
+	pthread_mutex_unlock(&init_lock);
+	return version_said;
+}
+
 CUresult cuDriverGetVersion(int *version)
 {
 	if (version)
-		*version = ready ? MIN(channel.driver_version, CUDA_API_VERSION) : CUDA_API_VERSION;
+		*version = driver_version();
 	return api_leave(__func__, version ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE);
 }
 

@@ -4,18 +4,15 @@
  *
  * - A small one travels in its command or reply.
  * - A larger one goes piece by piece through two staging buffers, the guest working on one
- *   while the worker works on the other. The caller waits.
- * - An asynchronous copy of pinned memory must not wait for a busy stream. Each piece is
- *   queued there, beside a callback that moves it through the buffer when its turn comes.
+ *   while the worker works on the other. The caller waits. It has the stream to itself behind a
+ *   fence, so the buffers never wait for anyone's kernel or host function.
+ * - An asynchronous copy of pinned memory goes the same way, but later: see mover.c.
  */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "guest.h"
-
-/* Some buffers are always left for copies that wait. */
-#define NR_LANES (NR_STAGING_BUFFERS - 2)
 
 /* A part of a copy that fits in a staging buffer, as the guest's and the worker's halves. */
 struct piece {
@@ -28,20 +25,10 @@ struct cursor {
 	uint64_t x, y, z;
 };
 
-/* A staging buffer that is lent to a stream, whose order keeps the pieces apart. */
-struct lane {
-	/* Held while a copy is queued, so that two threads' pieces do not mix. */
-	pthread_mutex_t queueing;
-	uint64_t context;
-	uint64_t stream;
-	char *buffer;
-	unsigned int copies;
-};
-
-/* Guards all of each lane but @queueing. */
-static pthread_mutex_t lane_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct lane lanes[NR_LANES] = {
-	[0 ... NR_LANES - 1].queueing = PTHREAD_MUTEX_INITIALIZER,
+/* What pieces are copied behind: a fence, or without one the order of a stream. */
+struct route {
+	uint64_t fence;
+	CUstream stream;
 };
 
 static bool is_upload(const struct proto_copy *copy)
@@ -105,6 +92,16 @@ static struct call copy_call(const struct proto_copy *wire, CUstream stream, enu
 	};
 }
 
+static struct call piece_call(const struct piece *piece, const struct route *route)
+{
+	if (!route->fence)
+		return copy_call(&piece->worker, route->stream, PROTO_FINISHED);
+	return (struct call){
+		CALL_fence_copy, { route->fence },
+		{ { (void *)&piece->worker, sizeof(piece->worker) } },
+	};
+}
+
 static CUresult upload_inline(const struct proto_copy *copy, CUstream stream, bool async)
 {
 	struct proto_copy wire = *copy;
@@ -131,7 +128,7 @@ static CUresult download_inline(const struct proto_copy *copy, CUstream stream, 
 }
 
 /* With one buffer, given twice, the two ends take turns. */
-static CUresult upload(struct cursor *at, char **buffers, CUstream stream, enum proto_order order)
+static CUresult upload(struct cursor *at, char **buffers, const struct route *route)
 {
 	CUresult ret = CUDA_SUCCESS;
 	bool running = false;
@@ -141,7 +138,7 @@ static CUresult upload(struct cursor *at, char **buffers, CUstream stream, enum 
 	for (int i = 0; !ret && next_piece(at, buffers[i], &piece); i ^= 1) {
 		copy_in_guest(&piece.guest);
 		ret = running ? call_finish(&call) : ret;
-		call = copy_call(&piece.worker, stream, order);
+		call = piece_call(&piece, route);
 		ret = ret ?: call_start(&call);
 		running = !ret && buffers[0] != buffers[1];
 		if (!ret && !running)
@@ -150,7 +147,7 @@ static CUresult upload(struct cursor *at, char **buffers, CUstream stream, enum 
 	return running ? call_finish(&call) : ret;
 }
 
-static CUresult download(struct cursor *at, char **buffers, CUstream stream, enum proto_order order)
+static CUresult download(struct cursor *at, char **buffers, const struct route *route)
 {
 	struct piece piece, arrived = {};
 	CUresult ret = CUDA_SUCCESS;
@@ -161,7 +158,7 @@ static CUresult download(struct cursor *at, char **buffers, CUstream stream, enu
 			copy_in_guest(&arrived.guest);
 			arrived = (struct piece){};
 		}
-		call = copy_call(&piece.worker, stream, order);
+		call = piece_call(&piece, route);
 		ret = call_start(&call);
 		copy_in_guest(&arrived.guest);
 		ret = ret ?: call_finish(&call);
@@ -172,108 +169,50 @@ static CUresult download(struct cursor *at, char **buffers, CUstream stream, enu
 	return ret ?: ring_check();
 }
 
-static CUresult copy_now(const struct proto_copy *copy, CUstream stream, bool async)
+static CUresult copy_pieces(const struct proto_copy *copy, const struct route *route)
 {
-	enum proto_order order = async ? PROTO_FINISHED : PROTO_BLOCKING;
 	struct cursor at = { copy };
 	char *buffers[2], *second;
 	CUresult ret;
 
-	/* Earlier work may write the source. And no buffer should wait out a long kernel. */
-	ret = FORWARD(cuStreamSynchronize, id_of(stream));
-	if (ret)
-		return ret;
 	buffers[0] = staging_get(true);
 	second = staging_get(false);
 	buffers[1] = second ?: buffers[0];
-	ret = (is_upload(copy) ? upload : download)(&at, buffers, stream, order);
+	ret = (is_upload(copy) ? upload : download)(&at, buffers, route);
 	staging_put(second);
 	staging_put(buffers[0]);
 	return ret;
 }
 
-static struct lane *lane_get(uint64_t context, uint64_t stream)
+uint64_t fence_cookie(void)
 {
-	struct lane *lane = NULL, *unused = NULL;
+	static _Atomic uint64_t last;
 
-	pthread_mutex_lock(&lane_lock);
-	for (struct lane *each = lanes; each < lanes + NR_LANES; each++) {
-		if (!each->copies)
-			unused = each;
-		else if (each->context == context && each->stream == stream)
-			lane = each;
-	}
-	if (!lane && unused) {
-		unused->context = context;
-		unused->stream = stream;
-		unused->buffer = staging_get(false);
-		lane = unused->buffer ? unused : NULL;
-	}
-	if (lane)
-		lane->copies++;
-	pthread_mutex_unlock(&lane_lock);
-	return lane;
+	return ++last;
 }
 
-static void lane_put(CUstream stream, CUresult status, void *data)
+CUresult copy_fenced(const struct proto_copy *copy, uint64_t fence)
 {
-	struct lane *lane = data;
+	CUresult ret = copy_pieces(copy, &(struct route){ fence });
 
-	pthread_mutex_lock(&lane_lock);
-	if (!--lane->copies)
-		staging_put(lane->buffer);
-	pthread_mutex_unlock(&lane_lock);
+	return FORWARD(fence_lift, fence) ?: ret;
 }
 
-static void move_piece(CUstream stream, CUresult status, void *data)
+static CUresult copy_now(const struct proto_copy *copy, CUstream stream)
 {
-	if (!status)
-		copy_in_guest(data);
-	free(data);
-}
+	uint64_t fence = fence_cookie();
+	CUresult ret = FORWARD(fence_enter, id_of(stream), fence);
 
-static CUresult queue_move(const struct piece *piece, CUstream stream)
-{
-	struct proto_copy *move = malloc(sizeof(*move));
-	CUresult ret;
-
-	if (!move)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	*move = piece->guest;
-	ret = callback_queue(stream, move_piece, move, false);
-	if (ret)
-		free(move);
-	return ret;
-}
-
-static CUresult copy_later(const struct proto_copy *copy, CUstream stream, struct lane *lane)
-{
-	struct cursor at = { copy };
-	CUresult ret = CUDA_SUCCESS;
-	struct piece piece;
-
-	pthread_mutex_lock(&lane->queueing);
-	while (!ret && next_piece(&at, lane->buffer, &piece)) {
-		struct call call = copy_call(&piece.worker, stream, PROTO_QUEUED);
-
-		if (is_upload(copy))
-			ret = queue_move(&piece, stream) ?: call_run(&call);
-		else
-			ret = call_run(&call) ?: queue_move(&piece, stream);
-	}
-	pthread_mutex_unlock(&lane->queueing);
-	if (callback_queue(stream, lane_put, lane, false)) {
-		FORWARD(cuStreamSynchronize, id_of(stream));
-		lane_put(stream, ret, lane);
-	}
-	return ret;
+	if (ret != CUDA_ERROR_NOT_SUPPORTED)
+		return ret ?: copy_fenced(copy, fence);
+	/* A worker of the first release. */
+	return FORWARD(cuStreamSynchronize, id_of(stream)) ?:
+	       copy_pieces(copy, &(struct route){ .stream = stream });
 }
 
 CUresult copy_staged(const struct proto_copy *copy, CUstream stream, bool async, bool pinned)
 {
 	bool one_row = copy->extent.height == 1 && copy->extent.depth == 1;
-	uint64_t id = id_of(stream);
-	struct lane *lane;
 	CUresult ret;
 
 	/* Only a callback could still write the source, and pageable memory is read at once. */
@@ -282,14 +221,11 @@ CUresult copy_staged(const struct proto_copy *copy, CUstream stream, bool async,
 		return upload_inline(copy, stream, async);
 
 	if (async && pinned) {
-		ret = stream_resolve(&id) ?: FORWARD(cuStreamQuery, id);
-		if (ret && ret != CUDA_ERROR_NOT_READY)
+		ret = mover_queue(copy, stream);
+		if (ret != CUDA_ERROR_NOT_SUPPORTED)
 			return ret;
-		lane = ret ? lane_get(context_current(), id) : NULL;
-		if (lane)
-			return copy_later(copy, stream, lane);
 	}
 	if (one_row && !is_upload(copy) && copy->extent.width <= PROTO_SLOT_DATA)
 		return download_inline(copy, stream, async);
-	return copy_now(copy, stream, async);
+	return copy_now(copy, stream);
 }

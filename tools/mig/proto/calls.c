@@ -8,3 +8,17 @@
 const struct call_info call_table[NR_CALLS] = {
 #include "calls.def"
 };
+
+int call_find_arg(const struct call_info *info, enum object_kind kind)
+{
+	for (int i = 0; i < info->nr_args; i++) {
+		if (info->args[i].role == ARG_USE && info->args[i].detail == kind)
+			return i;
+	}
+	return -1;
+}
+
+bool call_is_finished_copy(enum call_number number, const uint64_t *args)
+{
+	return (number == CALL_copy || number == CALL_fill) && args[1] != PROTO_QUEUED;
+}

@@ -57,6 +57,11 @@ enum call_number {
 /* Unassigned numbers have no name. */
 extern const struct call_info call_table[NR_CALLS];
 
+/* The index of the first argument that uses a handle of @kind, or -1. */
+int call_find_arg(const struct call_info *info, enum object_kind kind);
+/* Whether a copy or fill is one that returns only when it is done. False for other calls. */
+bool call_is_finished_copy(enum call_number number, const uint64_t *args);
+
 /* An argument is a tuple: (C type, role, detail). */
 #define IN(type)	(type, ARG_IN, 0)
 #define OUT(type)	(__typeof__(type) *, ARG_OUT, sizeof(type))

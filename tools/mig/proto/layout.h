@@ -95,6 +95,8 @@ struct proto_window {
 	struct proto_greeting greeting;
 	/* Set while kernels have printed text that the guest has not read. */
 	_Atomic uint32_t has_output;
+	/* Set while some stream has so many commands waiting that it should be given no more. */
+	_Atomic uint32_t congested;
 	/* Bytes written to the ring, and bytes taken from it. */
 	struct proto_signal head __aligned(128);
 	struct proto_signal tail __aligned(128);
@@ -108,6 +110,7 @@ struct proto_window {
 FROZEN(sizeof(struct proto_command) == 24);
 FROZEN(sizeof(struct proto_slot) == 1024 && offsetof(struct proto_slot, data) == 64);
 FROZEN(offsetof(struct proto_window, has_output) == 48);
+FROZEN(offsetof(struct proto_window, congested) == 52);
 FROZEN(offsetof(struct proto_window, head) == 128 && offsetof(struct proto_window, tail) == 256);
 FROZEN(offsetof(struct proto_window, callback) == 384);
 FROZEN(offsetof(struct proto_window, ring) == 65 << 10);

@@ -10,7 +10,9 @@
 #define SERVE_NEITHER(name, ...) \
 	static CUresult serve_##name(struct call *call) \
 	{ \
-		return driver.name(EACH_ARG(CAST, __VA_ARGS__)); \
+		if (call->info->flags & BLOCKS) \
+			return BLOCKING(driver.name(EACH_ARG(CAST, __VA_ARGS__))); \
+		return SELDOM_BLOCKING(driver.name(EACH_ARG(CAST, __VA_ARGS__))); \
 	}
 #define SERVE_GUEST SERVE_NEITHER
 #define SERVE_WORKER(...)
@@ -79,20 +81,6 @@ void call_give_text(struct call *call, const char *text)
 	memcpy(call_give(call, size), text, size);
 }
 
-/* The commands after one that has no reply may be the same thread's, and must wait. */
-void call_block(struct call *call)
-{
-	if (call->slot != PROTO_NO_SLOT)
-		role_leave();
-}
-
-CUresult call_unblock(struct call *call, CUresult result)
-{
-	if (call->slot != PROTO_NO_SLOT)
-		role_enter();
-	return result;
-}
-
 static CUresult bad_handle(enum object_kind kind)
 {
 	switch (kind) {
@@ -112,8 +100,10 @@ static CUresult translate_handle(struct call *call, int i, uint64_t id)
 	const struct arg_info *arg = &call->info->args[i];
 	struct handle *handle = to_handle(object_find(id, arg->detail));
 
-	if (arg->role == ARG_USE && arg->detail == OBJECT_STREAM && is_default_stream(id))
+	if (arg->role == ARG_USE && arg->detail == OBJECT_STREAM && is_default_stream(id)) {
+		call->queue = call->context ? &call->context->queue : NULL;
 		return CUDA_SUCCESS;
+	}
 	if (!handle)
 		return bad_handle(arg->detail);
 	/* A library's module goes only with the library. */
@@ -122,6 +112,12 @@ static CUresult translate_handle(struct call *call, int i, uint64_t id)
 	handle_hold(call, handle);
 	call->handle[i] = handle;
 	call->arg[i] = (uintptr_t)handle->real;
+	if (arg->detail == OBJECT_STREAM)
+		call->queue = &handle->queue;
+	else if (arg->detail == OBJECT_EVENT)
+		call->event = handle;
+	else if (arg->detail == OBJECT_EXEC)
+		call->exec = handle;
 	return CUDA_SUCCESS;
 }
 
@@ -171,14 +167,18 @@ static struct handle *home_context(const struct call *call)
 
 static struct handle *adopt(struct call *call, enum object_kind kind, void *real)
 {
-	struct handle *context = home_context(call), *parent = NULL;
+	struct handle *context = home_context(call), *parent = NULL, *handle;
 
 	if (kind == OBJECT_LIBRARY || kind == OBJECT_KERNEL)
 		context = NULL;
 	if (kind == OBJECT_MODULE || kind == OBJECT_FUNCTION || kind == OBJECT_KERNEL ||
 	    kind == OBJECT_NODE)
 		parent = first_handle(call);
-	return handle_get(kind, real, 0, context, parent);
+	handle = handle_get(kind, real, 0, context, parent);
+	/* Both calls that make a stream take its flags next. */
+	if (kind == OBJECT_STREAM)
+		handle->flags = call->arg[1];
+	return handle;
 }
 
 /* Puts a new handle's id where the driver left its pointer. */
@@ -199,6 +199,68 @@ static void publish(struct call *call)
 	}
 }
 
+CUresult call_handle(struct call *call)
+{
+	if (!(call->info->flags & GLOBAL))
+		context_switch(call->context);
+	return handlers[call->number](call);
+}
+
+static CUresult destroy(struct call *call, struct handle *handle)
+{
+	enum object_kind kind = handle->object.kind;
+
+	/* The driver lets these be destroyed while their work is still queued. */
+	if (handle->users > 1 &&
+	    (kind == OBJECT_STREAM || kind == OBJECT_EVENT || kind == OBJECT_EXEC)) {
+		handle_abandon(handle);
+		return CUDA_SUCCESS;
+	}
+	/* A parked copy may name one of its variables, which must still be there to be found. */
+	if (kind == OBJECT_MODULE || kind == OBJECT_LIBRARY) {
+		call->reports = true;
+		backlog_wait(call, any_job);
+		/* Another call has begun to unload it meanwhile. */
+		if (handle->object.hidden)
+			return CUDA_ERROR_INVALID_HANDLE;
+	}
+	handle_retire(call, handle);
+	return call_handle(call);
+}
+
+/* A query or a synchronisation, of a stream, an event or the context. */
+static CUresult observe(struct call *call)
+{
+	job_filter *filter = call->queue ? job_in_stream :
+			     call->event ? job_records_event : job_in_context;
+
+	call->reports = true;
+	if (call->info->flags & BLOCKS)
+		backlog_wait(call, filter);
+	else if (backlog_holds_up(call, filter))
+		return CUDA_ERROR_NOT_READY;
+	return call_handle(call);
+}
+
+static CUresult run_in_order(struct call *call, const uint64_t *args)
+{
+	unsigned int flags = call->info->flags;
+
+	if (call->info->args[0].role == ARG_END)
+		return destroy(call, call->handle[0]);
+	if (flags & REPORTS)
+		return observe(call);
+	if (call->slot != PROTO_NO_SLOT && call_is_finished_copy(call->number, args)) {
+		call->reports = true;
+		backlog_wait(call, job_in_order);
+	} else if ((flags & ASYNC) && call->queue) {
+		return backlog_submit(call);
+	} else if (flags & TUNES) {
+		backlog_wait(call, job_needs_old_tuning);
+	}
+	return call_handle(call);
+}
+
 static CUresult invoke(struct call *call, const struct proto_command *command, uint64_t *args)
 {
 	CUresult ret;
@@ -207,18 +269,7 @@ static CUresult invoke(struct call *call, const struct proto_command *command, u
 		call->context = to_handle(object_find(command->context, OBJECT_CONTEXT));
 		handle_hold(call, call->context);
 	}
-	ret = translate(call, args);
-	if (ret)
-		return ret;
-	if (call->info->args[0].role == ARG_END)
-		handle_retire(call, call->handle[0]);
-	if (!(call->info->flags & GLOBAL))
-		context_switch(call->context);
-
-	if (call->info->flags & BLOCKS)
-		ret = BLOCKING(call, handlers[command->call](call));
-	else
-		ret = handlers[command->call](call);
+	ret = translate(call, args) ?: run_in_order(call, args);
 	if (ret == CUDA_ERROR_INVALID_CONTEXT && command->context && !call->context &&
 	    !(call->info->flags & GLOBAL))
 		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
@@ -229,14 +280,10 @@ static CUresult settle_deferred(struct call *call, CUresult ret)
 {
 	struct handle *context = home_context(call);
 
-	if (!context)
-		return ret;
-	if (call->slot == PROTO_NO_SLOT) {
-		context->deferred = context->deferred ?: ret;
-	} else if ((call->info->flags & REPORTS) && context->deferred) {
-		ret = context->deferred;
-		context->deferred = CUDA_SUCCESS;
-	}
+	if (call->slot == PROTO_NO_SLOT && (call->queue || context))
+		deferred_add(call->queue ?: &context->queue, ret);
+	else if (call->reports)
+		return deferred_report(call, context) ?: ret;
 	return ret;
 }
 
@@ -250,6 +297,7 @@ void call_run(struct call *call, const struct proto_command *command, uint64_t *
 		call->reply.result = CUDA_ERROR_NOT_SUPPORTED;
 		return;
 	}
+	call->number = command->call;
 	call->info = &call_table[command->call];
 	ret = invoke(call, command, args);
 	if (ret)

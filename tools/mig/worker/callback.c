@@ -2,7 +2,7 @@
 /*
  * Host callbacks. The driver's thread hands the guest's cookie back, and holds the stream
  * until the guest has run it. The answer does not come through the ring, because the
- * dispatcher may be stuck in a launch behind that very stream.
+ * ring may be stopped by commands that wait for that very stream.
  */
 #include <pthread.h>
 #include <time.h>
@@ -77,6 +77,7 @@ CUresult serve_add_callback(struct call *call)
 	void *cookie = (void *)call->arg[1];
 
 	if (call->arg[2])
-		return driver.cuStreamAddCallback(stream, stream_callback, cookie, 0);
-	return driver.cuLaunchHostFunc(stream, host_function, cookie);
+		return SELDOM_BLOCKING(driver.cuStreamAddCallback(stream, stream_callback, cookie,
+								  0));
+	return SELDOM_BLOCKING(driver.cuLaunchHostFunc(stream, host_function, cookie));
 }

@@ -11,6 +11,8 @@ static struct handle *contexts[MAX_CONTEXTS];
 static unsigned int nr_contexts;
 /* The guest's references. The worker holds one of the driver's while the context is active. */
 static unsigned int primary_users;
+/* As the guest set them. */
+static unsigned int primary_flags;
 static bool warm;
 /* A context is being made or destroyed. The guest's library does that one at a time. */
 static bool changing;
@@ -28,12 +30,38 @@ void context_switch(struct handle *context)
 	current_epoch = epoch;
 }
 
+struct handle *context_any(void)
+{
+	for (unsigned int i = 0; i < nr_contexts; i++) {
+		if (!contexts[i]->object.hidden)
+			return contexts[i];
+	}
+	return NULL;
+}
+
+bool context_spins(const struct handle *context)
+{
+	return context->flags & (CU_CTX_SCHED_SPIN | CU_CTX_SCHED_YIELD);
+}
+
+/* Left to choose, the driver spins, and each sleeping guest thread would burn a host core. */
+static unsigned int flags_for_driver(unsigned int flags)
+{
+	return flags & CU_CTX_SCHED_MASK ? flags : flags | CU_CTX_SCHED_BLOCKING_SYNC;
+}
+
+static CUresult retain_primary(CUcontext *context, unsigned int flags)
+{
+	return driver.cuDevicePrimaryCtxSetFlags_v2(0, flags_for_driver(flags)) ?:
+	       driver.cuDevicePrimaryCtxRetain(context, 0);
+}
+
 /* Making a context takes a large part of a second, which can overlap the guest's boot. */
 void context_warm_up(void)
 {
 	CUcontext context;
 
-	warm = !driver.cuDevicePrimaryCtxRetain(&context, 0);
+	warm = !retain_primary(&context, 0);
 }
 
 static void cool_down(void)
@@ -63,10 +91,11 @@ static void pin_window(void)
 	warned |= ret;
 }
 
-static void add_context(struct call *call, CUcontext real, uint64_t id)
+static void add_context(struct call *call, CUcontext real, uint64_t id, unsigned int flags)
 {
 	epoch++;
 	call->made = handle_get(OBJECT_CONTEXT, real, id, NULL, NULL);
+	call->made->flags = flags;
 	contexts[nr_contexts++] = call->made;
 	if (nr_contexts == 1)
 		pin_window();
@@ -87,38 +116,76 @@ static void destroy_graphs_and_linkers(struct handle *context)
 	}
 }
 
+/* Waits for the work of every context that can still be found. */
+static void synchronize_all(struct call *call)
+{
+	unsigned int count = nr_contexts;
+	uint64_t ids[MAX_CONTEXTS];
+	struct call holder = {};
+
+	for (unsigned int i = 0; i < count; i++)
+		ids[i] = contexts[i]->object.id;
+	backlog_wait(call, any_job);
+	for (unsigned int i = 0; i < count; i++) {
+		struct handle *context = to_handle(object_find(ids[i], OBJECT_CONTEXT));
+
+		if (!context)
+			continue;
+		handle_hold(&holder, context);
+		context_switch(context);
+		BLOCKING(driver.cuCtxSynchronize());
+		handles_release(&holder);
+	}
+}
+
+static CUresult release(const struct handle *context)
+{
+	if (context->object.id == PRIMARY_CONTEXT_ID)
+		return driver.cuDevicePrimaryCtxRelease_v2(0);
+	return driver.cuCtxDestroy_v2(context->real);
+}
+
+/* Pinning belongs to a context, so the window passes to the next when the first one goes. */
+static void hand_on_window(struct call *call)
+{
+	struct handle *leaving = contexts[0];
+
+	synchronize_all(call);
+	/* The role is kept from here on, so that nothing uses the window while it is unpinned. */
+	for (unsigned int i = 1; i < nr_contexts; i++) {
+		context_switch(contexts[i]);
+		driver.cuCtxSynchronize();
+	}
+	context_switch(leaving);
+	driver.cuMemHostUnregister(window_data());
+	contexts[0] = contexts[nr_contexts - 1];
+	contexts[nr_contexts - 1] = leaving;
+	if (nr_contexts > 1)
+		pin_window();
+}
+
 static CUresult destroy_context(struct call *call, struct handle *context)
 {
-	bool pins = context == contexts[0];
 	unsigned int index = 0;
 	CUresult ret;
 
 	changing = true;
+	call->context = context;
+	backlog_wait(call, job_in_context);
 	handle_retire(call, context);
 	context_switch(context);
-	BLOCKING(call, driver.cuCtxSynchronize());
-
-	/* The role is kept from here on, so that nothing uses the window while it is unpinned. */
-	for (unsigned int i = 1; pins && i < nr_contexts; i++) {
-		context_switch(contexts[i]);
-		driver.cuCtxSynchronize();
-	}
+	BLOCKING(driver.cuCtxSynchronize());
+	if (context == contexts[0])
+		hand_on_window(call);
 	context_switch(context);
 	destroy_graphs_and_linkers(context);
-	if (pins)
-		driver.cuMemHostUnregister(window_data());
 	context_switch(NULL);
-	if (context->object.id == PRIMARY_CONTEXT_ID)
-		ret = driver.cuDevicePrimaryCtxRelease_v2(0);
-	else
-		ret = driver.cuCtxDestroy_v2(context->real);
+	ret = BLOCKING(release(context));
 	epoch++;
 
 	while (contexts[index] != context)
 		index++;
 	contexts[index] = contexts[--nr_contexts];
-	if (pins && nr_contexts)
-		pin_window();
 	changing = false;
 	return ret;
 }
@@ -140,6 +207,7 @@ static struct handle *primary_context(void)
 CUresult serve_primary_retain(struct call *call)
 {
 	CUresult ret = may_change(call->arg[1], 0);
+	unsigned int flags = primary_flags;
 	CUcontext real;
 
 	if (ret)
@@ -149,12 +217,12 @@ CUresult serve_primary_retain(struct call *call)
 		if (nr_contexts == MAX_CONTEXTS)
 			return CUDA_ERROR_OUT_OF_MEMORY;
 		changing = true;
-		ret = BLOCKING(call, driver.cuDevicePrimaryCtxRetain(&real, 0));
+		ret = BLOCKING(retain_primary(&real, flags));
 		changing = false;
 		if (ret)
 			return ret;
 		cool_down();
-		add_context(call, real, PRIMARY_CONTEXT_ID);
+		add_context(call, real, PRIMARY_CONTEXT_ID, flags);
 	}
 	primary_users++;
 	return CUDA_SUCCESS;
@@ -196,19 +264,46 @@ CUresult serve_primary_reset(struct call *call)
 
 CUresult serve_cuDevicePrimaryCtxSetFlags_v2(struct call *call)
 {
-	if (call->arg[1] & DUMP_FLAGS)
+	unsigned int flags = call->arg[1];
+	CUresult ret;
+
+	if (flags & DUMP_FLAGS)
 		return CUDA_ERROR_NOT_SUPPORTED;
-	return driver.cuDevicePrimaryCtxSetFlags_v2((CUdevice)call->arg[0], call->arg[1]);
+	ret = driver.cuDevicePrimaryCtxSetFlags_v2((CUdevice)call->arg[0], flags_for_driver(flags));
+	if (ret)
+		return ret;
+	primary_flags = flags;
+	if (primary_context())
+		primary_context()->flags = flags;
+	return CUDA_SUCCESS;
+}
+
+/* Puts the guest's choice of waiting in the place of the worker's. */
+static void restore_flags(unsigned int *flags, unsigned int chosen)
+{
+	*flags = (*flags & ~CU_CTX_SCHED_MASK) | (chosen & CU_CTX_SCHED_MASK);
 }
 
 CUresult serve_cuDevicePrimaryCtxGetState(struct call *call)
 {
+	unsigned int *flags = (unsigned int *)call->arg[1];
 	int active;
+	CUresult ret = driver.cuDevicePrimaryCtxGetState((CUdevice)call->arg[0], flags, &active);
 
+	restore_flags(flags, primary_flags);
 	/* The guest has not asked for a context that is only warm. */
 	call->reply.out[1] = !!primary_context();
-	return driver.cuDevicePrimaryCtxGetState((CUdevice)call->arg[0],
-						 (unsigned int *)call->arg[1], &active);
+	return ret;
+}
+
+CUresult serve_cuCtxGetFlags(struct call *call)
+{
+	unsigned int *flags = (unsigned int *)call->arg[0];
+	CUresult ret = driver.cuCtxGetFlags(flags);
+
+	if (call->context)
+		restore_flags(flags, call->context->flags);
+	return ret;
 }
 
 CUresult serve_context_create(struct call *call)
@@ -222,12 +317,12 @@ CUresult serve_context_create(struct call *call)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	cool_down();
 	changing = true;
-	ret = BLOCKING(call, driver.cuCtxCreate_v2(&real, call->arg[1], 0));
+	ret = BLOCKING(driver.cuCtxCreate_v2(&real, flags_for_driver(call->arg[1]), 0));
 	changing = false;
 	if (ret)
 		return ret;
 	driver.cuCtxPopCurrent_v2(&(CUcontext){ NULL });
-	add_context(call, real, 0);
+	add_context(call, real, 0, call->arg[1]);
 	return CUDA_SUCCESS;
 }
 
@@ -241,23 +336,10 @@ CUresult serve_context_destroy(struct call *call)
 /* Waits for the work of every context, before the guest reuses pinned memory. */
 CUresult serve_quiesce(struct call *call)
 {
-	unsigned int count = nr_contexts;
-	uint64_t ids[MAX_CONTEXTS];
-
 	/* Synchronising would ruin a capture, during which a program may free only idle memory. */
 	if (captures_exist())
 		return CUDA_SUCCESS;
-	for (unsigned int i = 0; i < count; i++)
-		ids[i] = contexts[i]->object.id;
-	for (unsigned int i = 0; i < count; i++) {
-		struct handle *context = to_handle(object_find(ids[i], OBJECT_CONTEXT));
-
-		if (!context)
-			continue;
-		handle_hold(call, context);
-		context_switch(context);
-		BLOCKING(call, driver.cuCtxSynchronize());
-		handles_release(call);
-	}
+	call->reports = true;
+	synchronize_all(call);
 	return CUDA_SUCCESS;
 }

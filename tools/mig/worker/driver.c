@@ -33,6 +33,9 @@ CUresult driver_start(const char *path, int *version)
 		return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
 	}
 	CUDA_FUNCTIONS(LOOK_UP)
+	/* Before CUDA 12.8 there is only the older one, which takes the same arguments. */
+	if (!dlsym(library, "cuEventElapsedTime_v2"))
+		driver.cuEventElapsedTime_v2 = driver.cuEventElapsedTime;
 
 	if (driver.cuDriverGetVersion(version) || *version < OLDEST_DRIVER) {
 		say("%s is not a driver for CUDA 12.4 or later: upgrade NVIDIA's driver", path);

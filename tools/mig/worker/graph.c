@@ -32,7 +32,8 @@ void graph_count(struct handle *handle, int change)
 {
 	if (handle->object.kind == OBJECT_GRAPH || handle->object.kind == OBJECT_EXEC)
 		nr_graphs += change;
-	end_capture(handle);
+	else if (handle->object.kind == OBJECT_STREAM)
+		end_capture(handle);
 }
 
 bool stream_is_capturing(struct handle *stream)
@@ -62,6 +63,13 @@ void stream_account(struct handle *stream, struct handle *code, uint64_t launche
 		activity_add(launches, bytes);
 }
 
+/* Waits until the driver has taken all such jobs, even those that come meanwhile. */
+static void wait_for_all(struct call *call, job_filter *filter)
+{
+	call->sequence = UINT64_MAX;
+	backlog_wait(call, filter);
+}
+
 CUresult serve_capture_begin(struct call *call)
 {
 	struct handle *stream = call->handle[0];
@@ -69,6 +77,7 @@ CUresult serve_capture_begin(struct call *call)
 
 	if (!stream)
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	wait_for_all(call, job_in_order);
 	/* The other modes tie a capture to a thread, and commands move between threads here. */
 	ret = driver.cuStreamBeginCapture_v2(stream->real, CU_STREAM_CAPTURE_MODE_RELAXED);
 	if (ret)
@@ -89,6 +98,8 @@ CUresult serve_capture_end(struct call *call)
 
 	if (!stream)
 		return CUDA_ERROR_ILLEGAL_STATE;
+	if (stream->capturing)
+		wait_for_all(call, job_in_stream);
 	ret = driver.cuStreamEndCapture(stream->real, &graph);
 	if (!ret && graph) {
 		call->made = handle_get(OBJECT_GRAPH, graph, 0, context_of(stream), NULL);
@@ -257,6 +268,7 @@ CUresult serve_set_kernel_node(struct call *call)
 	CUDA_KERNEL_NODE_PARAMS params;
 	struct launch launch;
 
+	wait_for_all(call, job_of_exec);
 	return describe_kernel(call, exec, call->handle[2], &launch, &params) ?:
 	       driver.cuGraphExecKernelNodeSetParams_v2(exec->real, call->handle[1]->real, &params);
 }
@@ -266,6 +278,7 @@ CUresult serve_set_copy_node(struct call *call)
 	struct handle *exec = call->handle[0];
 	CUDA_MEMCPY3D copy;
 
+	wait_for_all(call, job_of_exec);
 	return copy_describe(call, &copy) ?:
 	       driver.cuGraphExecMemcpyNodeSetParams(exec->real, call->handle[1]->real, &copy,
 						     context_of(exec)->real);
@@ -274,7 +287,7 @@ CUresult serve_set_copy_node(struct call *call)
 CUresult serve_cuGraphLaunch(struct call *call)
 {
 	struct handle *exec = call->handle[0];
-	CUresult ret = driver.cuGraphLaunch(exec->real, (CUstream)call->arg[1]);
+	CUresult ret = SELDOM_BLOCKING(driver.cuGraphLaunch(exec->real, (CUstream)call->arg[1]));
 
 	if (!ret)
 		stream_account(call->handle[1], NULL, exec->launches, exec->copied_bytes);

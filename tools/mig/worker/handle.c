@@ -39,6 +39,8 @@ static struct handle *handle_add(const struct handle *model, struct handle *cont
 	struct handle *handle = xcalloc(1, sizeof(*handle));
 
 	*handle = *model;
+	handle->queue.owner = handle;
+	TAILQ_INIT(&handle->queue.jobs);
 	handle->object.owners[OWNER_CONTEXT] = (struct object *)context;
 	handle->object.owners[OWNER_PARENT] = (struct object *)parent;
 	if (!object_add(&handle->object)) {
@@ -98,6 +100,7 @@ void object_free(struct object *object)
 	if (handle->allocated)
 		activity_add_memory(-(int64_t)object->size);
 	graph_count(handle, -1);
+	deferred_forget(handle);
 	module_forget(handle);
 	jit_free(handle->jit);
 	nr_handles--;
@@ -122,10 +125,32 @@ void handle_hold(struct call *call, struct handle *handle)
 	call->held[call->nr_held++] = handle;
 }
 
+void handle_abandon(struct handle *handle)
+{
+	object_hide(&handle->object);
+	handle->abandoned = true;
+}
+
+static void destroy_abandoned(struct handle *handle)
+{
+	if (handle->object.kind == OBJECT_STREAM)
+		driver.cuStreamDestroy_v2(handle->real);
+	else if (handle->object.kind == OBJECT_EVENT)
+		driver.cuEventDestroy_v2(handle->real);
+	else
+		driver.cuGraphExecDestroy(handle->real);
+	object_remove(&handle->object);
+}
+
 void handles_release(struct call *call)
 {
-	while (call->nr_held)
-		count_user(call->held[--call->nr_held], -1);
+	while (call->nr_held) {
+		struct handle *handle = call->held[--call->nr_held];
+
+		count_user(handle, -1);
+		if (handle->abandoned && !handle->users)
+			destroy_abandoned(handle);
+	}
 	if (call->doomed)
 		object_remove(&call->doomed->object);
 	call->doomed = NULL;
@@ -135,6 +160,7 @@ void handle_retire(struct call *call, struct handle *handle)
 {
 	object_hide(&handle->object);
 	call->doomed = handle;
+	/* Jobs hold their handles too, so this waits for those that name it. */
 	while (handle->users > 1) {
 		unsigned int users = handle->users;
 

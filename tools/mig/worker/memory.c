@@ -22,7 +22,7 @@ CUresult serve_allocate(struct call *call)
 {
 	if (handles_exhausted())
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	return BLOCKING(call, driver.cuMemAlloc_v2((CUdeviceptr *)call->arg[0], call->arg[1])) ?:
+	return BLOCKING(driver.cuMemAlloc_v2((CUdeviceptr *)call->arg[0], call->arg[1])) ?:
 	       add_allocation(call, call->arg[1]);
 }
 
@@ -30,22 +30,34 @@ CUresult serve_allocate_pitched(struct call *call)
 {
 	if (handles_exhausted())
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	return BLOCKING(call, driver.cuMemAllocPitch_v2((CUdeviceptr *)call->arg[0],
-							(size_t *)call->arg[1], call->arg[2],
-							call->arg[3], call->arg[4])) ?:
+	return BLOCKING(driver.cuMemAllocPitch_v2((CUdeviceptr *)call->arg[0],
+						  (size_t *)call->arg[1], call->arg[2],
+						  call->arg[3], call->arg[4])) ?:
 	       add_allocation(call, call->reply.out[1] * call->arg[3]);
+}
+
+static struct handle *allocation_at(uint64_t address)
+{
+	struct handle *memory = to_handle(object_find_range(address, 1));
+
+	return memory && memory->allocated && memory->object.address == address ? memory : NULL;
 }
 
 CUresult serve_deallocate(struct call *call)
 {
-	struct handle *memory = to_handle(object_find_range(call->arg[0], 1));
+	struct handle *memory;
 
-	if (!memory || !memory->allocated || memory->object.address != call->arg[0])
+	/* Any parked launch may have the address among its parameters. */
+	if (allocation_at(call->arg[0]))
+		backlog_wait(call, any_job);
+	memory = allocation_at(call->arg[0]);
+	if (!memory)
 		return CUDA_ERROR_INVALID_VALUE;
+	call->reports = true;
 	handle_hold(call, memory);
 	handle_retire(call, memory);
 	context_switch(context_of(memory));
-	return BLOCKING(call, driver.cuMemFree_v2(memory->object.address));
+	return BLOCKING(driver.cuMemFree_v2(memory->object.address));
 }
 
 static void *window_range(uint64_t offset, uint64_t size)
@@ -180,20 +192,33 @@ static CUresult run_copy(const CUDA_MEMCPY3D *copy, CUstream stream, enum proto_
 	return ret || order != PROTO_FINISHED ? ret : driver.cuStreamSynchronize(stream);
 }
 
+static CUresult copy_and_count(const CUDA_MEMCPY3D *copy, struct handle *stream,
+			       enum proto_order order)
+{
+	CUstream real = stream ? stream->real : NULL;
+	CUresult ret = order == PROTO_QUEUED ? SELDOM_BLOCKING(run_copy(copy, real, order)) :
+					       BLOCKING(run_copy(copy, real, order));
+
+	if (!ret)
+		stream_account(stream, NULL, 0, copy->WidthInBytes * copy->Height * copy->Depth);
+	return ret;
+}
+
 CUresult serve_copy(struct call *call)
 {
 	enum proto_order order = call->arg[1];
 	CUDA_MEMCPY3D copy;
-	CUresult ret;
 
 	if (call->arg[1] > PROTO_FINISHED)
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = describe(call, &copy, &order) ?:
-	      BLOCKING(call, run_copy(&copy, (CUstream)call->arg[0], order));
-	if (!ret)
-		stream_account(call->handle[0], NULL, 0,
-			       copy.WidthInBytes * copy.Height * copy.Depth);
-	return ret;
+	return describe(call, &copy, &order) ?: copy_and_count(&copy, call->handle[0], order);
+}
+
+CUresult copy_at_once(struct call *call, struct handle *stream)
+{
+	CUDA_MEMCPY3D copy;
+
+	return copy_describe(call, &copy) ?: copy_and_count(&copy, stream, PROTO_FINISHED);
 }
 
 CUresult fill_describe(struct call *call, CUDA_MEMSET_NODE_PARAMS *fill)
@@ -242,8 +267,8 @@ CUresult serve_fill(struct call *call)
 	CUDA_MEMSET_NODE_PARAMS fill;
 	CUresult ret;
 
-	ret = fill_describe(call, &fill) ?: run_fill(&fill, stream);
+	ret = fill_describe(call, &fill) ?: SELDOM_BLOCKING(run_fill(&fill, stream));
 	if (ret || call->arg[1] == PROTO_QUEUED)
 		return ret;
-	return BLOCKING(call, driver.cuStreamSynchronize(stream));
+	return BLOCKING(driver.cuStreamSynchronize(stream));
 }

@@ -105,14 +105,12 @@ static CUresult load(struct call *call, bool library)
 	if (!image_fits(call->payload, call->payload_size))
 		ret = CUDA_ERROR_INVALID_IMAGE;
 	else if (library)
-		ret = BLOCKING(call, driver.cuLibraryLoadData((CUlibrary *)call->arg[0],
-							      call->payload, jit->options,
-							      jit->values, jit->count, NULL, NULL,
-							      0));
+		ret = BLOCKING(driver.cuLibraryLoadData((CUlibrary *)call->arg[0], call->payload,
+							jit->options, jit->values, jit->count,
+							NULL, NULL, 0));
 	else
-		ret = BLOCKING(call, driver.cuModuleLoadDataEx((CUmodule *)call->arg[0],
-							       call->payload, jit->count,
-							       jit->options, jit->values));
+		ret = BLOCKING(driver.cuModuleLoadDataEx((CUmodule *)call->arg[0], call->payload,
+							 jit->count, jit->options, jit->values));
 	jit_give(call, jit);
 	if (ret || !library) {
 		jit_free(jit);
@@ -143,9 +141,9 @@ static CUresult unload(struct call *call, struct handle *module)
 		return CUDA_SUCCESS;
 	}
 	if (module->object.kind == OBJECT_LIBRARY)
-		return BLOCKING(call, driver.cuLibraryUnload(module->real));
+		return BLOCKING(driver.cuLibraryUnload(module->real));
 	context_switch(context_of(module));
-	return BLOCKING(call, driver.cuModuleUnload(module->real));
+	return BLOCKING(driver.cuModuleUnload(module->real));
 }
 
 CUresult serve_cuModuleUnload(struct call *call)
@@ -190,11 +188,11 @@ static CUresult get_global(struct call *call, bool library)
 	CUresult ret;
 
 	if (library)
-		ret = BLOCKING(call, driver.cuLibraryGetGlobal(address, size, parent->real,
-							       call->payload));
+		ret = BLOCKING(driver.cuLibraryGetGlobal(address, size, parent->real,
+							 call->payload));
 	else
-		ret = BLOCKING(call, driver.cuModuleGetGlobal_v2(address, size, parent->real,
-								 call->payload));
+		ret = BLOCKING(driver.cuModuleGetGlobal_v2(address, size, parent->real,
+							   call->payload));
 	if (ret)
 		return ret;
 	if (handles_exhausted())
@@ -245,9 +243,8 @@ static CUresult link_add(struct call *call, struct handle *link, struct jit *jit
 	if (image_is_wrapper(call->payload, call->payload_size) ||
 	    (type <= CU_JIT_INPUT_FATBINARY && !image_fits(call->payload, call->payload_size)))
 		return CUDA_ERROR_INVALID_IMAGE;
-	return BLOCKING(call, driver.cuLinkAddData_v2(link->real, type, call->payload,
-						      call->payload_size, name, jit->count,
-						      jit->options, jit->values));
+	return BLOCKING(driver.cuLinkAddData_v2(link->real, type, call->payload, call->payload_size,
+						name, jit->count, jit->options, jit->values));
 }
 
 /* A linker is for one thread at a time. */
@@ -283,7 +280,7 @@ CUresult serve_link_complete(struct call *call)
 
 	if (link_is_busy(link))
 		return CUDA_ERROR_ILLEGAL_STATE;
-	ret = BLOCKING(call, driver.cuLinkComplete(link->real, &image, &size));
+	ret = BLOCKING(driver.cuLinkComplete(link->real, &image, &size));
 	jit_give(call, link->jit);
 	if (!ret)
 		memcpy(call_give(call, size), image, size);

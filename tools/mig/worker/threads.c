@@ -6,6 +6,9 @@
  *
  * Whoever gives the role up sets the sleep word afterwards and then looks at the ring
  * again. So a listener that finds the role taken can just go back to listening.
+ *
+ * That is too dear for a launch, which blocks only when its stream's queue is full. There the
+ * thread keeps the role on loan, and a timer has the listener seize it if the call is slow.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -13,12 +16,13 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "worker.h"
 
-/* One in each slot's call, a dispatcher, a listener, and some that are dozing. */
-#define MAX_THREADS	(PROTO_SLOTS + 4)
+/* One in each slot's call, and one for each stream that is full or that a fence waits for. */
+#define MAX_THREADS	(PROTO_SLOTS + 448)
 /*
  * After this many commands in a row with no reply, more are likely. The worker then looks
  * for them by the clock for a while, so that a slow guest need not ring for each.
@@ -29,12 +33,21 @@
 /* A guest that rings this often for nothing is heard only now and then. */
 #define FALSE_ALARMS	16
 #define DEAF_US		10000
+/* A loan is seized if one was out at the last tick too, and fewer than this came between. */
+#define TICK_NS		2000000
+#define BRISK_LOANS	64
+/* While jobs are ready, so many commands are taken from the ring for each. */
+#define COMMANDS_PER_JOB 64
 
-static pthread_mutex_t role = PTHREAD_MUTEX_INITIALIZER;
+/* Not a mutex, because the thread that seizes a loan is the one that gives the role up. */
+static sem_t role;
+/* The number of the last loan, times two, plus one while it is out. */
+static _Atomic uint64_t loans;
+static atomic_bool ticking;
 /* Threads that are back from a blocking call. The dispatcher makes way for them. */
 static atomic_uint returning;
 static atomic_uint listeners;
-static int epoll_fd, kick_fd;
+static int epoll_fd, kick_fd, timer_fd;
 /* The role guards these. */
 static unsigned int nr_threads, streak;
 static struct spinner spinner = { .ns = WORKER_SPIN_NS };
@@ -76,36 +89,106 @@ static void keep_a_listener(void)
 	nr_threads++;
 }
 
+static bool may_take_command(void)
+{
+	return ring_has_command() && !backlog_is_full();
+}
+
+static bool has_work(void)
+{
+	return backlog_has_job() || may_take_command();
+}
+
 void role_leave(void)
 {
-	pthread_mutex_unlock(&role);
+	sem_post(&role);
 	if (returning)
 		return;
 	set_sleep(PROTO_ASLEEP);
-	if (ring_has_command())
+	if (has_work())
 		eventfd_write(kick_fd, 1);
 }
 
 void role_enter(void)
 {
 	returning++;
-	pthread_mutex_lock(&role);
+	TEMP_FAILURE_RETRY(sem_wait(&role));
 	returning--;
 	set_sleep(PROTO_AWAKE);
 }
 
-static void dispatch(void)
+void role_wait(sem_t *semaphore)
+{
+	role_leave();
+	TEMP_FAILURE_RETRY(sem_wait(semaphore));
+	role_enter();
+}
+
+static void start_tick(void)
+{
+	const struct itimerspec once = { .it_value.tv_nsec = TICK_NS };
+
+	if (!ticking && !atomic_exchange(&ticking, true))
+		timerfd_settime(timer_fd, 0, &once, NULL);
+}
+
+uint64_t role_lend(void)
+{
+	uint64_t loan = ++loans;
+
+	start_tick();
+	return loan;
+}
+
+/* Whoever ends a loan has the role. */
+static bool end_loan(uint64_t loan)
+{
+	return atomic_compare_exchange_strong(&loans, &loan, loan + 1);
+}
+
+void role_reclaim(uint64_t loan)
+{
+	if (!end_loan(loan))
+		role_enter();
+}
+
+/* Returns whether it has seized the role. Only the thread that the timer woke is here. */
+static bool answer_tick(void)
+{
+	static _Atomic uint64_t at_last_tick;
+	uint64_t expiries, now, before;
+
+	(void)!read(timer_fd, &expiries, sizeof(expiries));
+	ticking = false;
+	now = loans;
+	before = atomic_exchange(&at_last_tick, now);
+	if (now % 2 && before % 2 && now - before < 2 * BRISK_LOANS && end_loan(now))
+		return true;
+	if (now != before)
+		start_tick();
+	return false;
+}
+
+static void serve_command(void)
 {
 	bool replied;
 
+	if (!ring_serve(&replied)) {
+		say("the guest broke the protocol: ending its channel");
+		_exit(EXIT_FAILURE);
+	}
+	streak = replied ? 0 : streak + 1;
+}
+
+static void dispatch(void)
+{
 	set_sleep(PROTO_AWAKE);
-	while (!returning && ring_has_command()) {
-		if (!ring_serve(&replied)) {
-			say("the guest broke the protocol: ending its channel");
-			_exit(EXIT_FAILURE);
-		}
-		streak = replied ? 0 : streak + 1;
-		if (!ring_has_command())
+	for (unsigned int turn = 1; !returning && has_work(); turn++) {
+		if (backlog_has_job() && (!(turn % COMMANDS_PER_JOB) || !may_take_command()))
+			backlog_serve();
+		else
+			serve_command();
+		if (!has_work())
 			spin_for(&spinner, &channel.window->head, ring_position() + 1, &returning);
 	}
 }
@@ -117,7 +200,7 @@ static bool doze(unsigned int naps)
 
 	for (; naps; naps--) {
 		set_sleep(PROTO_DOZING);
-		if (ring_has_command())
+		if (has_work())
 			return true;
 		usleep(NAP_US);
 		/* The doorbell has brought another thread in. */
@@ -125,22 +208,23 @@ static bool doze(unsigned int naps)
 			break;
 	}
 	set_sleep(PROTO_ASLEEP);
-	return ring_has_command();
+	return has_work();
 }
 
-static void take_over(void)
+static void take_over(bool seized)
 {
 	unsigned int naps;
 
 	do {
-		if (pthread_mutex_trylock(&role))
+		if (!seized && sem_trywait(&role))
 			return;
+		seized = false;
 		keep_a_listener();
 		naps = ring_has_command() ? NAPS : 0;
 		dispatch();
 		if (streak < STREAK)
 			naps = 0;
-		pthread_mutex_unlock(&role);
+		sem_post(&role);
 	} while (!returning && doze(naps));
 }
 
@@ -167,15 +251,21 @@ static void *thread_main(void *unused)
 	eventfd_t kicks;
 
 	for (;;) {
+		bool seized = false;
+
 		if (TEMP_FAILURE_RETRY(epoll_wait(epoll_fd, &event, 1, -1)) != 1)
 			fail("epoll_wait");
 		if (event.data.fd == kick_fd)
 			eventfd_read(kick_fd, &kicks);
+		else if (event.data.fd == timer_fd)
+			seized = answer_tick();
 		else
 			answer_doorbell();
 		arm(EPOLL_CTL_MOD, event.data.fd);
+		if (event.data.fd == timer_fd && !seized)
+			continue;
 		listeners--;
-		take_over();
+		take_over(seized);
 		listeners++;
 	}
 	return NULL;
@@ -185,10 +275,13 @@ void threads_serve(void)
 {
 	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	kick_fd = eventfd(1, EFD_CLOEXEC);
-	if (epoll_fd < 0 || kick_fd < 0)
+	timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (epoll_fd < 0 || kick_fd < 0 || timer_fd < 0)
 		fail("cannot make descriptors");
 	arm(EPOLL_CTL_ADD, channel.doorbell.fd);
 	arm(EPOLL_CTL_ADD, kick_fd);
+	arm(EPOLL_CTL_ADD, timer_fd);
+	sem_init(&role, 0, 1);
 	nr_threads = 1;
 	listeners = 1;
 	thread_main(NULL);

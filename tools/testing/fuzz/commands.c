@@ -28,6 +28,56 @@ void role_enter(void)
 {
 }
 
+uint64_t role_lend(void)
+{
+	return 0;
+}
+
+void role_reclaim(uint64_t loan)
+{
+}
+
+/* Does what other threads would: runs the jobs, and lifts each fence that they reach. */
+static void finish_jobs(void)
+{
+	for (struct call *head = NULL; backlog_has_job() || (head = backlog_next_head(head));) {
+		struct call other = {};
+
+		if (backlog_has_job())
+			backlog_serve();
+		else if (head->state == FENCE_REACHED)
+			serve_fence_await(&other);
+		else if (head->state == FENCE_OPEN)
+			backlog_finish(head);
+		else
+			continue;
+		head = NULL;
+	}
+}
+
+void role_wait(sem_t *semaphore)
+{
+	if (!sem_trywait(semaphore))
+		return;
+	finish_jobs();
+	assert(!sem_trywait(semaphore));
+}
+
+/* With no fence on its way, this call would wait for ever. */
+static bool awaits_nothing(const struct proto_command *command)
+{
+	struct call *head = NULL;
+
+	if (command->call != CALL_fence_await)
+		return false;
+	while (backlog_has_job())
+		backlog_serve();
+	do
+		head = backlog_next_head(head);
+	while (head && head->state != FENCE_REACHED);
+	return !head;
+}
+
 #define USE_SIMULATOR(symbol, since, parameters) driver.symbol = symbol;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -56,6 +106,8 @@ static bool serve(uint64_t *words, size_t size)
 	uint32_t head = ring_position() + size;
 	bool replied = false, served;
 
+	if (awaits_nothing(command))
+		return true;
 	write_ring(words, size);
 	channel.window->head.value = head;
 	/* Callbacks are answered before they are asked. */
@@ -91,6 +143,7 @@ static void clean_up(void)
 {
 	unsigned int count = nr_results;
 
+	finish_jobs();
 	for (unsigned int i = 0; i < count; i++) {
 		uint64_t id = results[i];
 

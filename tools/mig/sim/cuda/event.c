@@ -129,7 +129,11 @@ CUresult cuEventSynchronize(CUevent event)
 {
 	locked_result ret = lock_library() ?: check_not_captured(event);
 
-	return ret || !event->mark ? ret : queue_wait(event->mark->stream, event->mark->sequence);
+	if (ret || !event->mark)
+		return ret;
+	/* The context's flags have no say here. */
+	return queue_wait_until(event->mark->stream, event->mark->sequence,
+				event->flags & CU_EVENT_BLOCKING_SYNC);
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end)

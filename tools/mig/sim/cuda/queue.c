@@ -3,15 +3,23 @@
  * Runs the streams. An operation that is free to start is taken by a thread from
  * a pool, which grows so that no stream holds up another, or by whoever waits for it.
  */
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "sim.h"
 
-/* A real launch also blocks when about this many are pending. */
-#define MAX_QUEUED	1024
+/*
+ * Measured on NVIDIA's library: its caller blocks once a stream has 1,021 plain commands, 56
+ * pairs of a host function and a copy, or 123 uploads of 32 KiB of pageable memory.
+ */
+#define MAX_WEIGHT	1021
+#define HOST_WEIGHT	17
+#define WEIGHT_BYTES	4096
+#define MAX_INLINE	65536
 /* A thread looks for work this often and this long before it needs waking. */
 #define NAP_NS		200000
 #define NR_NAPS		10
@@ -21,6 +29,7 @@ static pthread_cond_t work_to_do = PTHREAD_COND_INITIALIZER;
 static pthread_cond_t work_done = PTHREAD_COND_INITIALIZER;
 static unsigned int nr_threads, nr_napping, nr_asleep;
 static uint64_t last_sequence;
+static atomic_uint nr_done;
 
 struct operation *operation_new(enum operation_kind kind, size_t size)
 {
@@ -74,6 +83,9 @@ static bool can_start(CUstream stream)
 {
 	struct operation *op = STAILQ_FIRST(&stream->operations);
 
+	/* One thread runs all of a context's host functions. */
+	if (op && op->kind == DO_HOST && stream->ctx->in_host_function)
+		return false;
 	return op && !stream->running && !held_up(stream, op->sequence) &&
 	       (op->kind != DO_WAIT || ((struct mark *)op->held[0])->reached);
 }
@@ -152,17 +164,20 @@ static void run_first(CUstream stream)
 		mark->reached = true;
 	} else if (op->kind != DO_NOTHING && op->kind != DO_WAIT) {
 		stream->running = true;
+		stream->ctx->in_host_function |= op->kind == DO_HOST;
 		share_out_work();
 		sim_unlock();
 		ret = perform(stream->ctx, op, ret);
 		sim_lock();
 		stream->running = false;
+		stream->ctx->in_host_function &= op->kind != DO_HOST;
 		/* The primary context may have been reset meanwhile. */
 		if (!stream->ctx->error && stream->ctx->id == id)
 			stream->ctx->error = ret;
 	}
 
 	STAILQ_REMOVE_HEAD(&stream->operations, queue);
+	stream->weight -= op->weight;
 	operation_free(op);
 	/* Behind the others, so that each stream has its turn. */
 	TAILQ_REMOVE(&busy_streams, stream, busy);
@@ -170,6 +185,7 @@ static void run_first(CUstream stream)
 		TAILQ_INSERT_TAIL(&busy_streams, stream, busy);
 	else
 		object_put(stream);
+	nr_done++;
 	pthread_cond_broadcast(&work_done);
 }
 
@@ -202,8 +218,18 @@ static void *serve(void *unused)
 	return NULL;
 }
 
+static void spin_until_work_is_done(void)
+{
+	unsigned int before = nr_done;
+
+	sim_unlock();
+	while (nr_done == before)
+		sched_yield();
+	sim_lock();
+}
+
 /* Makes progress on @stream, or lets another thread. */
-static void advance(CUstream stream)
+static void advance(CUstream stream, bool sleep)
 {
 	if (can_start(stream) && is_for_waiter(stream)) {
 		run_first(stream);
@@ -212,13 +238,26 @@ static void advance(CUstream stream)
 	share_out_work();
 	if (!nr_threads && find_work())
 		run_first(find_work());
-	else
+	else if (sleep)
 		pthread_cond_wait(&work_done, &sim_mutex);
+	else
+		spin_until_work_is_done();
+}
+
+/* Host functions in a row take no room. */
+static unsigned int weight_of(CUstream stream, const struct operation *op)
+{
+	if (op->kind == DO_HOST)
+		return stream->nr_operations && stream->ends_with_host_function ? 0 : HOST_WEIGHT;
+	return op->size && op->size <= MAX_INLINE ? 1 + (op->size - 1) / WEIGHT_BYTES : 1;
 }
 
 static uint64_t enqueue(CUstream stream, struct operation *op)
 {
 	op->sequence = ++last_sequence;
+	op->weight = weight_of(stream, op);
+	stream->weight += op->weight;
+	stream->ends_with_host_function = op->kind == DO_HOST;
 	if (op->kind == DO_MARK)
 		((struct mark *)op->held[0])->sequence = op->sequence;
 	STAILQ_INSERT_TAIL(&stream->operations, op, queue);
@@ -234,10 +273,10 @@ CUresult queue_submit(CUstream stream, struct operation *op)
 	if (!op)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	enqueue(object_get(stream), op);
-	if (stream->nr_operations > MAX_QUEUED) {
+	if (stream->weight > MAX_WEIGHT + HOST_WEIGHT) {
 		stream->nr_waiters++;
-		while (stream->nr_operations > MAX_QUEUED / 2)
-			advance(stream);
+		while (stream->weight > MAX_WEIGHT / 2)
+			advance(stream, false);
 		stream->nr_waiters--;
 	}
 	object_put(stream);
@@ -245,18 +284,24 @@ CUresult queue_submit(CUstream stream, struct operation *op)
 	return CUDA_SUCCESS;
 }
 
-CUresult queue_wait(CUstream stream, uint64_t sequence)
+CUresult queue_wait_until(CUstream stream, uint64_t sequence, bool sleep)
 {
 	CUcontext ctx = stream->ctx;
 
 	object_get(stream);
 	stream->nr_waiters++;
 	while (has_work_up_to(stream, sequence))
-		advance(stream);
+		advance(stream, sleep);
 	stream->nr_waiters--;
 	object_put(stream);
 	share_out_work();
 	return context_status(ctx);
+}
+
+/* NVIDIA's library spins unless it is told otherwise. */
+static CUresult queue_wait(CUstream stream, uint64_t sequence)
+{
+	return queue_wait_until(stream, sequence, stream->ctx->flags & CU_CTX_SCHED_BLOCKING_SYNC);
 }
 
 CUresult queue_run(CUstream stream, struct operation *op)

@@ -45,6 +45,7 @@ struct CUctx_st {
 	size_t heap_used;
 	CUfunc_cache cache_config;
 	CUstream legacy;
+	bool in_host_function;
 };
 
 enum region_type { REGION_DEVICE, REGION_MODULE, REGION_HEAP, REGION_PINNED, REGION_REGISTERED };
@@ -99,6 +100,8 @@ struct operation {
 	STAILQ_ENTRY(operation) queue;
 	enum operation_kind kind;
 	uint64_t sequence;
+	/* The room that it takes in its stream. */
+	unsigned int weight;
 	/* The function and its module, the two regions, or the mark. */
 	struct object *held[2];
 	union {
@@ -134,6 +137,8 @@ struct CUstream_st {
 	/* The first operation stays here while it runs. */
 	STAILQ_HEAD(, operation) operations;
 	unsigned int nr_operations;
+	unsigned int weight;
+	bool ends_with_host_function;
 	unsigned int nr_waiters;
 	bool running;
 	/* While it has operations. */
@@ -224,11 +229,14 @@ void operation_free(struct operation *op);
 CUresult queue_submit(CUstream stream, struct operation *op);
 CUresult queue_run(CUstream stream, struct operation *op);
 /* Each waits for what was submitted before it, and returns the context's status. */
-CUresult queue_wait(CUstream stream, uint64_t sequence);
+CUresult queue_wait_until(CUstream stream, uint64_t sequence, bool sleep);
 CUresult queue_wait_stream(CUstream stream);
 /* For every context when @ctx is NULL. */
 CUresult queue_wait_context(CUcontext ctx);
 bool queue_is_idle(CUstream stream);
+
+/* refuse.c. Frees @op and returns an error if MIG_SIM_REFUSE picks it. */
+CUresult refuse_on_request(struct operation *op);
 
 /* stream.c */
 CUresult stream_new(CUcontext ctx, unsigned int flags, CUstream *stream);

@@ -62,7 +62,7 @@ CUresult stream_submit(CUstream stream, struct operation *op)
 	ret = capture_forbid(stream);
 	if (ret)
 		operation_free(op);
-	return ret ?: queue_submit(stream, op);
+	return ret ?: refuse_on_request(op) ?: queue_submit(stream, op);
 }
 
 CUresult cuCtxGetStreamPriorityRange(int *least_priority, int *greatest_priority)

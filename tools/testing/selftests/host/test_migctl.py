@@ -2,6 +2,7 @@
 """What a scheduler and an operator do with migctl."""
 
 import json
+import os
 import shutil
 import subprocess
 import uuid
