@@ -22,6 +22,7 @@ void object_free(struct object *object)
 		memory_release(mirror);
 	nr_captures -= mirror->capturing;
 	code_free(mirror->code);
+	free(mirror->name);
 	linker_free(mirror->linker);
 	free(mirror);
 }

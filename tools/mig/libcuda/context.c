@@ -179,7 +179,8 @@ CUresult cuCtxDestroy_v2(CUcontext ctx)
 /* Without cuCtxAttach, a context has one reference. */
 CUresult cuCtxDetach(CUcontext ctx)
 {
-	return API(ONE_AT_A_TIME(destroy(ctx)));
+	return API(id_of(ctx) == context_current() ? ONE_AT_A_TIME(destroy(ctx)) :
+						     CUDA_ERROR_INVALID_CONTEXT);
 }
 
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *id)

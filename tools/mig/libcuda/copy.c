@@ -19,6 +19,13 @@ static bool is_empty(const struct proto_extent *extent)
 	return !extent->width || !extent->height || !extent->depth;
 }
 
+/* Even work of no size needs a stream, and the special ones need a context. */
+static CUresult do_nothing(CUstream stream)
+{
+	return id_of(stream) > id_of(CU_STREAM_PER_THREAD) || context_current() ?
+	       CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
 /* Joins layers and rows that have no gap between them on either side. */
 static void flatten(struct proto_copy *wire)
 {
@@ -68,7 +75,7 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	CUresult ret;
 
 	if (is_empty(&wire->extent))
-		return CUDA_SUCCESS;
+		return do_nothing(stream);
 	ret = locate(copy);
 	if (ret)
 		return ret;
@@ -151,7 +158,7 @@ static bool enter_array(struct proto_place *place, const struct proto_extent *ex
 	bool has_rows = extent->height > 1 || extent->depth > 1 || y || z;
 	uint64_t offset;
 
-	if (has_rows && (x > place->pitch || extent->width > place->pitch - x))
+	if ((has_rows || place->pitch) && (x > place->pitch || extent->width > place->pitch - x))
 		return false;
 	if ((extent->depth > 1 || z) && (y > place->rows || extent->height > place->rows - y))
 		return false;
@@ -267,7 +274,7 @@ static CUresult fill(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t ele
 	CUresult ret;
 
 	if (!width || !height)
-		return CUDA_SUCCESS;
+		return do_nothing(stream);
 	ret = fill_encode(&wire);
 	/* Only a fill of host memory is ever synchronous. */
 	if (!async && wire.dst.space == PROTO_WINDOW) {

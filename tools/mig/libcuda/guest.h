@@ -93,6 +93,7 @@ struct mirror {
 	struct object object;
 	/* Function, kernel or linker: freed with the mirror. */
 	struct code *code;
+	char *name;
 	struct linker *linker;
 	/* Stream: a capture began on it. */
 	bool capturing;

@@ -157,8 +157,9 @@ static CUresult get_text(enum call_number number, char *text, int size, CUdevice
 	struct call call = { number, { device }, .want_data = true };
 	CUresult ret = text && size > 0 ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
 
-	if (!ret)
-		snprintf(text, size, "%s", call.data);
+	/* A name may be cut short, but an address may not. */
+	if (!ret && snprintf(text, size, "%s", call.data) >= size && number == CALL_device_bus_id)
+		ret = CUDA_ERROR_INVALID_VALUE;
 	free(call.data);
 	return ret;
 }

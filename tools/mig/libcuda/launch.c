@@ -26,7 +26,6 @@ struct code {
 	struct proto_param *params;
 	size_t nr_params;
 	size_t params_size;
-	char *name;
 	struct shape proven[NR_PROVEN];
 	unsigned int nr_proven;
 };
@@ -36,7 +35,6 @@ void code_free(struct code *code)
 	if (!code)
 		return;
 	free(code->params);
-	free(code->name);
 	free(code);
 }
 
@@ -102,11 +100,11 @@ static CUresult pack_extra(char *packed, size_t size, void **extra)
 		else
 			return CUDA_ERROR_INVALID_VALUE;
 	}
-	if (!size)
-		return CUDA_SUCCESS;
-	if (!buffer || !given || *given < size)
-		return CUDA_ERROR_INVALID_VALUE;
-	memcpy(packed, buffer, size);
+	if (!buffer || !given || !*given)
+		return size ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+	if (*given > size)
+		return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+	memcpy(packed, buffer, *given);
 	return CUDA_SUCCESS;
 }
 
@@ -118,9 +116,9 @@ static CUresult pack(struct launch *launch, const struct code *code, void **para
 	launch->params = (struct iovec){ packed, size };
 	if (!packed)
 		return CUDA_ERROR_OUT_OF_MEMORY;
+	memset(packed, 0, size);
 	if (extra && *extra != CU_LAUNCH_PARAM_END)
 		return params ? CUDA_ERROR_INVALID_VALUE : pack_extra(packed, size, extra);
-	memset(packed, 0, size);
 	for (size_t i = 0; i < code->nr_params; i++) {
 		if (!params || !params[i])
 			return CUDA_ERROR_INVALID_VALUE;
@@ -191,6 +189,8 @@ static CUresult take_attributes(struct launch *launch, const CUlaunchConfig *con
 	for (unsigned int i = 0; i < config->numAttrs; i++) {
 		const CUlaunchAttribute *given = &config->attrs[i];
 
+		if ((unsigned int)given->id > CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+			return CUDA_ERROR_INVALID_VALUE;
 		if (!launch_attribute_is_plain(given->id))
 			return CUDA_ERROR_NOT_SUPPORTED;
 		/* None of those has a value of more than three words. The rest is noise. */
@@ -256,20 +256,19 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 static CUresult get_name(const char **name, uint64_t id)
 {
 	struct call call = { CALL_function_name, { id }, .want_data = true };
-	struct code *code;
-	CUresult ret = name ? call_run(&call) ?: code_lock(id, &code) : CUDA_ERROR_INVALID_VALUE;
+	CUresult ret = name && id ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
+	struct mirror *mirror;
 
-	if (ret) {
-		free(call.data);
-		return ret;
-	}
-	if (code->name)
-		free(call.data);
+	pthread_mutex_lock(&mirror_lock);
+	mirror = ret ? NULL : mirror_find(id, OBJECT_CODE);
+	if (mirror && !mirror->name)
+		mirror->name = call.data;
 	else
-		code->name = call.data;
-	*name = code->name;
+		free(call.data);
+	if (mirror)
+		*name = mirror->name;
 	pthread_mutex_unlock(&mirror_lock);
-	return CUDA_SUCCESS;
+	return ret ?: mirror ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult cuFuncGetName(const char **name, CUfunction function)
@@ -294,7 +293,8 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, siz
 {
 	size_t unwanted;
 
-	return API(FORWARD(cuKernelGetParamInfo, id_of(kernel), index, id_of(offset),
+	return API(!kernel ? CUDA_ERROR_INVALID_VALUE :
+		   FORWARD(cuKernelGetParamInfo, id_of(kernel), index, id_of(offset),
 			   id_of(size ?: &unwanted)));
 }
 

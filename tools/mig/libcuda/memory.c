@@ -217,8 +217,8 @@ static CUresult host_register(void *pointer, size_t size, unsigned int flags)
 	struct mirror model = {
 		.object = { .address = id_of(pointer), .size = size },
 		.place = IN_REGISTERED,
-		.flags = flags & (CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
 	};
+	enum memory_place place;
 	CUresult ret;
 
 	if (flags & CU_MEMHOSTREGISTER_IOMEMORY)
@@ -226,7 +226,11 @@ static CUresult host_register(void *pointer, size_t size, unsigned int flags)
 	if (!pointer || !size || size > ~id_of(pointer) || (flags & ~REGISTER_FLAGS))
 		return CUDA_ERROR_INVALID_VALUE;
 	ret = add_host(&model);
-	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : ret;
+	if (ret != CUDA_ERROR_ALREADY_MAPPED)
+		return ret;
+	place = look_up(id_of(pointer)).place;
+	return place == IN_REGISTERED || place == IN_PAGEABLE ?
+	       CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned int flags)
@@ -266,9 +270,11 @@ static CUresult host_unregister(void *pointer)
 {
 	struct memory memory = look_up(id_of(pointer));
 
-	if (memory.place != IN_REGISTERED)
+	if (pointer && memory.place == IN_PAGEABLE)
 		return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
-	return memory.address == id_of(pointer) ? host_release(&memory) : CUDA_ERROR_INVALID_VALUE;
+	if (memory.place != IN_REGISTERED || memory.address != id_of(pointer))
+		return CUDA_ERROR_INVALID_VALUE;
+	return host_release(&memory);
 }
 
 CUresult cuMemHostUnregister(void *pointer)
@@ -298,9 +304,11 @@ static CUresult get_flags(unsigned int *flags, void *pointer)
 {
 	struct memory memory = look_up(id_of(pointer));
 
+	if (!context_current())
+		return CUDA_ERROR_INVALID_CONTEXT;
 	if (!flags || memory.place == IN_DEVICE || memory.place == IN_PAGEABLE)
 		return CUDA_ERROR_INVALID_VALUE;
-	*flags = memory.flags & ~CU_MEMHOSTALLOC_DEVICEMAP;
+	*flags = memory.flags & CU_MEMHOSTALLOC_WRITECOMBINED;
 	if (memory.place == IN_WINDOW)
 		*flags |= CU_MEMHOSTALLOC_DEVICEMAP;
 	return CUDA_SUCCESS;
@@ -315,6 +323,8 @@ static CUresult get_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
 {
 	struct memory memory = look_up(address);
 
+	if (!context_current())
+		return CUDA_ERROR_INVALID_CONTEXT;
 	if (memory.place == IN_PAGEABLE)
 		return CUDA_ERROR_NOT_FOUND;
 	if (base)
@@ -406,7 +416,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 static CUresult get_attributes(unsigned int count, const CUpointer_attribute *attributes,
 			       void **data, CUdeviceptr pointer)
 {
-	CUresult ret = attributes && data ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+	CUresult ret = count && attributes && data ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 	struct memory memory = look_up(pointer);
 
 	for (unsigned int i = 0; !ret && i < count; i++)

@@ -180,6 +180,8 @@ static CUresult check_library_options(const CUlibraryOption *options, unsigned i
 	if (count && !options)
 		return CUDA_ERROR_INVALID_VALUE;
 	for (unsigned int i = 0; i < count; i++) {
+		if ((unsigned int)options[i] >= CU_LIBRARY_NUM_OPTIONS)
+			return CUDA_ERROR_INVALID_VALUE;
 		if (options[i] != CU_LIBRARY_BINARY_IS_PRESERVED)
 			return CUDA_ERROR_NOT_SUPPORTED;
 	}
@@ -217,7 +219,7 @@ static CUresult get_global(enum call_number number, CUdeviceptr *address, size_t
 			id_of(module), id_of(name),
 		},
 	};
-	CUresult ret = call_run(&call);
+	CUresult ret = address || size ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
 
 	if (ret || !call.reply.out[1])
 		return ret;

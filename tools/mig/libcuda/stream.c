@@ -139,15 +139,17 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 		   FORWARD(capture_begin, id_of(stream)) ?: mark_capture(stream, true));
 }
 
-static CUresult end_capture(CUstream stream, CUgraph *graph)
+static CUresult end_capture(CUstream stream, CUgraph *result)
 {
-	CUresult ret;
+	CUgraph graph = NULL;
+	CUresult ret = FORWARD(capture_end, id_of(stream), id_of(&graph));
 
-	if (graph)
-		*graph = NULL;
-	ret = FORWARD(capture_end, id_of(stream), id_of(graph));
 	if (!stream_is_capturing(stream))
 		mark_capture(stream, false);
+	if (result)
+		*result = graph;
+	else if (graph)
+		FORWARD(cuGraphDestroy, id_of(graph));
 	return ret;
 }
 

@@ -94,10 +94,11 @@ static bool is_compiler(const void *caller)
 
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
+	if (!table || !id)
+		return api_leave(__func__, CUDA_ERROR_INVALID_VALUE);
 	if (!is_compiler(__builtin_return_address(0)))
 		complain_once("this program uses NVIDIA's CUDA Runtime, which needs %s",
 			      "undocumented interfaces: only the Driver API is forwarded");
-	if (table)
-		*table = NULL;
+	*table = NULL;
 	return api_leave(__func__, CUDA_ERROR_NOT_SUPPORTED);
 }

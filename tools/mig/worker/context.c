@@ -11,7 +11,7 @@ static struct handle *contexts[MAX_CONTEXTS];
 static unsigned int nr_contexts;
 /* The guest's references. The worker holds one of the driver's while the context is active. */
 static unsigned int primary_users;
-/* As the guest set them. */
+/* As the guest set them. The driver forgets them when the context ends. */
 static unsigned int primary_flags;
 static bool warm;
 /* A context is being made or destroyed. The guest's library does that one at a time. */
@@ -232,6 +232,7 @@ static CUresult destroy_primary(struct call *call)
 {
 	struct handle *context = primary_context();
 
+	primary_flags = 0;
 	handle_hold(call, context);
 	return context ? destroy_context(call, context) : CUDA_SUCCESS;
 }
@@ -278,22 +279,12 @@ CUresult serve_cuDevicePrimaryCtxSetFlags_v2(struct call *call)
 	return CUDA_SUCCESS;
 }
 
-/* Puts the guest's choice of waiting in the place of the worker's. */
-static void restore_flags(unsigned int *flags, unsigned int chosen)
-{
-	*flags = (*flags & ~CU_CTX_SCHED_MASK) | (chosen & CU_CTX_SCHED_MASK);
-}
-
 CUresult serve_cuDevicePrimaryCtxGetState(struct call *call)
 {
-	unsigned int *flags = (unsigned int *)call->arg[1];
-	int active;
-	CUresult ret = driver.cuDevicePrimaryCtxGetState((CUdevice)call->arg[0], flags, &active);
-
-	restore_flags(flags, primary_flags);
-	/* The guest has not asked for a context that is only warm. */
+	/* The guest has not asked for the worker's way of waiting, or for a warm context. */
+	call->reply.out[0] = primary_flags;
 	call->reply.out[1] = !!primary_context();
-	return ret;
+	return (CUdevice)call->arg[0] ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult serve_cuCtxGetFlags(struct call *call)
@@ -302,7 +293,7 @@ CUresult serve_cuCtxGetFlags(struct call *call)
 	CUresult ret = driver.cuCtxGetFlags(flags);
 
 	if (call->context)
-		restore_flags(flags, call->context->flags);
+		*flags = (*flags & ~CU_CTX_SCHED_MASK) | (call->context->flags & CU_CTX_SCHED_MASK);
 	return ret;
 }
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Graphs and stream capture. A graph belongs to the context in which it was made. */
+/*
+ * Graphs and stream capture. A graph belongs to the context in which it was made or, if there
+ * was none, to the first that it needs.
+ */
 #include <stdlib.h>
 
 #include "worker.h"
@@ -110,11 +113,13 @@ CUresult serve_capture_end(struct call *call)
 	return ret;
 }
 
-CUresult serve_cuGraphCreate(struct call *call)
+static CUresult need_context(const struct call *call, struct handle *graph, struct handle *code)
 {
-	if (!call->context)
-		return CUDA_ERROR_INVALID_CONTEXT;
-	return driver.cuGraphCreate((CUgraph *)call->arg[0], call->arg[1]);
+	struct handle *context = (code ? context_of(code) : NULL) ?: call->context ?: context_any();
+
+	if (!context_of(graph) && context)
+		handle_join_context(graph, context);
+	return context_of(graph) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 /* Turns the next ids in the payload into nodes of @graph, in place. */
@@ -137,11 +142,11 @@ static CUresult describe_kernel(struct call *call, struct handle *graph, struct 
 {
 	const CUlaunchConfig *c = &launch->config;
 	bool kernel = code->object.kind == OBJECT_KERNEL;
-	CUresult ret;
+	CUresult ret = need_context(call, graph, code);
 
-	if (!kernel && context_of(code) != context_of(graph))
+	if (!ret && !kernel && context_of(code) != context_of(graph))
 		return CUDA_ERROR_NOT_SUPPORTED;
-	ret = launch_describe(call, code, launch);
+	ret = ret ?: launch_describe(call, code, launch);
 	if (ret)
 		return ret;
 	*params = (CUDA_KERNEL_NODE_PARAMS){
@@ -190,7 +195,7 @@ CUresult serve_add_copy_node(struct call *call)
 
 	if (!deps)
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = copy_describe(call, &copy) ?:
+	ret = need_context(call, graph, NULL) ?: copy_describe(call, &copy) ?:
 	      driver.cuGraphAddMemcpyNode((CUgraphNode *)call->arg[0], graph->real, deps,
 					  call->arg[2], &copy, context_of(graph)->real);
 	if (!ret)
@@ -206,7 +211,7 @@ CUresult serve_add_fill_node(struct call *call)
 
 	if (!deps)
 		return CUDA_ERROR_INVALID_VALUE;
-	return fill_describe(call, &fill) ?:
+	return need_context(call, graph, NULL) ?: fill_describe(call, &fill) ?:
 	       driver.cuGraphAddMemsetNode((CUgraphNode *)call->arg[0], graph->real, deps,
 					   call->arg[2], &fill, context_of(graph)->real);
 }
@@ -253,6 +258,8 @@ CUresult serve_cuGraphInstantiateWithFlags(struct call *call)
 	CUgraphExec exec;
 	CUresult ret;
 
+	if (!call->context || need_context(call, graph, NULL))
+		return CUDA_ERROR_INVALID_CONTEXT;
 	context_switch(context_of(graph));
 	ret = driver.cuGraphInstantiateWithFlags(&exec, graph->real, call->arg[2]);
 	if (ret)

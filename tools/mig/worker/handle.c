@@ -125,6 +125,14 @@ void handle_hold(struct call *call, struct handle *handle)
 	call->held[call->nr_held++] = handle;
 }
 
+void handle_join_context(struct handle *handle, struct handle *context)
+{
+	handle->object.owners[OWNER_CONTEXT] = &context->object;
+	LIST_INSERT_HEAD(&context->object.owned[OWNER_CONTEXT], &handle->object,
+			 siblings[OWNER_CONTEXT]);
+	context->users += handle->users;
+}
+
 void handle_abandon(struct handle *handle)
 {
 	object_hide(&handle->object);

@@ -225,6 +225,7 @@ CUresult fill_describe(struct call *call, CUDA_MEMSET_NODE_PARAMS *fill)
 {
 	const struct proto_fill *wire = call_take(call, sizeof(*wire));
 	uint64_t span;
+	CUresult ret;
 
 	if (!wire || !fill_span(wire, &span))
 		return CUDA_ERROR_INVALID_VALUE;
@@ -238,9 +239,13 @@ CUresult fill_describe(struct call *call, CUDA_MEMSET_NODE_PARAMS *fill)
 	};
 	if (!fill->dst)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (wire->dst.space == PROTO_WINDOW)
-		return driver.cuMemHostGetDevicePointer_v2(&fill->dst, (void *)fill->dst, 0);
-	return CUDA_SUCCESS;
+	if (wire->dst.space != PROTO_WINDOW)
+		return CUDA_SUCCESS;
+	/* A fill needs no current context if its stream has one, but this question does. */
+	context_switch(call->context ?: context_any());
+	ret = driver.cuMemHostGetDevicePointer_v2(&fill->dst, (void *)fill->dst, 0);
+	context_switch(call->context);
+	return ret;
 }
 
 /* The calls without Async in their names are these on the default stream. */

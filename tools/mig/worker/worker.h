@@ -220,6 +220,8 @@ void handle_hold(struct call *call, struct handle *handle);
 void handles_release(struct call *call);
 /* Hides a handle that @call holds, and waits until no other call uses it. */
 void handle_retire(struct call *call, struct handle *handle);
+/* For a handle that was made with no context. */
+void handle_join_context(struct handle *handle, struct handle *context);
 /* Hides a stream, event or executable graph, which is destroyed once no call holds it. */
 void handle_abandon(struct handle *handle);
 

@@ -12,8 +12,24 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from ctypes import c_char_p, c_float, c_int, c_uint, create_string_buffer, memmove, string_at
-from pathlib import Path
 
+from arguments import (
+    DEVICE,
+    HOST,
+    NON_BLOCKING,
+    PER_THREAD,
+    PTX,
+    PTX_FILE,
+    HostFunction,
+    StreamCallback,
+    copy_2d,
+    copy_3d,
+    fatbin,
+    fill_node,
+    kernel_node,
+    launch_config,
+    place,
+)
 from driver import (
     WORD,
     CudaError,
@@ -29,39 +45,15 @@ from driver import (
     words,
 )
 
-PTX_FILE = Path(__file__).with_name("kernels.ptx")
-PTX = PTX_FILE.read_bytes()
-HOST, DEVICE = 1, 2
-NON_BLOCKING, PER_THREAD = 1, 2
 ERROR_LOG, ERROR_LOG_SIZE, INPUT_PTX = 5, 6, 1
 MAX_THREADS, MAX_DYNAMIC_SHARED = 0, 8
 # On each side of a reply slot, a command, a staging buffer and a whole channel.
 SIZES = (1, 960, 961, 32 << 10, (32 << 10) + 1, (512 << 10) + 3, (9 << 20) + 5)
-HostFunction = ctypes.CFUNCTYPE(None, WORD)
-StreamCallback = ctypes.CFUNCTYPE(None, WORD, c_int, WORD)
 noise = random.Random(1).randbytes
 
 
 def numbers(pointer, count=1):
     return list(struct.unpack(f"{count}I", download(pointer, 4 * count)))
-
-
-def place(pointer, kind, pitch=0, rows=0, x=0, y=0, z=0):
-    """One half of a CUDA_MEMCPY3D."""
-    host, device = (pointer, 0) if kind == HOST else (0, pointer)
-    return x, y, z, 0, kind, host, device, 0, 0, pitch, rows
-
-
-def copy_3d(dst, src, width, height=1, depth=1):
-    return words(*src, *dst, width, height, depth)
-
-
-def copy_2d(dst, src, width, height):
-    return words(*(end[i] for end in (src, dst) for i in (0, 1, 4, 5, 6, 7, 9)), width, height)
-
-
-def kernel_node(function, arguments, block=1):
-    return struct.pack("Q7I4Q", function, 1, 1, 1, block, 1, 1, 0, address(arguments), 0, 0, 0)
 
 
 class Case(unittest.TestCase):
@@ -198,12 +190,9 @@ class Modules(Case):
         self.fails("NOT_FOUND", cu.ModuleGetFunction, WORD, self.module, b"absent")
 
     def test_fatbin(self):
-        text = PTX + bytes(8 - len(PTX) % 8)
-        entry = struct.pack("HHIQIIHHIIIQQQ", 1, 257, 64, len(text), 0, 0, 0, 7, 52, 0, 0, 17, 0, 0)
-        header = struct.pack("IHHQ", 0xBA55ED50, 1, 16, len(entry + text))
-        fatbin = create_string_buffer(header + entry + text)
-        self.check_module(cu.ModuleLoadFatBinary(WORD, fatbin))
-        self.check_module(cu.ModuleLoadData(WORD, words(0x1466243B1, address(fatbin), 0)))
+        image = create_string_buffer(fatbin(PTX))
+        self.check_module(cu.ModuleLoadFatBinary(WORD, image))
+        self.check_module(cu.ModuleLoadData(WORD, words(0x1466243B1, address(image), 0)))
 
     def test_compiler_log(self):
         log = create_string_buffer(1000)
@@ -279,8 +268,7 @@ class Launches(Case):
         extra = words(1, address(packed), 2, address(size), 0)
         cu.LaunchKernel(self.add, 2, 1, 1, 64, 1, 1, 0, 0, 0, extra)
         priority = create_string_buffer(struct.pack("I68x", 8))
-        config = struct.pack("7IQQQ", 1, 1, 1, 64, 1, 1, 0, 0, address(priority), 1)
-        cu.LaunchKernelEx(config, self.add, params(self.data, 300), 0)
+        cu.LaunchKernelEx(launch_config(64, priority), self.add, params(self.data, 300), 0)
         self.assertEqual(numbers(self.data, 257), [321] * 64 + [21] * 64 + [1] * 128 + [0])
 
     def test_bad_configuration_is_reported_at_once(self):
@@ -517,7 +505,7 @@ class Graphs(Case):
     def test_built_by_hand_and_updated(self):
         host, graph = cu.MemHostAlloc(WORD, 8, 0), cu.GraphCreate(WORD, 0)
         source, one, ten = place(self.data, DEVICE), params(self.data, 1), params(self.data, 10)
-        fill = struct.pack("QQIIQQ", self.data, 0, 100, 4, 1, 1)
+        fill = fill_node(self.data, 100, 4, 1)
         copies = [copy_3d(place(to, HOST), source, 4) for to in (host, host + 4)]
         copy = cu.GraphAddMemcpyNode(WORD, graph, 0, 0, copies[0], self.context)
         nodes = [cu.GraphAddMemsetNode(WORD, graph, 0, 0, fill, self.context)]

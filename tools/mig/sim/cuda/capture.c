@@ -69,6 +69,17 @@ CUresult capture_forbid(CUstream stream)
 				     CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
 }
 
+CUresult capture_forbid_all(CUcontext ctx)
+{
+	CUresult ret = CUDA_SUCCESS;
+	CUstream stream = NULL;
+
+	while (nr_captures && (stream = next_child(ctx, KIND_STREAM, stream)))
+		if (stream->capture)
+			ret = capture_forbid(stream);
+	return ret;
+}
+
 CUresult capture_join(CUstream stream, CUgraph graph)
 {
 	if (!graph->origin || graph->origin->ctx != stream->ctx || stream == stream->ctx->legacy)

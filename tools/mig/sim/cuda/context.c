@@ -3,6 +3,7 @@
 #include "sim.h"
 
 #define STACK_DEPTH 64
+#define MAX_THREAD_STACK (512 << 10)
 
 static __thread CUcontext stack[STACK_DEPTH];
 static __thread unsigned int depth;
@@ -81,7 +82,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *ctx, CUdevice device)
 	locked_result ret = lock_device(device) ?: require(ctx);
 
 	if (!ret && !(primary && primary->active))
-		ret = activate(&primary, primary_flags);
+		ret = activate(&primary, primary_flags | CU_CTX_MAP_HOST);
 	if (ret)
 		return ret;
 	primary_users++;
@@ -94,8 +95,10 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 
 	if (ret || !primary_users)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
-	if (!--primary_users)
+	if (!--primary_users) {
 		deactivate(primary);
+		primary_flags = 0;
+	}
 	return CUDA_SUCCESS;
 }
 
@@ -103,20 +106,24 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
 	locked_result ret = lock_device(device);
 
-	if (!ret && primary)
+	if (ret)
+		return ret;
+	if (primary)
 		deactivate(primary);
-	return ret;
+	primary_flags = 0;
+	return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
 {
-	locked_result ret = lock_device(device) ?: check_flags(flags);
+	locked_result ret = lock_device(device) ?: check_flags(flags) ?:
+			    require(!(flags & CU_CTX_MAP_HOST));
 
 	if (ret)
 		return ret;
 	primary_flags = flags;
 	if (primary)
-		primary->flags = flags;
+		primary->flags = flags | CU_CTX_MAP_HOST;
 	return CUDA_SUCCESS;
 }
 
@@ -163,7 +170,7 @@ CUresult cuCtxCreate_v4(CUcontext *ctx, CUctxCreateParams *params, unsigned int 
 
 CUresult cuCtxDestroy_v2(CUcontext ctx)
 {
-	locked_result ret = lock_named(ctx);
+	locked_result ret = ctx ? lock_named(ctx) : lock_library() ?: CUDA_ERROR_INVALID_VALUE;
 
 	if (ret || ctx == primary)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
@@ -179,7 +186,7 @@ CUresult cuCtxDetach(CUcontext ctx)
 
 CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 {
-	locked_result ret = lock_named(ctx);
+	locked_result ret = ctx ? lock_named(ctx) : lock_library() ?: CUDA_ERROR_INVALID_VALUE;
 
 	return ret ?: push(ctx);
 }
@@ -246,7 +253,8 @@ CUresult cuCtxSynchronize(void)
 {
 	locked_result ret = lock_named(current_context());
 
-	return ret ?: queue_wait_context(current_context());
+	return ret ?: capture_forbid_all(current_context()) ?:
+	       queue_wait_context(current_context());
 }
 
 static CUresult check_limit(CUlimit limit)
@@ -267,6 +275,7 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
 	locked_result ret = lock_context() ?: check_limit(limit);
 
+	ret = ret ?: require(limit != CU_LIMIT_STACK_SIZE || value <= MAX_THREAD_STACK);
 	if (ret || value > instance.memory)
 		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
 	current_context()->limits[limit] = value;

@@ -27,9 +27,9 @@ static CUresult locate(struct operation *op, const struct end *end, struct surfa
 
 	if ((end->type != HOST && end->type != DEVICE && end->type != UNIFIED) || !end->address ||
 	    (end->x | end->y | end->z | m->width | m->height | m->depth | plane) >> 48 ||
-	    (region ? end->type == HOST && !region_is_host(region) : end->type == DEVICE))
+	    (!region && end->type == DEVICE))
 		return CUDA_ERROR_INVALID_VALUE;
-	if (((m->height > 1 || m->depth > 1) && end->x + m->width > end->pitch) ||
+	if (((m->height > 1 || m->depth > 1 || end->pitch) && end->x + m->width > end->pitch) ||
 	    (m->depth > 1 && end->y + m->height > end->height))
 		return CUDA_ERROR_INVALID_VALUE;
 

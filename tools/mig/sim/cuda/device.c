@@ -2,7 +2,7 @@
 /* The one device. */
 #include <limits.h>
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 #include "sim.h"
 
@@ -140,9 +140,8 @@ CUresult cuDeviceGetPCIBusId(char *pci_bus_id, int len, CUdevice device)
 {
 	locked_result ret = lock_device(device) ?: require(pci_bus_id && len > 0);
 
-	if (!ret)
-		snprintf(pci_bus_id, len, "0000:%02X:00.0", device_attribute(A(PCI_BUS_ID)));
-	return ret;
+	return ret ?: require(snprintf(pci_bus_id, len, "0000:%02X:00.0",
+				       device_attribute(A(PCI_BUS_ID))) < len);
 }
 
 CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *pci_bus_id)
@@ -151,7 +150,7 @@ CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *pci_bus_id)
 	CUresult ret = require(pci_bus_id) ?: cuDeviceGetPCIBusId(own, sizeof(own), 0);
 
 	if (!ret && strcasecmp(pci_bus_id, own) != 0 && strcasecmp(pci_bus_id, own + 5) != 0)
-		return CUDA_ERROR_INVALID_DEVICE;
+		return require(strchr(pci_bus_id, ':')) ?: CUDA_ERROR_INVALID_DEVICE;
 	return ret ?: GIVE(device, 0);
 }
 

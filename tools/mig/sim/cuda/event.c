@@ -34,7 +34,22 @@ static CUresult check_event(CUevent event)
 
 static CUresult check_not_captured(CUevent event)
 {
-	return check_event(event) ?: (event->capture ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS);
+	CUresult ret = check_event(event);
+
+	if (ret || !event->capture)
+		return ret;
+	if (!event->capture->origin)
+		return CUDA_ERROR_INVALID_VALUE;
+	event->capture->spoiled = true;
+	return CUDA_ERROR_CAPTURED_EVENT;
+}
+
+/* The one flag asks for an event node in a capture, which is not simulated. */
+static CUresult check_flags(CUstream stream, unsigned int flags)
+{
+	if (flags == 1)
+		return stream->capture ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_ILLEGAL_STATE;
+	return require(!flags);
 }
 
 static CUresult submit_with_mark(CUstream stream, enum operation_kind kind, struct mark *mark)
@@ -74,7 +89,8 @@ CUresult cuEventDestroy_v2(CUevent event)
 
 CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
 {
-	locked_result ret = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
+	locked_result ret = lock_stream(&stream) ?: check_event(event) ?:
+			    check_flags(stream, flags);
 	struct mark *mark;
 
 	if (ret || event->ctx != stream->ctx)
@@ -102,7 +118,8 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
 {
-	locked_result ret = lock_stream(&stream) ?: check_event(event) ?: require(!flags);
+	locked_result ret = lock_stream(&stream) ?: check_event(event) ?:
+			    check_flags(stream, flags);
 	struct mark *mark = ret ? NULL : event->mark;
 
 	if (!mark)
@@ -143,7 +160,8 @@ CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end)
 	ret = ret ?: check_not_captured(end);
 	if (ret)
 		return ret;
-	if (!start->mark || !end->mark || (start->flags | end->flags) & CU_EVENT_DISABLE_TIMING)
+	if (!start->mark || !end->mark || start->ctx != end->ctx ||
+	    (start->flags | end->flags) & CU_EVENT_DISABLE_TIMING)
 		return CUDA_ERROR_INVALID_HANDLE;
 	if (!start->mark->reached || !end->mark->reached)
 		return CUDA_ERROR_NOT_READY;

@@ -89,7 +89,7 @@ CUresult cuFuncGetName(const char **name, CUfunction function)
 {
 	locked_result ret = lock_handle(function, KIND_FUNCTION);
 
-	return ret ?: GIVE(name, function->ptx->name);
+	return require(function) ?: ret ?: GIVE(name, function->ptx->name);
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t param_index, size_t *param_offset,

@@ -128,6 +128,12 @@ static CUresult copy_text(const char *from, size_t size, char **text)
 static CUresult from_elf(const char *image, size_t size, const struct jit_options *options,
 			 char **text)
 {
+	Elf64_Ehdr header = {};
+
+	if (size >= sizeof(header))
+		memcpy(&header, image, sizeof(header));
+	if (header.e_machine != EM_CUDA)
+		return report(options, CUDA_ERROR_INVALID_IMAGE, "the ELF file is not for a GPU");
 	if (size < sizeof(struct linked) ||
 	    memcmp(image, &linked_header, sizeof(linked_header)) != 0)
 		return report(options, CUDA_ERROR_NO_BINARY_FOR_GPU,

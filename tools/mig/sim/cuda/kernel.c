@@ -100,11 +100,20 @@ static CUresult load(CUlibrary *result, const void *image, size_t size, struct j
 	return ret ?: GIVE(result, library);
 }
 
+static CUresult check_options(const CUlibraryOption *options, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		if (!options || options[i] >= CU_LIBRARY_NUM_OPTIONS)
+			return CUDA_ERROR_INVALID_VALUE;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *names, void **values,
 			   unsigned int count, CUlibraryOption *library_options,
 			   void **library_option_values, unsigned int nr_library_options)
 {
-	return load(library, code, SIZE_MAX, (struct jit_options){ count, names, values });
+	return check_options(library_options, nr_library_options) ?:
+	       load(library, code, SIZE_MAX, (struct jit_options){ count, names, values });
 }
 
 CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *file_name, CUjit_option *names,
@@ -115,7 +124,8 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *file_name, CUjit_
 	size_t size;
 	CUresult ret = image_read(file_name, &image, &size);
 
-	ret = ret ?: load(library, image, size, (struct jit_options){ count, names, values });
+	ret = ret ?: check_options(library_options, nr_library_options) ?:
+	      load(library, image, size, (struct jit_options){ count, names, values });
 	free(image);
 	return ret;
 }
@@ -210,7 +220,7 @@ CUresult cuKernelGetName(const char **name, CUkernel kernel)
 {
 	locked_result ret = lock_handle(kernel, KIND_KERNEL);
 
-	return ret ?: GIVE(name, kernel->function.ptx->name);
+	return require(kernel) ?: ret ?: GIVE(name, kernel->function.ptx->name);
 }
 
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t param_index, size_t *param_offset,
@@ -218,5 +228,6 @@ CUresult cuKernelGetParamInfo(CUkernel kernel, size_t param_index, size_t *param
 {
 	locked_result ret = lock_handle(kernel, KIND_KERNEL);
 
+	ret = require(kernel) ?: ret ?: context_status(current_context());
 	return ret ?: function_param(&kernel->function, param_index, param_offset, param_size);
 }

@@ -6,6 +6,8 @@
 
 #include "sim.h"
 
+#define LAST_ATTRIBUTE CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT
+
 struct run {
 	struct ptx_launch launch;
 	CUcontext ctx;
@@ -45,11 +47,11 @@ static CUresult take_buffer(struct operation *op, void **extra)
 		else
 			return CUDA_ERROR_INVALID_VALUE;
 	}
-	if (!op->size)
-		return CUDA_SUCCESS;
-	if (!buffer || !size || *size < op->size)
-		return CUDA_ERROR_INVALID_VALUE;
-	memcpy(op->bytes, buffer, op->size);
+	if (!buffer || !size || !*size)
+		return require(!op->size);
+	if (*size > op->size)
+		return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+	memset(mempcpy(op->bytes, buffer, *size), 0, op->size - *size);
 	return CUDA_SUCCESS;
 }
 
@@ -67,7 +69,8 @@ static CUresult take_params(struct operation *op, const struct ptx_function *ptx
 CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *p, struct operation **result)
 {
 	CUfunction function = p->func ?: (CUfunction)p->kern;
-	CUresult ret = resolve_function(ctx, &function) ?: require(!p->kernelParams || !p->extra);
+	CUresult ret = resolve_function(ctx, &function) ?:
+		       require(!p->kernelParams || !p->extra || !*p->extra);
 	struct operation *op;
 
 	if (ret)
@@ -113,7 +116,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction function, void **k
 	for (const CUlaunchAttribute *a = c->attrs; a < c->attrs + c->numAttrs; a++)
 		if (a->id != CU_LAUNCH_ATTRIBUTE_IGNORE && a->id != CU_LAUNCH_ATTRIBUTE_PRIORITY &&
 		    (a->id != CU_LAUNCH_ATTRIBUTE_COOPERATIVE || a->value.cooperative))
-			return CUDA_ERROR_NOT_SUPPORTED;
+			return require(a->id <= LAST_ATTRIBUTE) ?: CUDA_ERROR_NOT_SUPPORTED;
 	return cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
 			      c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream,
 			      kernel_params, extra);

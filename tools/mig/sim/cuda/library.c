@@ -111,7 +111,8 @@ CUresult cuGetProcAddress_v2(const char *symbol, void **function, int cuda_versi
 		return CUDA_ERROR_INVALID_VALUE;
 	*function = NULL;
 	if (flags > CU_GET_PROC_ADDRESS_LEGACY_STREAM)
-		return CUDA_ERROR_NOT_SUPPORTED;
+		return require(flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) ?:
+		       CUDA_ERROR_NOT_SUPPORTED;
 	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
 		size_t length = strcspn(symbols[i].name, "_");
 
@@ -130,5 +131,5 @@ CUresult cuGetProcAddress_v2(const char *symbol, void **function, int cuda_versi
 
 CUresult cuGetExportTable(const void **export_table, const CUuuid *export_table_id)
 {
-	return GIVE(export_table, NULL) ?: CUDA_ERROR_NOT_SUPPORTED;
+	return require(export_table_id) ?: GIVE(export_table, NULL) ?: CUDA_ERROR_NOT_SUPPORTED;
 }

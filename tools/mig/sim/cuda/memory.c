@@ -203,7 +203,7 @@ CUresult cuMemHostAlloc(void **pointer, size_t size, unsigned int flags)
 	ret = ret ?: region_new(current_context(), REGION_PINNED, size, &region);
 	if (ret)
 		return ret;
-	region->flags = flags | CU_MEMHOSTALLOC_DEVICEMAP;
+	region->flags = (flags & CU_MEMHOSTALLOC_WRITECOMBINED) | CU_MEMHOSTALLOC_DEVICEMAP;
 	return GIVE(pointer, region->range.data);
 }
 
@@ -239,7 +239,7 @@ CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned int flags)
 		       CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
 	ret = region_add(current_context(), REGION_REGISTERED, range, &region);
 	if (!ret)
-		region->flags = (flags & CU_MEMHOSTREGISTER_PORTABLE) | CU_MEMHOSTALLOC_DEVICEMAP;
+		region->flags = CU_MEMHOSTALLOC_DEVICEMAP;
 	return ret;
 }
 
@@ -247,7 +247,7 @@ CUresult cuMemHostUnregister(void *pointer)
 {
 	locked_result ret = lock_library();
 
-	if (!ret && !region_at((uintptr_t)pointer))
+	if (!ret && pointer && !region_at((uintptr_t)pointer))
 		return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED;
 	return ret ?: region_free((uintptr_t)pointer, REGION_REGISTERED);
 }
@@ -274,6 +274,7 @@ static CUresult pointer_attribute(const struct region *region, CUdeviceptr addre
 {
 	static const struct region none = { .type = REGION_REGISTERED };
 	const struct region *r = region ?: &none;
+	const int read_write = 3;
 	CUmemorytype type = region_is_host(r) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
 
 	switch (attribute) {
@@ -295,6 +296,8 @@ static CUresult pointer_attribute(const struct region *region, CUdeviceptr addre
 		return GIVE((size_t *)data, r->range.size);
 	case CU_POINTER_ATTRIBUTE_MAPPED:
 		return GIVE((int *)data, !!region);
+	case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+		return GIVE((int *)data, region ? read_write : 0);
 	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
 	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:

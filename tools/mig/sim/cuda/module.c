@@ -100,7 +100,7 @@ CUresult module_function(CUmodule module, const char *name, CUfunction *result)
 	CUfunction function = NULL;
 
 	if (!ptx)
-		return require(name) ?: CUDA_ERROR_NOT_FOUND;
+		return require(name && *name) ?: CUDA_ERROR_NOT_FOUND;
 	while ((function = next_child(module, KIND_FUNCTION, function)))
 		if (function->ptx == ptx)
 			return GIVE(result, function);
@@ -128,7 +128,7 @@ CUresult module_global(CUmodule module, const char *name, CUdeviceptr *address, 
 	const struct ptx_span *span = name ? ptx_find_variable(module->ptx, name) : NULL;
 
 	if (!span || !module->data)
-		return require(name) ?: CUDA_ERROR_NOT_FOUND;
+		return require(name && !ptx_find_kernel(module->ptx, name)) ?: CUDA_ERROR_NOT_FOUND;
 	if (address)
 		*address = module->data->range.address + span->offset;
 	if (size)
@@ -148,5 +148,5 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 {
 	locked_result ret = lock_library();
 
-	return ret ?: GIVE(mode, CU_MODULE_EAGER_LOADING);
+	return ret ?: GIVE(mode, CU_MODULE_LAZY_LOADING);
 }

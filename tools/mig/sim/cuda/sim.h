@@ -253,6 +253,8 @@ CUresult graph_append(CUgraph graph, struct operation *op);
 CUresult capture_add(CUstream stream, struct operation *op);
 /* Refuses, and spoils the capture, if @stream is capturing or waits for one that is. */
 CUresult capture_forbid(CUstream stream);
+/* The same for each stream of @ctx. */
+CUresult capture_forbid_all(CUcontext ctx);
 CUresult capture_join(CUstream stream, CUgraph graph);
 void capture_abandon(CUstream stream);
 

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The structures and images that the Driver API takes."""
+
+import struct
+from ctypes import CFUNCTYPE, c_int
+from pathlib import Path
+
+from binding import WORD, address, words
+
+PTX_FILE = Path(__file__).with_name("kernels.ptx")
+PTX = PTX_FILE.read_bytes()
+HOST, DEVICE = 1, 2
+NON_BLOCKING, PER_THREAD = 1, 2
+HostFunction = CFUNCTYPE(None, WORD)
+StreamCallback = CFUNCTYPE(None, WORD, c_int, WORD)
+
+
+def place(pointer, kind, pitch=0, rows=0, x=0, y=0, z=0):
+    """One half of a CUDA_MEMCPY3D."""
+    host, device = (pointer, 0) if kind == HOST else (0, pointer)
+    return x, y, z, 0, kind, host, device, 0, 0, pitch, rows
+
+
+def copy_3d(dst, src, width, height=1, depth=1):
+    return words(*src, *dst, width, height, depth)
+
+
+def copy_2d(dst, src, width, height):
+    return words(*(end[i] for end in (src, dst) for i in (0, 1, 4, 5, 6, 7, 9)), width, height)
+
+
+def kernel_node(function, arguments, block=1):
+    return struct.pack("Q7I4Q", function, 1, 1, 1, block, 1, 1, 0, address(arguments), 0, 0, 0)
+
+
+def fill_node(pointer, value, element_size, width):
+    return struct.pack("QQIIQQ", pointer, 0, value, element_size, width, 1)
+
+
+def launch_config(block=1, attribute=None):
+    attributes = (address(attribute), 1) if attribute else (0, 0)
+    return struct.pack("7IQQQ", 1, 1, 1, block, 1, 1, 0, 0, *attributes)
+
+
+def fatbin(ptx):
+    """Holds PTX 7.0 for sm_52, uncompressed."""
+    text = ptx + bytes(8 - len(ptx) % 8)
+    entry = struct.pack("HHIQIIHHIIIQQQ", 1, 257, 80, len(text), 0, 64, 0, 7, 52, 0, 0, 17, 0, 0)
+    # The header of a PTX entry points to this: where its compiler options are, and their length.
+    entry += struct.pack("II8x", 72, 0)
+    return struct.pack("IHHQ", 0xBA55ED50, 1, 16, len(entry + text)) + entry + text
