@@ -71,13 +71,26 @@ static void host_function(void *cookie)
 	stream_callback(NULL, CUDA_SUCCESS, cookie);
 }
 
+/* Driver 595 refuses this too, but afterwards blocks every other thread that uses the stream. */
+static CUresult refuse_in_capture(CUstream stream)
+{
+	CUstreamCaptureStatus status;
+	CUresult ret = driver.cuStreamIsCapturing(stream, &status);
+
+	if (ret || status == CU_STREAM_CAPTURE_STATUS_NONE)
+		return ret;
+	return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED :
+							   CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+}
+
 CUresult serve_add_callback(struct call *call)
 {
 	CUstream stream = (CUstream)call->arg[0];
 	void *cookie = (void *)call->arg[1];
 
 	if (call->arg[2])
-		return SELDOM_BLOCKING(driver.cuStreamAddCallback(stream, stream_callback, cookie,
+		return refuse_in_capture(stream) ?:
+		       SELDOM_BLOCKING(driver.cuStreamAddCallback(stream, stream_callback, cookie,
 								  0));
 	return SELDOM_BLOCKING(driver.cuLaunchHostFunc(stream, host_function, cookie));
 }

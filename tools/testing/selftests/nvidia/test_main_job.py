@@ -71,7 +71,7 @@ class RealNvml(HostTest):
 
         (channel,) = rig.dump("channel-get")
         worker = Path(f"/proc/{channel['pid']}")
-        self.assertRegex((worker / "maps").read_text(), r"libcuda\.so\.550")
+        self.assertRegex((worker / "maps").read_text(), "nvidia-550/libcuda")
         self.assertRegex((worker / "status").read_text(), r"(?s)Uid:\t[1-9].*Seccomp:\t2")
         self.assertFalse((worker / "root/dev/nvidia0").exists())
         guest.finish()
