@@ -5,6 +5,7 @@
 #   make test         the tests; test-long adds soaks and more kernels
 #   make lint         the linters and type checkers
 #   make bench        the speed and memory goals
+#   make hardware-bundle   a check to carry to a machine with a GPU
 #   make install      and make deb: see packaging/install.mk
 
 SHELL := /bin/bash

@@ -2,6 +2,7 @@
 #include <elf.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "image.h"
 
@@ -10,6 +11,7 @@
 /* The format before CUDA 4, which is made of pointers too. */
 #define OLD_WRAPPER_MAGIC "\x01\x5a\xe5\x1e"
 #define MAGIC_SIZE	4
+#define ENTRY_IS_CUBIN	2
 
 struct fatbin_header {
 	uint32_t magic;
@@ -23,6 +25,14 @@ struct fatbin_entry {
 	uint16_t version;
 	uint32_t header_size;
 	uint64_t size;
+};
+
+/* What follows that in the header of a cubin's entry. */
+struct fatbin_cubin {
+	uint64_t compression;
+	uint16_t abi, abi_major;
+	/* Ten times the compute capability. */
+	uint32_t architecture;
 };
 
 struct fatbin_wrapper {
@@ -157,4 +167,34 @@ bool image_fits(const void *payload, size_t size)
 	bool binary = has_magic(payload, size, ELFMAG) || has_magic(payload, size, FATBIN_MAGIC);
 
 	return image_size(payload, size + !binary);
+}
+
+static unsigned int entry_abi(const char *at, const struct fatbin_entry *entry, unsigned int gpu)
+{
+	struct fatbin_cubin cubin;
+
+	if (entry->kind != ENTRY_IS_CUBIN || entry->header_size < sizeof(*entry) + sizeof(cubin))
+		return 0;
+	memcpy(&cubin, at + sizeof(*entry), sizeof(cubin));
+	return cubin.architecture / 10 == gpu / 10 && cubin.architecture <= gpu ? cubin.abi : 0;
+}
+
+unsigned int image_abi(const char *image, size_t limit, unsigned int gpu)
+{
+	struct fatbin_header header;
+	struct fatbin_entry entry;
+	unsigned int newest = 0;
+	size_t end;
+
+	if (has_magic(image, limit, ELFMAG))
+		return limit > EI_ABIVERSION ? (uint8_t)image[EI_ABIVERSION] : 0;
+	end = has_magic(image, limit, FATBIN_MAGIC) ? fatbin_size(image, limit) : 0;
+	if (!end)
+		return 0;
+	memcpy(&header, image, sizeof(header));
+	for (size_t at = header.header_size; at < end; at += entry.header_size + entry.size) {
+		memcpy(&entry, image + at, sizeof(entry));
+		newest = MAX(newest, entry_abi(image + at, &entry, gpu));
+	}
+	return newest;
 }

@@ -15,6 +15,12 @@ size_t image_size(const void *image, size_t limit);
 /* Whether a payload, which a NUL follows, holds all of its image. Text may end with that NUL. */
 bool image_fits(const void *payload, size_t size);
 
+/*
+ * The version of a cubin's format, or the newest among a fatbin's cubins that could run on a GPU
+ * whose compute capability is a tenth of @gpu. 0 if there is no such cubin.
+ */
+unsigned int image_abi(const char *image, size_t limit, unsigned int gpu);
+
 /* nvcc wraps a fatbin in a structure that points to it, which only the guest may follow. */
 bool image_is_wrapper(const void *image, size_t limit);
 const void *image_unwrap(const void *image);

@@ -300,6 +300,7 @@ void call_run(struct call *call, const struct proto_command *command, uint64_t *
 	call->number = command->call;
 	call->info = &call_table[command->call];
 	ret = invoke(call, command, args);
+	explain_if_too_new(ret);
 	if (ret)
 		call->reply = (struct proto_reply){};
 	else

@@ -79,8 +79,8 @@ static CUresult refuse_in_capture(CUstream stream)
 
 	if (ret || status == CU_STREAM_CAPTURE_STATUS_NONE)
 		return ret;
-	return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED :
-							   CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
+	/* A query is refused with the same result, and spoils the capture as a callback should. */
+	return driver.cuStreamQuery(stream);
 }
 
 CUresult serve_add_callback(struct call *call)

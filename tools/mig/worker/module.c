@@ -102,7 +102,8 @@ static CUresult load(struct call *call, bool library)
 	if (!jit)
 		return CUDA_ERROR_INVALID_VALUE;
 	/* The driver gets no length, so the image's own must end within the payload. */
-	if (!image_fits(call->payload, call->payload_size))
+	if (!image_fits(call->payload, call->payload_size) ||
+	    image_is_too_new(call->payload, call->payload_size))
 		ret = CUDA_ERROR_INVALID_IMAGE;
 	else if (library)
 		ret = BLOCKING(driver.cuLibraryLoadData((CUlibrary *)call->arg[0], call->payload,
@@ -241,7 +242,8 @@ static CUresult link_add(struct call *call, struct handle *link, struct jit *jit
 	if (!name || name[name_size - 1] || call->arg[1] >= CU_JIT_NUM_INPUT_TYPES)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (image_is_wrapper(call->payload, call->payload_size) ||
-	    (type <= CU_JIT_INPUT_FATBINARY && !image_fits(call->payload, call->payload_size)))
+	    (type <= CU_JIT_INPUT_FATBINARY && !image_fits(call->payload, call->payload_size)) ||
+	    image_is_too_new(call->payload, call->payload_size))
 		return CUDA_ERROR_INVALID_IMAGE;
 	return BLOCKING(driver.cuLinkAddData_v2(link->real, type, call->payload, call->payload_size,
 						name, jit->count, jit->options, jit->values));

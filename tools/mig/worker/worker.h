@@ -260,6 +260,10 @@ void module_forget(struct handle *module);
 /* Finishes the unloading that graphs have held up. */
 void modules_reap(struct call *call);
 
+/* too_new.c: both tell the guest's user why. */
+bool image_is_too_new(const void *image, size_t size);
+void explain_if_too_new(CUresult result);
+
 /* graph.c */
 bool graphs_exist(void);
 bool captures_exist(void);

@@ -3,6 +3,9 @@
 """The goals of the data path, over the memfd transport.
 
 The device is the simulator, whose memory is the CPU's: the ratios measure the transport only.
+With arguments, it measures one goal on the libcuda that the loader finds.
+
+usage: datapath.py [GOAL PAIRS START-OF-A-FORWARDED-COMMAND...]
 """
 
 import json
@@ -114,22 +117,23 @@ def idle(prefix):
     )
 
 
-def measure(direct, prefix):
+# Each takes the direct route, the forwarded one, and the start of a forwarded command line.
+GOALS = {
+    "launch": launches,
+    "call": lambda direct, forwarded, _: calls(direct, forwarded),
+    "upload": lambda *ways: copies(*ways[:2], "upload", 4, 0.7),
+    "download": lambda *ways: copies(*ways[:2], "download", 4, 0.7),
+    "alignment": lambda _, forwarded, __: alignment(forwarded),
+    "pinned-upload": lambda *ways: copies(*ways[:2], "pinned-upload", 500, 0.95),
+    "pinned-download": lambda *ways: copies(*ways[:2], "pinned-download", 500, 0.95),
+    "idle": lambda _, __, prefix: idle(prefix),
+}
+
+
+def measure(direct, prefix, names=GOALS):
     """prefix starts the command line of a forwarded program. Returns whether all goals are met."""
-
-    def forwarded(*argv):
-        return run(*prefix, *argv)
-
-    return all([
-        launches(direct, forwarded, prefix),
-        calls(direct, forwarded),
-        copies(direct, forwarded, "upload", 4, 0.7),
-        copies(direct, forwarded, "download", 4, 0.7),
-        alignment(forwarded),
-        copies(direct, forwarded, "pinned-upload", 500, 0.95),
-        copies(direct, forwarded, "pinned-download", 500, 0.95),
-        idle(prefix),
-    ])  # fmt: skip
+    met = [GOALS[name](direct, lambda *argv: run(*prefix, *argv), prefix) for name in names]
+    return all(met)
 
 
 def main():
@@ -140,4 +144,7 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    if len(sys.argv) == 1:
+        sys.exit(main())
+    PAIRS = int(sys.argv[2])
+    measure(run, sys.argv[3:], [sys.argv[1]])

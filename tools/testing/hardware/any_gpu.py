@@ -22,35 +22,9 @@ import datapath  # noqa: E402
 import programs  # noqa: E402
 import simgpu  # noqa: E402
 from common import TOP, run  # noqa: E402
+from device import DESCRIBE, NO_DEVICE, forwarded_routes, library, nodes  # noqa: E402
 
-NO_DEVICE = 3
 TIME_LIMIT = 600
-# What the driver has open once it works is what a confined worker is given.
-DESCRIBE = """
-import json, pathlib
-from ctypes import *
-from driver import *
-assert not hasattr(library, "mig_guest_library"), "this libcuda.so.1 is the guest's, not NVIDIA's"
-start()
-name = create_string_buffer(100)
-cu.DeviceGetName(name, len(name), 0)
-print(json.dumps({
-    "name": name.value.decode(),
-    "version": cu.DriverGetVersion(c_int),
-    "capability": cu.DeviceComputeCapability(c_int, c_int, 0),
-    "open": [str(fd.resolve()) for fd in pathlib.Path("/proc/self/fd").iterdir()],
-    "mapped": pathlib.Path("/proc/self/maps").read_text().split(),
-}))
-"""
-
-
-def nodes(device):
-    """The driver may close an instance's nodes after use, so those of every instance are added."""
-    found = {path for path in device["open"] if "/dev/nvidia" in path}
-    for access in Path("/proc/driver/nvidia/capabilities").glob("gpu*/mig/gi*/**/access"):
-        minor = re.search(r"DeviceFileMinor: (\d+)", access.read_text())[1]
-        found |= {str(path) for path in Path("/dev/nvidia-caps").glob(f"nvidia-cap{minor}")}
-    return sorted(found)
 
 
 def lacks(program):
@@ -110,19 +84,11 @@ def main():
     if simgpu.why_no_sandbox():
         sys.exit(simgpu.why_no_sandbox())
     device = json.loads(done.stdout)
-    library = next(path for path in device["mapped"] if "/libcuda.so" in path)
     print("{name}, compute capability {capability[0]}.{capability[1]}".format_map(device))
-    print(f"{library}, CUDA {device['version'] // 1000}.{device['version'] % 1000 // 10}")
+    print(f"{library(device)}, CUDA {device['version'] // 1000}.{device['version'] % 1000 // 10}")
     print(f"nodes: {' '.join(nodes(device))}\n")
 
-    local = [programs.LOCAL, "--cuda", library]
-    confined = local + [word for node in nodes(device) for word in ("--device", node)]
-    routes = {
-        "direct": [],
-        "forwarded": [*confined, "--"],
-        "with the filter only logging": [*confined, "--seccomp", "log", "--"],
-        "with no sandbox": [*local, "--"],
-    }
+    routes = {"direct": []} | forwarded_routes(device)
     report, passed = Report(), True
     for program in programs.ALL:
         if why := lacks(program):

@@ -11,7 +11,3 @@ endif
 $(O)/testing/openmp: tools/testing/programs/openmp.c
 	@mkdir -p $(@D)
 	$(OFFLOAD_CC) -O2 -no-pie -fopenmp -foffload=nvptx-none -o $@ $<
-
-hardware-check:
-	@tools/testing/hardware/check $(SPARE)
-.PHONY: hardware-check

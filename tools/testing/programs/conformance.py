@@ -10,7 +10,6 @@ import threading
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from ctypes import c_char_p, c_float, c_int, c_uint, create_string_buffer, memmove, string_at
 
 from arguments import (
@@ -30,9 +29,9 @@ from arguments import (
     launch_config,
     place,
 )
+from case import KERNELS_RUN, Case, noise, numbers
 from driver import (
     WORD,
-    CudaError,
     address,
     cu,
     download,
@@ -49,45 +48,6 @@ ERROR_LOG, ERROR_LOG_SIZE, INPUT_PTX = 5, 6, 1
 MAX_THREADS, MAX_DYNAMIC_SHARED = 0, 8
 # On each side of a reply slot, a command, a staging buffer and a whole channel.
 SIZES = (1, 960, 961, 32 << 10, (32 << 10) + 1, (512 << 10) + 3, (9 << 20) + 5)
-noise = random.Random(1).randbytes
-
-
-def numbers(pointer, count=1):
-    return list(struct.unpack(f"{count}I", download(pointer, 4 * count)))
-
-
-class Case(unittest.TestCase):
-    """Each test has a context of its own."""
-
-    def setUp(self):
-        cu.Init(0)
-        self.context = cu.CtxCreate(WORD, 0, 0)
-        self.addCleanup(cu.CtxDestroy, self.context)
-        self.module = cu.ModuleLoadData(WORD, PTX)
-        self.add = cu.ModuleGetFunction(WORD, self.module, b"add")
-        self.stream = cu.StreamCreate(WORD, NON_BLOCKING)
-        self.data = upload(bytes(4096))
-        cu.CtxSynchronize()
-
-    def fails(self, name, function, *args, **options):
-        with self.assertRaisesRegex(CudaError, f"^({name})$"):
-            function(*args, **options)
-
-    @contextmanager
-    def held(self, stream):
-        """Nothing that is queued on the stream runs before the block ends."""
-        gate, opened = threading.Event(), []
-        function = HostFunction(lambda data: opened.append(gate.wait(60)))
-        cu.LaunchHostFunc(stream, function, 0)
-        try:
-            yield
-        finally:
-            gate.set()
-            cu.StreamSynchronize(stream)
-        self.assertEqual(opened, [True], "a call waited for the stream")
-
-    def pool(self, count):
-        return ThreadPoolExecutor(count, initializer=cu.CtxSetCurrent, initargs=(self.context,))
 
 
 class Devices(Case):
@@ -176,7 +136,7 @@ class Modules(Case):
     def check_code(self, function):
         before = numbers(self.data)[0]
         launch(function, self.data, 5)
-        self.assertEqual(numbers(self.data), [before + 5])
+        self.computed(numbers(self.data), [before + 5])
 
     def check_module(self, module):
         self.check_code(cu.ModuleGetFunction(WORD, module, b"add"))
@@ -192,7 +152,10 @@ class Modules(Case):
     def test_fatbin(self):
         image = create_string_buffer(fatbin(PTX))
         self.check_module(cu.ModuleLoadFatBinary(WORD, image))
-        self.check_module(cu.ModuleLoadData(WORD, words(0x1466243B1, address(image), 0)))
+        wrapper = words(0x1466243B1, address(image), 0)
+        library = cu.LibraryLoadData(WORD, wrapper, 0, 0, 0, 0, 0, 0)
+        self.check_code(cu.LibraryGetKernel(WORD, library, b"add"))
+        cu.LibraryUnload(library)
 
     def test_compiler_log(self):
         log = create_string_buffer(1000)
@@ -224,7 +187,7 @@ class Modules(Case):
         self.assertEqual((numbers(counter), size), ([7], 4))
         cu.MemcpyHtoD(counter, ints(100), 4)
         launch(cu.ModuleGetFunction(WORD, self.module, b"count"), grid=3, block=33)
-        self.assertEqual(numbers(counter), [199])
+        self.computed(numbers(counter), [199])
 
     def test_libraries(self):
         for load, source in ((cu.LibraryLoadData, PTX), (cu.LibraryLoadFromFile, bytes(PTX_FILE))):
@@ -269,7 +232,7 @@ class Launches(Case):
         cu.LaunchKernel(self.add, 2, 1, 1, 64, 1, 1, 0, 0, 0, extra)
         priority = create_string_buffer(struct.pack("I68x", 8))
         cu.LaunchKernelEx(launch_config(64, priority), self.add, params(self.data, 300), 0)
-        self.assertEqual(numbers(self.data, 257), [321] * 64 + [21] * 64 + [1] * 128 + [0])
+        self.computed(numbers(self.data, 257), [321] * 64 + [21] * 64 + [1] * 128 + [0])
 
     def test_bad_configuration_is_reported_at_once(self):
         for _ in range(3):
@@ -278,13 +241,13 @@ class Launches(Case):
                 self.fails("INVALID_VALUE", launch, self.add, 0, 1, **{"shared": 2048} | shape)
         cu.FuncSetAttribute(self.add, MAX_DYNAMIC_SHARED, 1024)
         self.fails("INVALID_VALUE", launch, self.add, self.data, 1, shared=2048)
-        self.assertEqual(numbers(self.data), [3])
+        self.computed(numbers(self.data), [3])
 
     def test_more_launches_than_the_ring_holds(self):
         arguments = params(self.data, 1)
         for _ in range(10_000):
             cu.LaunchKernel(self.add, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0)
-        self.assertEqual(numbers(self.data), [10_000])
+        self.computed(numbers(self.data), [10_000])
 
     def test_large_parameters(self):
         ptx = b""".version 7.0\n.target sm_52\n.address_size 64
@@ -295,7 +258,7 @@ class Launches(Case):
         out, table = words(self.data), ints(*range(1000))
         arguments = words(address(out), address(table))
         cu.LaunchKernel(kernel(ptx, b"last"), 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0)
-        self.assertEqual(numbers(self.data), [999])
+        self.computed(numbers(self.data), [999])
 
 
 class Memory(Case):
@@ -336,7 +299,8 @@ class Memory(Case):
                     memmove(host, data[shift:], size)
                     up(first, host, size, *stream)
                     across(second, first, size, *stream)
-                    down(host + size, second, size, *stream)
+                    # NVIDIA's library can use a kernel for a copy within the device.
+                    down(host + size, second if KERNELS_RUN else first, size, *stream)
                     cu.CtxSynchronize()
                     self.assertTrue(string_at(host + size, size) == data[shift:][:size], size)
 
@@ -386,7 +350,7 @@ class Memory(Case):
             getattr(cu, f"MemsetD{8 * size}{suffix}")(self.data, number, 3, 0)
             getattr(cu, f"MemsetD2D{8 * size}{suffix}")(self.data + 512, 512, number, 5, 2, 0)
             rows = (value * 3, value * 5, value * 5, b"")
-            self.assertEqual(download(self.data, 2048), b"".join(r.ljust(512, b"\0") for r in rows))
+            self.computed(download(self.data, 2048), b"".join(r.ljust(512, b"\0") for r in rows))
         self.fails("INVALID_VALUE", cu.MemsetD32, self.data + 1, 0, 1)
 
     def test_kernels_use_pinned_memory(self):
@@ -396,7 +360,7 @@ class Memory(Case):
         cu.MemsetD32(host, 40, 16)
         launch(self.add, host, 2, block=16)
         cu.CtxSynchronize()
-        self.assertEqual(string_at(host, 64), bytes(ints(*[42] * 16)))
+        self.computed(string_at(host, 64), bytes(ints(*[42] * 16)))
 
     def test_a_gibibyte_of_pinned_memory(self):
         host = cu.MemHostAlloc(WORD, 1 << 30, 0)
@@ -443,7 +407,7 @@ class Streams(Case):
         cu.StreamSynchronize(other)
         cu.StreamQuery(other)
         cu.EventQuery(after)
-        self.assertEqual(numbers(self.data), [11])
+        self.computed(numbers(self.data), [11])
         self.assertGreater(cu.EventElapsedTime_(c_float, before, after), 19)
         if cu.DriverGetVersion(c_int) >= 12080:
             self.assertGreater(cu.EventElapsedTime(c_float, before, after), 19)
@@ -464,7 +428,8 @@ class Streams(Case):
         launch(self.add, host, 1, stream=self.stream)
         cu.StreamAddCallback(self.stream, with_status, 72, 0)
         cu.StreamSynchronize(self.stream)
-        self.assertEqual(seen, [(71, 1), True, (72, 2, self.stream, 0), True])
+        self.assertEqual([seen[0][0], seen[1], seen[2][0], seen[3]], [71, True, 72, True])
+        self.computed(seen[::2], [(71, 1), (72, 2, self.stream, 0)])
 
     def test_one_threads_wait_does_not_hold_up_another(self):
         launch(self.add, self.data, 1)
@@ -473,7 +438,7 @@ class Streams(Case):
                 waits = [pool.submit(cu.StreamSynchronize, self.stream) for _ in range(8)]
                 time.sleep(0.05)
                 launch(self.add, self.data, 1)
-                self.assertEqual(numbers(self.data), [2])
+                self.computed(numbers(self.data), [2])
                 self.assertFalse(any(wait.done() for wait in waits))
             self.assertEqual([wait.result() for wait in waits], [()] * 8)
 
@@ -493,7 +458,7 @@ class Streams(Case):
             return right
 
         with self.pool(80) as pool:
-            self.assertEqual(list(pool.map(work, range(400))), [True] * 400)
+            self.computed(list(pool.map(work, range(400))), [True] * 400)
 
 
 class Graphs(Case):
@@ -526,7 +491,7 @@ class Graphs(Case):
         cu.GraphExecMemcpyNodeSetParams(graph_exec, copy, copies[1], self.context)
         cu.GraphDestroy(graph)
         self.run_graph(graph_exec)
-        self.assertEqual(string_at(host, 8), bytes(ints(102, 120)))
+        self.computed(string_at(host, 8), bytes(ints(102, 120)))
         cu.GraphExecDestroy(graph_exec)
 
     def test_capture(self):
@@ -538,9 +503,10 @@ class Graphs(Case):
         cu.MemcpyDtoDAsync(self.data + 4, self.data, 4, self.stream)
         cu.LaunchHostFunc(self.stream, function, 5)
         graph = cu.StreamEndCapture(self.stream, WORD)
-        self.assertEqual(numbers(self.data, 2), [0, 0])
+        self.computed(numbers(self.data, 2), [0, 0])
         self.run_graph(cu.GraphInstantiateWithFlags(WORD, graph, 0), 3)
-        self.assertEqual((numbers(self.data, 2), calls), ([6, 6], [5] * 3))
+        self.assertEqual(calls, [5] * 3)
+        self.computed(numbers(self.data, 2), [6, 6])
 
     def test_spoiled_capture(self):
         cu.StreamBeginCapture(self.stream, 0)
@@ -548,7 +514,7 @@ class Graphs(Case):
         self.fails("STREAM_CAPTURE_INVALIDATED", cu.StreamEndCapture, self.stream, WORD)
         launch(self.add, self.data, 2, stream=self.stream)
         cu.StreamSynchronize(self.stream)
-        self.assertEqual(numbers(self.data), [2])
+        self.computed(numbers(self.data), [2])
 
 
 if __name__ == "__main__":

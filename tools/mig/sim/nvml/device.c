@@ -42,9 +42,7 @@ nvmlReturn_t nvmlInitWithFlags(unsigned int flags)
 
 nvmlReturn_t nvmlShutdown(void)
 {
-	if (!session.users)
-		return NVML_ERROR_UNINITIALIZED;
-	if (--session.users)
+	if (!session.users || --session.users)
 		return NVML_SUCCESS;
 	while (session.count)
 		close(session.gpus[--session.count].node);
@@ -54,6 +52,8 @@ nvmlReturn_t nvmlShutdown(void)
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *count)
 {
+	if (!count)
+		return NVML_ERROR_INVALID_ARGUMENT;
 	*count = session.count;
 	return session.users ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
@@ -68,13 +68,17 @@ static nvmlReturn_t get_handle(enum sim_call which, unsigned int index, nvmlDevi
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device)
 {
-	if (index >= session.count)
+	if (index >= session.count || !device)
 		return session.users ? NVML_ERROR_INVALID_ARGUMENT : NVML_ERROR_UNINITIALIZED;
 	return get_handle(CALL_nvmlDeviceGetHandleByIndex_v2, session.gpus[index].index, device);
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pci, nvmlDevice_t *device)
 {
+	if (!strchr(pci, ':'))
+		return NVML_ERROR_INVALID_ARGUMENT;
+	/* The domain may have eight digits. */
+	pci += strspn(pci, "0") == 8 ? 4 : 0;
 	for (unsigned int i = 0; i < session.count; i++) {
 		struct sim_gpu gpu;
 		int lock = sim_lock(session.gpus[i].index, &gpu);
@@ -94,6 +98,8 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
 	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetPciInfo_v3, device, GPU);
 	char *rest;
 
+	if (!pci)
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (ret)
 		return leave(&call, ret);
 	*pci = (nvmlPciInfo_t){ .domain = strtoul(call.gpu.pci, &rest, 16) };
@@ -137,6 +143,8 @@ nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned int *minor)
 	struct call call;
 	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetMinorNumber, device, GPU);
 
+	if (!minor)
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	*minor = call.gpu.index;
 	return leave(&call, ret);
 }
@@ -146,6 +154,8 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned int *now, unsign
 	struct call call;
 	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceGetMigMode, device, GPU);
 
+	if (!now || !pending)
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (ret || !call.gpu.has_mig)
 		return leave(&call, ret ?: NVML_ERROR_NOT_SUPPORTED);
 	*now = call.gpu.mig_now;
@@ -159,6 +169,8 @@ nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlRe
 	struct call call;
 	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceSetMigMode, device, GPU);
 
+	if (mode > NVML_DEVICE_MIG_ENABLE)
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (ret || !call.gpu.has_mig)
 		return leave(&call, ret ?: NVML_ERROR_NOT_SUPPORTED);
 	*status = call.gpu.mig_now == call.gpu.mig_pending ? NVML_SUCCESS : NVML_ERROR_IN_USE;
@@ -170,6 +182,8 @@ nvmlReturn_t nvmlDeviceSetMigMode(nvmlDevice_t device, unsigned int mode, nvmlRe
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
 {
+	if (!set)
+		return NVML_ERROR_INVALID_ARGUMENT;
 	*set = xcalloc(1, sizeof(**set));
 	for (int i = 0; i < SIM_MAX_GPUS; i++)
 		(*set)->queues[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
@@ -183,6 +197,8 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 	nvmlReturn_t ret = enter(&call, CALL_nvmlDeviceRegisterEvents, device, GPU);
 	unsigned int index = call.gpu.index;
 
+	if (!set)
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (ret)
 		return leave(&call, ret);
 	if (!set->types[index])
@@ -193,6 +209,8 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int ms)
 {
+	if (!data)
+		return NVML_ERROR_INVALID_ARGUMENT;
 	while (poll(set->queues, SIM_MAX_GPUS, ms > INT_MAX ? INT_MAX : (int)ms) > 0) {
 		for (int i = 0; i < SIM_MAX_GPUS; i++) {
 			if (set->queues[i].revents &&

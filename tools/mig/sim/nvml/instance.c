@@ -49,7 +49,7 @@ nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned 
 							      LATER_PROFILE_INDEXES))
 		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (info->version != nvmlGpuInstanceProfileInfo_v2)
-		return leave(&call, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	for_each_profile(profile, call.gpu.model) {
 		if (sim_profile_index(profile) == index) {
 			describe_profile(&call.gpu, profile, info);
@@ -120,6 +120,8 @@ nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t instance, nvmlGpuInstanceI
 	struct call call;
 	nvmlReturn_t ret = enter(&call, CALL_nvmlGpuInstanceGetInfo, instance, GPU_INSTANCE);
 
+	if (!info)
+		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	if (!ret)
 		*info = (nvmlGpuInstanceInfo_t){
 			.device = make_handle(GPU, call.gpu.index, 0),
@@ -186,9 +188,10 @@ nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t instance, un
 	struct call call;
 	nvmlReturn_t ret;
 
-	ret = enter(&call, CALL_nvmlGpuInstanceCreateComputeInstance, instance, GPU_INSTANCE) ?:
-	      compute_profile(&call, id, &info) ?:
-	      sim_create_compute(&call.gpu, call.id, id, info.multiprocessorCount);
+	ret = enter(&call, CALL_nvmlGpuInstanceCreateComputeInstance, instance, GPU_INSTANCE);
+	if (!ret && compute_profile(&call, id, &info))
+		ret = NVML_ERROR_NOT_SUPPORTED;
+	ret = ret ?: sim_create_compute(&call.gpu, call.id, id, info.multiprocessorCount);
 	if (!ret)
 		*compute = make_handle(COMPUTE_INSTANCE, call.gpu.index, call.id);
 	return leave(&call, ret);
@@ -233,21 +236,17 @@ nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned int *c
 	return leave(&call, ret);
 }
 
-/* The devices take the last indexes, so the first are empty and the rest shift. */
+/* The devices take the first indexes, which shift when one comes or goes. */
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned int index,
 						 nvmlDevice_t *mig)
 {
 	struct call call;
 	nvmlReturn_t ret = enter_mig(&call, CALL_nvmlDeviceGetMigDeviceHandleByIndex, device);
-	unsigned int next;
 
 	if (ret)
 		return leave(&call, ret);
-	next = sim_next_profile(call.gpu.model, NULL)->max_instances;
-	if (index >= next)
-		return leave(&call, NVML_ERROR_INVALID_ARGUMENT);
 	for (unsigned int id = 0; id < SIM_MAX_INSTANCES; id++) {
-		if (call.gpu.instances[id].has_compute && --next == index) {
+		if (call.gpu.instances[id].has_compute && !index--) {
 			*mig = make_handle(MIG_DEVICE, call.gpu.index, id);
 			return leave(&call, NVML_SUCCESS);
 		}

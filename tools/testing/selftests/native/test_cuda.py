@@ -7,34 +7,16 @@ import os
 import re
 import signal
 import subprocess
-import textwrap
 import unittest
 from pathlib import Path
 
 import programs
 import simgpu
 from common import LIBDIR, LONG, TOP, run, wait_for
+from scripts import WAITING, script
 
 GUEST = LIBDIR / "guest/libcuda.so.1"
-PRELUDE = """
-import os, sys
-from ctypes import *
-from driver import *
-PTX = open("kernels.ptx", "rb").read()
-def attempt(function, *args, **options):
-    try:
-        function(*args, **options)
-        print("ok", flush=True)
-    except CudaError as error:
-        print(error, flush=True)
-def pause():
-    print("paused", flush=True)
-    sys.stdin.readline()
-"""
-
-
-def script(text):
-    return "env", "-C", programs.PROGRAMS, *programs.PYTHON, "-c", PRELUDE + textwrap.dedent(text)
+INDEPENDENCE = programs.PROGRAMS / "independence.py"
 
 
 def workers(local):
@@ -188,6 +170,26 @@ class Library(Case):
         said = self.prints(text, "NOT_INITIALIZED NOT_INITIALIZED 0 parent")
         self.assertEqual(said.count("after fork()"), 1)
 
+    def test_asking_for_the_version_leaves_a_child_free_to_start(self):
+        text = """
+            version = cu.DriverGetVersion(c_int)
+            if not os.fork():
+                attempt(start)
+                os._exit(cu.DriverGetVersion(c_int) != version)
+            print(os.wait()[1])
+            attempt(start)
+        """
+        self.prints(text, "ok 0 ok")
+
+    def test_nvccs_wrapper_is_a_module_too(self):
+        text = """
+            from arguments import fatbin
+            start()
+            image = create_string_buffer(fatbin(PTX))
+            attempt(cu.ModuleLoadData, WORD, words(0x1466243B1, address(image), 0))
+        """
+        self.prints(text, "ok")
+
     def test_stale_handles(self):
         text = """
             start()
@@ -250,6 +252,66 @@ class Library(Case):
         text = "start(); launch(kernel(PTX, b'greet'), block=2); cu.CtxSynchronize()"
         done = self.routes.forwarded("sh", "-c", '"$@" | tr a-z A-Z', "-", *script(text))
         self.assertEqual(done.stdout + done.stderr, "HELLO\nHELLO\n")
+
+
+class Independence(Case):
+    def test_streams_and_threads(self):
+        programs.passes(self.routes.forwarded(*programs.PYTHON, INDEPENDENCE))
+
+    def test_sanitized(self):
+        argv = "env", *simgpu.sanitized_guest(), *programs.PYTHON, INDEPENDENCE
+        programs.passes(self.routes.forwarded(*argv, local=simgpu.sanitized()))
+
+    def test_a_wait_takes_no_cpu(self):
+        self.prints(WAITING, "True " * 4)
+
+
+class DeferredErrors(Case):
+    """The host's driver refuses a command whose call has already returned to the guest."""
+
+    COMMANDS = {
+        "launch:2": "launch(add, data, 1)",
+        "copy:1": "cu.MemcpyDtoDAsync(data, data + 8, 4, 0)",
+        "fill:1": "cu.MemsetD8Async(data, 1, 4, 0)",
+        "host:1": "cu.LaunchHostFunc(0, nothing, 0)",
+    }
+    WAITS = (
+        "cu.CtxSynchronize()",
+        "cu.StreamSynchronize(0)",
+        "cu.StreamQuery(0)",
+        "cu.EventRecord(event, 0) or cu.EventSynchronize(event)",
+        "download(data, 4)",
+        "download(data, 1 << 20)",
+        "cu.MemcpyDtoH(host, data, 4)",
+        "cu.Memcpy(host, data, 4)",
+        "cu.MemcpyHtoD(data, host, 4)",
+        "cu.MemcpyDtoHAsync(bytes(4), data, 4, 0)",
+        "cu.Memcpy2D(copy_2d(place(host, HOST, 8), place(data, DEVICE, 8), 4, 2))",
+    )
+
+    def check(self, refused, wait):
+        text = f"""
+            from arguments import *
+            start()
+            add, event = kernel(PTX, b"add"), cu.EventCreate(WORD, 0)
+            data, host = cu.MemAlloc(WORD, 1 << 20), cu.MemHostAlloc(WORD, 64, 0)
+            nothing = HostFunction(lambda data: None)
+            launch(add, data, 1)
+            attempt(lambda: {self.COMMANDS[refused]})
+            attempt(lambda: {wait})
+            attempt(cu.CtxSynchronize)
+        """
+        with self.subTest(refused=refused, wait=wait):
+            done = run("env", f"MIG_SIM_REFUSE={refused}", *self.routes.local(), *script(text))
+            self.assertEqual(done.stdout.split(), ["ok", "LAUNCH_OUT_OF_RESOURCES", "ok"])
+
+    def test_every_call_that_waits_reports_it_once(self):
+        for wait in self.WAITS:
+            self.check("launch:2", wait)
+
+    def test_every_kind_of_command(self):
+        for refused in self.COMMANDS:
+            self.check(refused, "download(data, 4)")
 
 
 class Workers(Case):

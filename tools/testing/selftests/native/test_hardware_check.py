@@ -1,11 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The hardware check's first stage, with the simulator in NVIDIA's place."""
+"""The hardware check, with the simulator in NVIDIA's place."""
 
+import json
+import sys
+import tempfile
 import unittest
+from pathlib import Path
 
 import programs
 import simgpu
-from common import LONG, TOP
+from common import BUILD, LONG, TOP, run
+
+sys.path.append(str(TOP / "tools/testing/hardware"))
+from report import Report  # noqa: E402
 
 CHECK = (*programs.PYTHON, TOP / "tools/testing/hardware/any_gpu.py")
 
@@ -33,3 +40,41 @@ class FirstStage(unittest.TestCase):
     def test_no_device(self):
         self.routes.instance.destroy()
         self.assertIn("NO_DEVICE; see nvidia-smi", self.routes.direct(*CHECK, status=3).stdout)
+
+
+class Bundle(unittest.TestCase):
+    """The suite nvidia runs it too, but only here do its kernels execute."""
+
+    def setUp(self):
+        self.out = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def read(self):
+        return json.loads((self.out / "report.json").read_text())
+
+    def test_it_goes_on_without_nvml_and_a_sandbox(self):
+        programs.make("hardware-bundle")
+        routes = simgpu.Routes()
+        self.addCleanup(routes.close)
+        # Through a link, the nodes are not where a confined worker looks for them.
+        (routes.gpu.dir / "link").symlink_to(".")
+        argv = BUILD / "hardware-check/run", "--out", self.out, "--no-benchmarks"
+        routes.direct("env", f"MIG_SIM_DIR={routes.gpu.dir}/link", *argv, status=1)
+        tests = self.read()["tests"]
+        failed = [(test["stage"], test["route"]) for test in tests if test["result"] != "passed"]
+        # The simulator differs from the guest's library where NVIDIA's two drivers do.
+        self.assertEqual(
+            [each for each in failed if each[0] != "table"],
+            [("nvml", "direct"), ("start", "forwarded"), ("start", "with the filter only logging")],
+        )
+        self.assertEqual((tests[-1]["stage"], tests[-1]["route"]), ("independence", "with no sandbox"))
+
+    def test_a_test_that_hangs_is_ended_with_all_its_processes(self):
+        report = Report(self.out / "report.json", 60)
+        lock = self.out / "lock"
+        hang = report.run(["sh", "-c", 'flock "$0" sh -c "echo began; sleep 600" & wait', lock], 2)
+        report.add("stage", "hang", "direct", hang)
+        (test,) = self.read()["tests"]
+        self.assertEqual((test["result"], test["output"]), ("timed out", "began\n"))
+        self.assertFalse(self.read()["complete"])
+        run("flock", "--timeout", 30, lock, "true")
+        self.assertEqual(report.run(["true"], 60).result, "not run")

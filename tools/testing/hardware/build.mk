@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+TEST_PROGRAMS += $(O)/testing/nvml-probe
+$(O)/testing/nvml-probe: $(call objects,tools/testing/hardware/nvml-probe.c) $(LIBMIG)
+
+# The same worker, for a machine that has no libseccomp.
+ON_REQUEST += $(O)/testing/portable-worker
+$(O)/testing/portable-worker: $(call objects,tools/mig/worker/*.c tools/mig/proto/*.c) $(LIBMIG)
+$(O)/testing/portable-worker: private LINK += -l:libseccomp.a -ldl -pthread
+
+# The bundle is laid out like this tree, so that its scripts find each other as they do here.
+BUNDLE := $(O)/hardware-check
+BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local matmul datapath nvml-probe)
+BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py \
+	hardware/bundle.py hardware/device.py hardware/report.py selftests/common.py \
+	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \
+	$(addprefix programs/,arguments.py binding.py case.py conformance.py driver.py effects.py \
+	independence.py kernels.ptx table.py))
+
+hardware-bundle: $(BUNDLED_PROGRAMS) $(O)/testing/portable-worker $(GUEST_LIBCUDA)
+	rm -rf $(BUNDLE)
+	install -Dst $(BUNDLE)/build/testing $(BUNDLED_PROGRAMS)
+	install -Ds $(O)/testing/portable-worker $(BUNDLE)/build/lib/mig-mdev/mig-worker
+	install -Dst $(BUNDLE)/build/lib/mig-mdev/guest $(GUEST_LIBCUDA)
+	cp --parents -t $(BUNDLE) $(BUNDLED_SCRIPTS)
+	install tools/testing/hardware/run $(BUNDLE)/run
+	{ git describe --always --dirty 2>/dev/null || echo unknown; } >$(BUNDLE)/commit
+
+hardware-check:
+	@tools/testing/hardware/check $(SPARE)
+.PHONY: hardware-bundle hardware-check

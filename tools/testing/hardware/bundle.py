@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Tests mig-mdev on this machine's GPU, within 8 minutes. It changes no setting."""
+
+import argparse
+import ast
+import json
+import os
+import platform
+import sys
+from pathlib import Path
+
+TESTING = Path(__file__).resolve().parents[1]
+sys.path[:0] = [
+    str(TESTING / name) for name in ("selftests", "selftests/native", "bench", "programs")
+]
+
+import datapath  # noqa: E402
+import table  # noqa: E402
+from common import BUILD, TOP  # noqa: E402
+from device import DESCRIBE, NO_DEVICE, forwarded_routes, library, nodes  # noqa: E402
+from programs import PROGRAMS, PYTHON  # noqa: E402
+from report import Outcome, Report  # noqa: E402
+
+# A benchmark starts CUDA twice for each pair of measurements.
+TEST_SECONDS, BENCHMARK_SECONDS, BENCHMARK_PAIRS = 15, 30, 3
+ALL_SECONDS = 470
+ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"
+
+
+def tests_in(program):
+    """Importing the program would load libcuda, which only a test's own process may do."""
+    for case in ast.parse((PROGRAMS / program).read_text()).body:
+        for method in case.body if isinstance(case, ast.ClassDef) else ():
+            if isinstance(method, ast.FunctionDef) and method.name.startswith("test"):
+                yield f"{case.name}.{method.name}"
+
+
+class Check:
+    def __init__(self, report):
+        self.report = report
+        self.routes = {"direct": []}
+
+    def python(self, prefix, *argv):
+        return self.report.run([*prefix, *PYTHON, *argv], TEST_SECONDS, cwd=PROGRAMS)
+
+    def nvml(self):
+        outcome = self.report.run([BUILD / "testing/nvml-probe"], TEST_SECONDS)
+        self.report.add("nvml", "start-up", "direct", outcome)
+
+    def describe(self):
+        outcome = self.python([], "-c", DESCRIBE)
+        device = json.loads(outcome.stdout) if outcome.result == "passed" else None
+        outcome.stdout = ""
+        self.report.add("start", "a context", "direct", outcome)
+        if device:
+            facts = {key: device[key] for key in ("name", "version", "capability")}
+            self.report.note(device=facts | {"library": library(device), "nodes": nodes(device)})
+        return device
+
+    def choose_route(self, device):
+        """Takes the strictest one that works. Without root, or in gVisor, it has no sandbox."""
+        for label, prefix in forwarded_routes(device).items():
+            outcome = self.python(prefix, "-c", ROUND_TRIP)
+            self.report.add("start", "a round trip", label, outcome)
+            if outcome.result == "passed":
+                self.routes[label] = prefix
+                return label
+        return None
+
+    def tables(self, version):
+        path = table.TABLES / "cuda.table"
+        way = f"real forwarded {595 if version >= 13000 else 550}"
+        for name, steps in table.read(path)[1].items():
+            reference = None
+            for label, prefix in self.routes.items():
+                outcome = self.python(prefix, "table.py", path, name)
+                if outcome.result == "passed" and not prefix:
+                    reference = table.outcomes(outcome.stdout)
+                elif outcome.result == "passed" and reference:
+                    found = table.outcomes(outcome.stdout)
+                    problems = table.compare(steps, reference, found, way)[0]
+                    outcome.stdout = "".join(f"{line}\n" for line in problems)
+                    outcome.result = "failed" if problems else "passed"
+                elif outcome.result == "passed":
+                    outcome = Outcome("skipped", "there is no direct run to compare it with")
+                self.report.add("table", name, label, outcome)
+
+    def unit_tests(self, stage, program, case="", direct=True):
+        for name in (name for name in tests_in(program) if name.startswith(case)):
+            for label, prefix in self.routes.items():
+                if not (prefix or direct):
+                    continue
+                outcome = self.python(prefix, program, "-v", name)
+                if outcome.result == "passed" and "OK (skipped=" in outcome.stderr:
+                    outcome.result = "skipped"
+                if stage == "pinning" and "cannot pin the window" in outcome.stderr:
+                    outcome.result = "failed"
+                self.report.add(stage, name, label, outcome)
+
+    def benchmarks(self, label):
+        """A goal that is missed shows in the output, and is no failure."""
+        for name in datapath.GOALS:
+            argv = [*PYTHON, datapath.__file__, name, str(BENCHMARK_PAIRS), *self.routes[label]]
+            self.report.add("benchmarks", name, label, self.report.run(argv, BENCHMARK_SECONDS))
+
+
+def open_report(directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    machine = {
+        "system": platform.platform(),
+        "cpus": os.cpu_count(),
+        "python": platform.python_version(),
+        "root": os.geteuid() == 0,
+    }
+    commit = (TOP / "commit").read_text().strip()
+    return Report(directory / "report.json", ALL_SECONDS, commit=commit, machine=machine)
+
+
+def main():
+    parser = argparse.ArgumentParser("run", description=__doc__)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.json")
+    parser.add_argument("--no-benchmarks", action="store_true")
+    args = parser.parse_args()
+    try:
+        report = open_report(args.out)
+    except OSError as error:
+        parser.error(str(error))
+
+    # A guest sees one device, so the direct runs that it is compared with must too.
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    check = Check(report)
+    check.nvml()
+    if not (device := check.describe()):
+        report.finish()
+        return NO_DEVICE
+    forwarded = check.choose_route(device)
+    check.tables(device["version"])
+    check.unit_tests("conformance", "conformance.py")
+    check.unit_tests("pinning", "effects.py", "Pinning")
+    check.unit_tests("kernels", "effects.py", "Kernels")
+    check.unit_tests("independence", "independence.py", direct=False)
+    if forwarded and not args.no_benchmarks:
+        check.benchmarks(forwarded)
+    return not report.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

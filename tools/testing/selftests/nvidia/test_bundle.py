@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The hardware bundle, away from this tree, with no network and no program but Python."""
+
+import itertools
+import json
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import standin
+from common import BUILD, LONG, run
+from programs import make
+
+STAGES = ["nvml", "start", "table", "conformance", "pinning", "kernels", "independence"]
+
+
+class Bundle(standin.Case):
+    @classmethod
+    def setUpClass(cls):
+        make("hardware-bundle")
+
+    def setUp(self):
+        self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.home.chmod(0o755)
+        self.bundle = shutil.copytree(BUILD / "hardware-check", self.home / "bundle")
+        (self.home / "python3").write_text('#!/bin/sh\nexec /usr/bin/python3 -S "$@"\n')
+        (self.home / "python3").chmod(0o755)
+
+    def check(self, prefix, status, *options):
+        argv = self.bundle / "run", "--out", self.home / "out", *options
+        run(*prefix, "env", f"PATH={self.home}", *argv, status=status)
+        report = json.loads((self.home / "out/report.json").read_text())
+        self.assertTrue(report["complete"])
+        return report
+
+    def test_it_is_small_and_needs_only_glibc(self):
+        files = [path for path in self.bundle.rglob("*") if path.is_file()]
+        self.assertLess(sum(path.stat().st_size for path in files), 40 << 20)
+        tables = run("readelf", "-d", *(p for p in files if p.read_bytes()[:4] == b"\x7fELF"))
+        needed = set(re.findall(r"NEEDED.*\[(lib.*)\]", tables.stdout))
+        self.assertEqual(needed - {"libm.so.6"}, {"libc.so.6", "libcuda.so.1"})
+
+    def test_on_the_stand_in(self):
+        has_nvml, options = standin.DRIVER == "550", [] if LONG else ["--no-benchmarks"]
+        report = self.check([*standin.RUN, "--", "unshare", "--net"], int(not has_nvml), *options)
+        tests = report["tests"]
+        stages = [stage for stage, _ in itertools.groupby(test["stage"] for test in tests)]
+        self.assertEqual(stages, STAGES + ["benchmarks"] * LONG)
+        self.assertEqual({test["route"] for test in tests}, {"direct", "forwarded"})
+        self.assertEqual([t for t in tests[1:] if t["result"] not in ("passed", "skipped")], [])
+        self.assertIn("MIG 7g.40gb: id 0" if has_nvml else "libnvidia-ml.so.1", tests[0]["output"])
+        self.assertIn("A100", report["device"]["name"])
+
+    def test_no_device(self):
+        if Path("/proc/driver/nvidia").exists():
+            self.skipTest("this machine has a GPU")
+        self.assertEqual(self.check([], 3)["counts"], {"failed": 2})
