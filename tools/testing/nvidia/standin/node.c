@@ -26,6 +26,7 @@
 #include "node.h"
 
 #define MAX_FDS		4096
+#define MAX_PERMITS	32
 #define EXPORTED	__attribute__((__visibility__("default")))
 
 pthread_mutex_t standin_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -95,14 +96,42 @@ static bool is_ours(dev_t device)
 	return major(device) == UVM_MAJOR || major(device) == CAPS_MAJOR;
 }
 
-/* No driver has our majors, so opening a node that is there and is allowed gives ENXIO. */
+/*
+ * No driver has our majors, so opening a node that is there and is allowed gives ENXIO. But first
+ * the kernel runs modprobe, and NVML opens nodes in every call. So a thread asks once for each.
+ */
+static bool may_open(const char *path, int flags, const struct stat *st)
+{
+	static __thread struct permit {
+		dev_t filesystem;
+		ino_t inode;
+		uid_t user;
+		int flags;
+	} permits[MAX_PERMITS];
+	static __thread unsigned int count;
+	const struct permit wanted = { st->st_dev, st->st_ino, geteuid(), flags };
+	int fd;
+
+	for (unsigned int i = 0; i < MAX_PERMITS; i++)
+		if (!memcmp(&permits[i], &wanted, sizeof(wanted)))
+			return true;
+	fd = (int)syscall(SYS_openat, AT_FDCWD, path, flags, 0);
+	if (fd >= 0)
+		close(fd);
+	if (fd >= 0 || errno != ENXIO)
+		return false;
+	permits[count++ % MAX_PERMITS] = wanted;
+	return true;
+}
+
 static int open_node(const char *path, int flags, mode_t mode)
 {
-	int fd = (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 	struct stat st;
+	int fd;
 
-	if (fd >= 0 || errno != ENXIO || stat(path, &st) || !is_ours(st.st_rdev))
-		return fd;
+	if (!strstr(path, "nvidia") || stat(path, &st) || !is_ours(st.st_rdev) ||
+	    !may_open(path, flags, &st))
+		return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
 	fd = memfd_create(basename(path), flags & O_CLOEXEC ? MFD_CLOEXEC : 0);
 	if (fd < 0 || fd >= MAX_FDS)
 		return fd;

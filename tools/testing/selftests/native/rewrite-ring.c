@@ -65,7 +65,7 @@ static void make_calls(void)
 	CHECK(cuCtxCreate_v2(&context, 0, 0));
 	CHECK(cuModuleLoadDataEx(&module, ptx, 2, options, (void *[]){ log, (void *)sizeof(log) }));
 	CHECK(cuModuleGetFunction(&function, module, "nothing"));
-	CHECK(cuModuleGetGlobal_v2(NULL, NULL, module, "word"));
+	CHECK(cuModuleGetGlobal_v2(NULL, &(size_t){ 0 }, module, "word"));
 	CHECK(cuLinkCreate_v2(0, NULL, NULL, &link));
 	CHECK(cuLinkAddData_v2(link, CU_JIT_INPUT_PTX, (void *)ptx, sizeof(ptx), "",
 			       0, NULL, NULL));
