@@ -29,7 +29,7 @@ static bool hide_drained(void)
 
 	if (problem)
 		errx(EXIT_FAILURE, "%s", problem);
-	for (int i = 0; i < count; i++) {
+	for (int i = 0; known && i < count; i++) {
 		if (known[i].state != MIG_MDEV_GPU_STATE_DRAINED)
 			continue;
 		choose(known[i].pci, known[i].uuid);

@@ -153,9 +153,10 @@ static void choose_next_job(void)
 static void weigh(struct queue *queue, unsigned int weight)
 {
 	bool congested = weight >= (queue->congested ? CONGESTED / 2 : CONGESTED);
+	bool full = weight >= FULL, was_full = queue->weight >= FULL;
 
-	if ((weight >= FULL) != (queue->weight >= FULL))
-		nr_full += weight >= FULL ? 1 : -1;
+	if (full != was_full)
+		nr_full += full ? 1 : -1;
 	queue->weight = weight;
 	if (congested == queue->congested)
 		return;

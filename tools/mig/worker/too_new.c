@@ -17,7 +17,8 @@ static void explain(const char *what)
 
 	driver.cuDriverGetVersion(&version);
 	if (!atomic_flag_test_and_set(&said))
-		fprintf(stderr, "libcuda (mig-mdev): this program's %s is newer than the host's driver: build it with CUDA %d.%d or older\n",
+		fprintf(stderr, "libcuda (mig-mdev): this program's %s is newer than the host's "
+			"driver: build it with CUDA %d.%d or older\n",
 			what, version / 1000, version % 1000 / 10);
 }
 

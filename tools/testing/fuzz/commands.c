@@ -40,12 +40,17 @@ void role_reclaim(uint64_t loan)
 /* Does what other threads would: runs the jobs, and lifts each fence that they reach. */
 static void finish_jobs(void)
 {
-	for (struct call *head = NULL; backlog_has_job() || (head = backlog_next_head(head));) {
+	for (struct call *head = NULL;;) {
 		struct call other = {};
 
-		if (backlog_has_job())
+		while (backlog_has_job()) {
 			backlog_serve();
-		else if (head->state == FENCE_REACHED)
+			head = NULL;
+		}
+		head = backlog_next_head(head);
+		if (!head)
+			return;
+		if (head->state == FENCE_REACHED)
 			serve_fence_await(&other);
 		else if (head->state == FENCE_OPEN)
 			backlog_finish(head);

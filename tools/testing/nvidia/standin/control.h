@@ -15,12 +15,12 @@ struct control {
 /* Defines a control's function, in which @p is its parameters. */
 #define ANSWER(name, type) \
 	typedef type name##_params; \
-	static NV_STATUS name##_typed(struct object *object, type *p); \
+	static NV_STATUS name##_typed(struct object *object, typeof(type) (*p)); \
 	static NV_STATUS name(struct object *object, void *params) \
 	{ \
 		return name##_typed(object, params); \
 	} \
-	static NV_STATUS name##_typed(struct object *object, type *p)
+	static NV_STATUS name##_typed(struct object *object, typeof(type) (*p))
 
 #define CONTROL(command, name)		{ command, sizeof(name##_params), name }
 #define CONTROL_ANY_SIZE(command, name)	{ command, 0, name }

@@ -39,7 +39,7 @@ ANSWER(describe, NV2080_CTRL_GPU_DESCRIBE_PARTITIONS_PARAMS)
 {
 	p->descCount = 0;
 	for (const struct profile *profile = profiles; profile->gpcs; profile++)
-		p->partitionDescs[p->descCount++] = (NV2080_CTRL_GPU_DESCRIBE_PARTITIONS_INFO){
+		p->partitionDescs[p->descCount++] = (NV2080_CTRL_GPU_DESCRIBE_PARTITIONS_INFO) {
 			DESCRIPTION(profile), .grCount = profile->gpcs,
 			.memorySize = (NvU64)profile->mib << 20,
 		};
@@ -76,14 +76,16 @@ ANSWER(active_ids, NV2080_CTRL_GPU_GET_ACTIVE_PARTITION_IDS_PARAMS)
 
 ANSWER(partitions, NV2080_CTRL_GPU_GET_PARTITIONS_PARAMS)
 {
-	p->validPartitionCount = 0;
+	unsigned int count = 0;
+
 	for (int id = 0; id < NR_INSTANCE_IDS; id++) {
 		const struct instance *instance = &machine->instances[object->gpu][id];
 		const struct profile *profile = profile_find(instance->flag);
+		bool own = id == object->device->instance;
 
-		if (!instance->exists || (!p->bGetAllPartitionInfo && id != object->device->instance))
+		if (!instance->exists || !(p->bGetAllPartitionInfo || own))
 			continue;
-		p->queryPartitionInfo[p->validPartitionCount++] = (NV2080_CTRL_GPU_GET_PARTITION_INFO){
+		p->queryPartitionInfo[count++] = (NV2080_CTRL_GPU_GET_PARTITION_INFO) {
 			DESCRIPTION(profile), .swizzId = id, .grEngCount = profile->gpcs,
 			.gpcsPerGr = { instance->compute_gpcs },
 			.virtualGpcsPerGr = { instance->compute_gpcs },
@@ -92,6 +94,7 @@ ANSWER(partitions, NV2080_CTRL_GPU_GET_PARTITIONS_PARAMS)
 			.span = span_of(profile, instance_start(id)), .bValid = NV_TRUE,
 		};
 	}
+	p->validPartitionCount = count;
 	return NV_OK;
 }
 
@@ -191,7 +194,7 @@ static NVC637_CTRL_EXEC_PARTITIONS_INFO describe_compute(const struct object *ob
 {
 	const struct profile *profile = object_profile(object);
 
-	return (NVC637_CTRL_EXEC_PARTITIONS_INFO){
+	return (NVC637_CTRL_EXEC_PARTITIONS_INFO) {
 		.gpcCount = gpcs, .veidCount = gpcs * VEIDS_PER_GPC, .smCount = gpcs * SMS_PER_GPC,
 		.ceCount = profile->gpcs, .nvDecCount = profile->decoders,
 		.nvJpgCount = profile->jpeg, .ofaCount = profile->jpeg, .sharedEngFlag = 0x1f,
@@ -238,14 +241,17 @@ ANSWER(get_computes, NVC637_CTRL_EXEC_PARTITIONS_GET_PARAMS)
 
 static void write_uuid(const struct object *object, bool compute, NvU8 *bytes, char *text)
 {
-	sprintf(text, "MIG-%s", machine_uuid(object->gpu, object->device->instance, compute, bytes));
+	sprintf(text, "MIG-%s",
+		machine_uuid(object->gpu, object->device->instance, compute, bytes));
 }
 
 ANSWER(active_computes, NVC637_CTRL_EXEC_PARTITIONS_GET_ACTIVE_IDS_PARAMS)
 {
+	NvU8 bytes[16];
+
 	p->execPartCount = !!subscribed(object)->compute_gpcs;
 	p->execPartId[0] = 0;
-	write_uuid(object, true, (NvU8[16]){}, p->execPartUuid[0].str);
+	write_uuid(object, true, bytes, p->execPartUuid[0].str);
 	return NV_OK;
 }
 

@@ -101,7 +101,7 @@ ANSWER(active_devices, NV0000_CTRL_GPU_GET_ACTIVE_DEVICE_IDS_PARAMS)
 		for (unsigned int id = 0; id < NR_INSTANCE_IDS; id++)
 			if (machine->instances[gpu][id].compute_gpcs)
 				p->devices[p->numDevices++] =
-					(NV0000_CTRL_GPU_ACTIVE_DEVICE){ gpu_id(gpu), id, 0 };
+					(NV0000_CTRL_GPU_ACTIVE_DEVICE) { gpu_id(gpu), id, 0 };
 	return NV_OK;
 }
 

@@ -54,7 +54,8 @@ static void add_access(char *name, unsigned int minor, mode_t mode)
 {
 	FILE *file = create(name);
 
-	fprintf(file, "DeviceFileMinor: %u\nDeviceFileMode: %u\nDeviceFileModify: 1\n", minor, mode);
+	fprintf(file, "DeviceFileMinor: %u\nDeviceFileMode: %u\nDeviceFileModify: 1\n",
+		minor, mode);
 	fclose(file);
 }
 
@@ -77,9 +78,10 @@ static void add_gpu(unsigned int gpu, FILE *minors)
 {
 	FILE *file = create(xasprintf("proc/nvidia/gpus/0000:00:%02x.0/information",
 				      gpu_slot(gpu)));
+	uint8_t bytes[16];
 
 	fprintf(file, "Model: \t\t NVIDIA A100-SXM4-40GB\nGPU UUID: \t GPU-%s\n",
-		machine_uuid(gpu, -1, false, (uint8_t[16]){}));
+		machine_uuid(gpu, -1, false, bytes));
 	fprintf(file, "Bus Location: \t 0000:00:%02x.0\nDevice Minor: \t %u\nGPU Excluded:\t No\n",
 		gpu_slot(gpu), gpu);
 	fclose(file);
@@ -104,7 +106,8 @@ void files_create(void)
 	      file);
 	fclose(file);
 	file = create(xasprintf("devices"));
-	fprintf(file, "Character devices:\n%u nvidia\n%u nvidiactl\n%u nvidia-uvm\n%u nvidia-caps\n",
+	fputs("Character devices:\n", file);
+	fprintf(file, "%u nvidia\n%u nvidiactl\n%u nvidia-uvm\n%u nvidia-caps\n",
 		NVIDIA_MAJOR, NVIDIA_MAJOR, UVM_MAJOR, CAPS_MAJOR);
 	fclose(file);
 

@@ -122,9 +122,11 @@ bool instance_fits(unsigned int gpu, const struct profile *profile, unsigned int
 		const struct instance *instance = &machine->instances[gpu][id];
 		const struct profile *other = profile_find(instance->flag);
 
-		if (instance->exists &&
-		    ((other->jpeg && profile->jpeg) || (instance_start(id) < start + profile->slots &&
-							start < instance_start(id) + other->slots)))
+		if (!instance->exists)
+			continue;
+		if ((other->jpeg && profile->jpeg) ||
+		    (instance_start(id) < start + profile->slots &&
+		     start < instance_start(id) + other->slots))
 			return false;
 	}
 	return true;
@@ -171,10 +173,10 @@ NV_STATUS compute_create(unsigned int gpu, unsigned int id, uint32_t gpcs, uint3
 /* A process that has died, reaped or not, has no executable. */
 static bool is_alive(pid_t pid)
 {
-	char path[32];
+	char path[32], first;
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	return pid && (readlink(path, (char[1]){}, 1) > 0 || errno != ENOENT);
+	return pid && (readlink(path, &first, 1) > 0 || errno != ENOENT);
 }
 
 NV_STATUS compute_destroy(unsigned int gpu, unsigned int id)

@@ -105,11 +105,14 @@ static bool may_open(const char *path, int flags, const struct stat *st)
 	static __thread struct permit {
 		dev_t filesystem;
 		ino_t inode;
-		uid_t user;
+		mode_t mode;
+		uid_t owner, user;
 		int flags;
 	} permits[MAX_PERMITS];
 	static __thread unsigned int count;
-	const struct permit wanted = { st->st_dev, st->st_ino, geteuid(), flags };
+	const struct permit wanted = {
+		st->st_dev, st->st_ino, st->st_mode, st->st_uid, geteuid(), flags,
+	};
 	int fd;
 
 	for (unsigned int i = 0; i < MAX_PERMITS; i++)

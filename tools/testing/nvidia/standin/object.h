@@ -18,6 +18,7 @@ struct object {
 	struct channel *channel;
 
 	LIST_HEAD(, object) children;
+
 	LIST_ENTRY(object) sibling;
 };
 

@@ -9,6 +9,7 @@
 int main(int argc, char **argv)
 {
 	const struct profile *smallest = profiles;
+	uint8_t bytes[16];
 	uint32_t id;
 
 	if (argc != 3)
@@ -20,6 +21,6 @@ int main(int argc, char **argv)
 		smallest++;
 	if (instance_create(0, smallest, 0, &id) || compute_create(0, id, 1, smallest->flag >> 2))
 		errx(EXIT_FAILURE, "cannot make the instance");
-	printf("MIG-%s\n", machine_uuid(0, (int)id, true, (uint8_t[16]){}));
+	printf("MIG-%s\n", machine_uuid(0, (int)id, true, bytes));
 	return EXIT_SUCCESS;
 }

@@ -266,15 +266,18 @@ class Independence(Case):
         self.prints(WAITING, "True " * 4)
 
 
+# A value of MIG_SIM_REFUSE, and the command that it hits.
+REFUSED = {
+    "launch:2": "launch(add, data, 1)",
+    "copy:1": "cu.MemcpyDtoDAsync(data, data + 8, 4, 0)",
+    "fill:1": "cu.MemsetD8Async(data, 1, 4, 0)",
+    "host:1": "cu.LaunchHostFunc(0, nothing, 0)",
+}
+
+
 class DeferredErrors(Case):
     """The host's driver refuses a command whose call has already returned to the guest."""
 
-    COMMANDS = {
-        "launch:2": "launch(add, data, 1)",
-        "copy:1": "cu.MemcpyDtoDAsync(data, data + 8, 4, 0)",
-        "fill:1": "cu.MemsetD8Async(data, 1, 4, 0)",
-        "host:1": "cu.LaunchHostFunc(0, nothing, 0)",
-    }
     WAITS = (
         "cu.CtxSynchronize()",
         "cu.StreamSynchronize(0)",
@@ -297,7 +300,7 @@ class DeferredErrors(Case):
             data, host = cu.MemAlloc(WORD, 1 << 20), cu.MemHostAlloc(WORD, 64, 0)
             nothing = HostFunction(lambda data: None)
             launch(add, data, 1)
-            attempt(lambda: {self.COMMANDS[refused]})
+            attempt(lambda: {REFUSED[refused]})
             attempt(lambda: {wait})
             attempt(cu.CtxSynchronize)
         """
@@ -310,7 +313,7 @@ class DeferredErrors(Case):
             self.check("launch:2", wait)
 
     def test_every_kind_of_command(self):
-        for refused in self.COMMANDS:
+        for refused in REFUSED:
             self.check(refused, "download(data, 4)")
 
 

@@ -12,7 +12,7 @@ import simgpu
 from common import BUILD, LONG, TOP, run
 
 sys.path.append(str(TOP / "tools/testing/hardware"))
-from report import Report  # noqa: E402
+from report import Report
 
 CHECK = (*programs.PYTHON, TOP / "tools/testing/hardware/any_gpu.py")
 
@@ -66,7 +66,9 @@ class Bundle(unittest.TestCase):
             [each for each in failed if each[0] != "table"],
             [("nvml", "direct"), ("start", "forwarded"), ("start", "with the filter only logging")],
         )
-        self.assertEqual((tests[-1]["stage"], tests[-1]["route"]), ("independence", "with no sandbox"))
+        self.assertEqual(
+            (tests[-1]["stage"], tests[-1]["route"]), ("independence", "with no sandbox")
+        )
 
     def test_a_test_that_hangs_is_ended_with_all_its_processes(self):
         report = Report(self.out / "report.json", 60)
