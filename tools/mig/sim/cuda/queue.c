@@ -23,8 +23,6 @@
 /* A thread looks for work this often and this long before it needs waking. */
 #define NAP_NS		200000
 #define NR_NAPS		10
-/* Unlike a GPU, the thread that a spinner waits for may need its CPU. */
-#define SPINS_PER_YIELD	50000
 
 static TAILQ_HEAD(, CUstream_st) busy_streams = TAILQ_HEAD_INITIALIZER(busy_streams);
 static pthread_cond_t work_to_do = PTHREAD_COND_INITIALIZER;
@@ -225,9 +223,8 @@ static void spin_until_work_is_done(void)
 	unsigned int before = nr_done;
 
 	sim_unlock();
-	for (unsigned int spins = 1; nr_done == before; spins++)
-		if (!(spins % SPINS_PER_YIELD))
-			sched_yield();
+	while (nr_done == before)
+		sched_yield();
 	sim_lock();
 }
 
