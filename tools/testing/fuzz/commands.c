@@ -159,6 +159,11 @@ static void clean_up(void)
 			call(CALL_cuLibraryUnload, 0, 0, id, 0);
 		else if (object_find(id, OBJECT_LINK))
 			call(CALL_cuLinkDestroy, 0, 0, id, 0);
+		/* These may belong to no context. */
+		else if (object_find(id, OBJECT_GRAPH))
+			call(CALL_cuGraphDestroy, 0, 0, id, 0);
+		else if (object_find(id, OBJECT_EXEC))
+			call(CALL_cuGraphExecDestroy, 0, 0, id, 0);
 	}
 	call(CALL_primary_reset, 0, 0, 0, 0);
 	/* A reply drops what was uploaded to its slot. */

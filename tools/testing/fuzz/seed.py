@@ -74,6 +74,8 @@ def command_seeds():
             steps += ["cuGraphInstantiateWithFlags"]
         if "capture" in name:
             steps += ["capture_begin", "launch", "cuEventRecord"]
+        if "fence" in name:
+            steps += ["fence_place", "launch", "cuEventRecord", "fence_await", "fence_copy"]
         for step in (*steps, name, "launch", "cuGraphLaunch", "cuCtxSynchronize"):
             payload = next((data for key, data in payloads.items() if key in step), b"")
             call(step, *values.get(step, ()), payload=payload, reply=step != "upload")

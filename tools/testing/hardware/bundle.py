@@ -6,6 +6,7 @@ import ast
 import json
 import os
 import platform
+import socket
 import sys
 from pathlib import Path
 
@@ -24,6 +25,8 @@ from report import Outcome, Report  # noqa: E402
 # A benchmark starts CUDA twice for each pair of measurements.
 TEST_SECONDS, BENCHMARK_SECONDS, BENCHMARK_PAIRS = 15, 30, 3
 ALL_SECONDS = 470
+# CLONE_NEWNS and CLONE_NEWNET.
+UNSHARE = "import ctypes; assert not ctypes.CDLL(None).unshare(0x40020000)"
 ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"
 
 
@@ -33,6 +36,15 @@ def tests_in(program):
         for method in case.body if isinstance(case, ast.ClassDef) else ():
             if isinstance(method, ast.FunctionDef) and method.name.startswith("test"):
                 yield f"{case.name}.{method.name}"
+
+
+def has_loopback():
+    try:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            socket.create_connection(server.getsockname(), 1).close()
+    except OSError:
+        return False
+    return True
 
 
 class Check:
@@ -59,7 +71,14 @@ class Check:
 
     def choose_route(self, device):
         """Takes the strictest one that works. Without root, or in gVisor, it has no sandbox."""
+        allowed = self.python([], "-c", UNSHARE).result == "passed"
         for label, prefix in forwarded_routes(device).items():
+            if "--device" in prefix and not allowed:
+                why = Outcome(
+                    "skipped", "the sandbox needs namespaces, which this user cannot make"
+                )
+                self.report.add("start", "a round trip", label, why)
+                continue
             outcome = self.python(prefix, "-c", ROUND_TRIP)
             self.report.add("start", "a round trip", label, outcome)
             if outcome.result == "passed":
@@ -101,7 +120,13 @@ class Check:
         """A goal that is missed shows in the output, and is no failure."""
         for name in datapath.GOALS:
             argv = [*PYTHON, datapath.__file__, name, str(BENCHMARK_PAIRS), *self.routes[label]]
-            self.report.add("benchmarks", name, label, self.report.run(argv, BENCHMARK_SECONDS))
+            if name == "launch" and "MIG_KERNELS_DO_NOT_RUN" in os.environ:
+                outcome = Outcome("skipped", "it counts the kernels that ran, and none runs here")
+            elif name == "call" and not has_loopback():
+                outcome = Outcome("skipped", "its yardstick is TCP, and 127.0.0.1 is down")
+            else:
+                outcome = self.report.run(argv, BENCHMARK_SECONDS)
+            self.report.add("benchmarks", name, label, outcome)
 
 
 def open_report(directory):

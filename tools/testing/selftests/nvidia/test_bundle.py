@@ -52,6 +52,20 @@ class Bundle(standin.Case):
         self.assertIn("MIG 7g.40gb: id 0" if has_nvml else "libnvidia-ml.so.1", tests[0]["output"])
         self.assertIn("A100", report["device"]["name"])
 
+    @standin.only_550
+    def test_with_no_right_to_make_a_sandbox(self):
+        table = self.bundle / "tools/testing/programs/tables/cuda.table"
+        table.write_text(table.read_text().partition("[entry-points]")[0])
+        for name in ("conformance.py", "independence.py"):
+            table.parents[1].joinpath(name).write_text("")
+        drop = "setpriv", "--bounding-set=-sys_admin"
+        tests = self.check([*standin.RUN, "--", *drop], 0)["tests"]
+        self.assertEqual([test["result"] for test in tests[2:5]], ["skipped", "skipped", "passed"])
+        self.assertEqual(
+            (tests[-1]["stage"], tests[-1]["route"]), ("benchmarks", "with no sandbox")
+        )
+        self.assertIn("an idle program", tests[-1]["output"])
+
     def test_no_device(self):
         if Path("/proc/driver/nvidia").exists():
             self.skipTest("this machine has a GPU")
