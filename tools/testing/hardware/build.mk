@@ -9,7 +9,7 @@ $(O)/testing/portable-worker: private LINK += -l:libseccomp.a -ldl -pthread
 
 # The bundle is laid out like this tree, so that its scripts find each other as they do here.
 BUNDLE := $(O)/hardware-check
-BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local matmul datapath nvml-probe)
+BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local datapath nvml-probe)
 BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py \
 	hardware/bundle.py hardware/device.py hardware/report.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \

@@ -286,6 +286,7 @@ class Memory(Case):
         self.fails("INVALID_VALUE", cu.MemFree, pointer)
 
     def test_copies_of_every_size_and_kind(self):
+        self.unchecked = not KERNELS_RUN
         for size in SIZES:
             first, second, data = cu.MemAlloc(WORD, size), cu.MemAlloc(WORD, size), noise(size + 9)
             ways = [

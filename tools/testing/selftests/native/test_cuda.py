@@ -73,11 +73,8 @@ class Conformance(Case):
     def test_forwarded_and_every_function_is_called(self):
         path = programs.PROGRAMS / "conformance.py"
         trace = self.routes.forwarded("env", "MIG_TRACE=1", *programs.PYTHON, path).stderr
-        declared = re.findall(r"\tX\((cu\w+)", (TOP / "tools/mig/include/cuda_api.h").read_text())
-        untraced = {"cuGetErrorName", "cuGetErrorString", "cuGetProcAddress_v2", "cuGetExportTable"}
-        self.assertEqual(
-            set(declared) - set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace)), untraced
-        )
+        succeeded = set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace))
+        self.assertEqual(programs.declared("cuda_api.h", "cu") - succeeded, programs.UNTRACED)
 
     def test_every_call_synchronous(self):
         programs.conformance(lambda *argv: self.routes.forwarded("env", "MIG_SYNC=1", *argv))
@@ -186,9 +183,11 @@ class Library(Case):
             from arguments import fatbin
             start()
             image = create_string_buffer(fatbin(PTX))
-            attempt(cu.ModuleLoadData, WORD, words(0x1466243B1, address(image), 0))
+            data = upload(bytes(4))
+            launch(kernel(words(0x1466243B1, address(image), 0), b"add"), data, 5)
+            print(download(data, 1)[0])
         """
-        self.prints(text, "ok")
+        self.prints(text, "5")
 
     def test_stale_handles(self):
         text = """

@@ -6,15 +6,11 @@ import tempfile
 from contextlib import closing
 
 import standin
-from common import BUILD, LIBDIR, TOP, run
-from programs import PYTHON
+from common import BUILD, LIBDIR, run
+from programs import PYTHON, UNTRACED, declared
 from standin import DRIVER, only_550, simgpu, table
 
 CUDA, NVML = (table.TABLES / f"{name}.table" for name in ("cuda", "nvml"))
-
-
-def declared(header, prefix):
-    return set(re.findall(rf"\tX\(({prefix}\w+)", (TOP / "tools/mig/include" / header).read_text()))
 
 
 class Tables(standin.Case):
@@ -60,10 +56,9 @@ class Tables(standin.Case):
     def test_every_function_is_in_a_table(self):
         with closing(simgpu.Routes()) as routes:
             trace = routes.forwarded("env", "MIG_TRACE=1", *PYTHON, table.__file__, CUDA).stderr
-        untraced = {"cuGetErrorName", "cuGetErrorString", "cuGetProcAddress_v2", "cuGetExportTable"}
         called = set(re.findall(r"(cu\w+) = CUDA_", trace))
-        self.assertEqual(declared("cuda_api.h", "cu") - called - untraced, set())
-        for name in untraced:
+        self.assertEqual(declared("cuda_api.h", "cu") - called - UNTRACED, set())
+        for name in UNTRACED:
             self.assertIn(f"cu.{name[2:].removesuffix('_v2')}(", CUDA.read_text())
 
         text = NVML.read_text() + (table.TABLES.parent / "nvml.py").read_text()
