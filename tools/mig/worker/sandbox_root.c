@@ -75,9 +75,11 @@ static void add_mount(struct root *root, const char *path, bool writable)
 	struct entry *entry = add(root, path);
 	struct stat st;
 
-	entry->mount = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	/* glibc wraps these calls only from 2.36, and the hardware bundle must run on 2.34. */
+	entry->mount = (int)syscall(SYS_open_tree, AT_FDCWD, path,
+				    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
 	if (entry->mount < 0 || fstat(entry->mount, &st) ||
-	    mount_setattr(entry->mount, "", AT_EMPTY_PATH, &attr, sizeof(attr)))
+	    syscall(SYS_mount_setattr, entry->mount, "", AT_EMPTY_PATH, &attr, sizeof(attr)))
 		fail(root, path);
 	else
 		entry->directory = S_ISDIR(st.st_mode);
@@ -257,7 +259,8 @@ static int place(struct entry *entry)
 		errno = -write_text(path, entry->text);
 		return errno ? -1 : 0;
 	}
-	return move_mount(entry->mount, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH);
+	return (int)syscall(SYS_move_mount, entry->mount, "", AT_FDCWD, path,
+			    MOVE_MOUNT_F_EMPTY_PATH);
 }
 
 static int enter_empty_root(void)

@@ -19,9 +19,8 @@ PORTABLE_AND_MAPPED = 3
 class Pinning(Case):
     def test_shared_memory_is_registered(self):
         """As a worker does with its window."""
-        size, memfd = 4 << 20, os.memfd_create("window")
-        os.ftruncate(memfd, size)
-        window = (ctypes.c_char * size).from_buffer(mmap.mmap(memfd, size))
+        size = 4 << 20
+        window = (ctypes.c_char * size).from_buffer(mmap.mmap(-1, size, mmap.MAP_SHARED))
         window.raw, pointer = noise(size), cu.MemAlloc(WORD, size)
         cu.MemHostRegister(window, size, PORTABLE_AND_MAPPED)
         cu.MemcpyHtoDAsync(pointer, address(window), size, self.stream)

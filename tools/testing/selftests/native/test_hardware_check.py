@@ -60,10 +60,12 @@ class Bundle(unittest.TestCase):
         argv = BUILD / "hardware-check/run", "--out", self.out, "--no-benchmarks"
         routes.direct("env", f"MIG_SIM_DIR={routes.gpu.dir}/link", *argv, status=1)
         tests = self.read()["tests"]
-        failed = [(test["stage"], test["route"]) for test in tests if test["result"] != "passed"]
-        # The simulator differs from the guest's library where NVIDIA's two drivers do.
+        failed = [test for test in tests if test["result"] != "passed"]
+        # In these two, the simulator follows driver 595 and the guest's library follows 550.
+        sequences = [test["name"] for test in failed if test["stage"] == "table"]
+        self.assertEqual(sequences, ["libraries", "device-memory"])
         self.assertEqual(
-            [each for each in failed if each[0] != "table"],
+            [(test["stage"], test["route"]) for test in failed if test["stage"] != "table"],
             [("nvml", "direct"), ("start", "forwarded"), ("start", "with the filter only logging")],
         )
         self.assertEqual(

@@ -37,9 +37,10 @@ class Bundle(standin.Case):
     def test_it_is_small_and_needs_only_glibc(self):
         files = [path for path in self.bundle.rglob("*") if path.is_file()]
         self.assertLess(sum(path.stat().st_size for path in files), 40 << 20)
-        tables = run("readelf", "-d", *(p for p in files if p.read_bytes()[:4] == b"\x7fELF"))
+        tables = run("readelf", "-dV", *(p for p in files if p.read_bytes()[:4] == b"\x7fELF"))
         needed = set(re.findall(r"NEEDED.*\[(lib.*)\]", tables.stdout))
         self.assertEqual(needed - {"libm.so.6"}, {"libc.so.6", "libcuda.so.1"})
+        self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", tables.stdout))), 34)
 
     def test_on_the_stand_in(self):
         has_nvml, options = standin.DRIVER == "550", [] if LONG else ["--no-benchmarks"]
