@@ -24,12 +24,11 @@ class Manual(HostTest):
 
     def test_the_man_pages_have_every_option(self):
         commands = re.findall(r"^  (\w+)", rig.migctl("--help").stdout, re.M)
-        reports = {"usage", "reconcile", "metrics"}
         calls = [["migd"], ["mig-meter"], ["mig-license-server"]]
-        for call in calls + [["migctl", command] for command in set(commands) - reports]:
+        for call in calls + [["migctl", command] for command in commands]:
             page = (TOP / f"Documentation/man/{call[0]}.rst").read_text()
-            for word in call[1:] + re.findall(r"--[\w-]+", run(*call, "--help").stdout):
-                self.assertIn(word, page, call)
+            wanted = call[1:] + re.findall(r"--[\w-]+", run(*call, "--help").stdout)
+            self.assertEqual(set(wanted) - set(re.findall(r"[\w-]+", page)), set(), call)
 
     def test_the_listener(self):
         name = rig.ready_slice()

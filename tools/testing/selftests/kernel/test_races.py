@@ -19,6 +19,8 @@ from vfio import Device
 
 DRIVER = Path("/sys/bus/pci/drivers/pci-stub")
 SEED = int(os.environ.get("MIG_TEST_SEED", "1"))
+# What an action gets when another has taken its object away. Anything else fails the test.
+LOST_RACE = OSError, NlError, LookupError
 
 
 def any_slice(chance):
@@ -77,7 +79,8 @@ def unbind(chance):
 def unload(chance):
     time.sleep(chance.random() * 4)
     while ctypes.CDLL(None).delete_module(b"mig_mdev", 0):
-        assert time.monotonic() < unload.deadline
+        if time.monotonic() > unload.deadline:
+            raise TimeoutError("the module is still in use")
         time.sleep(0.005)
     run("insmod", rig.stripped_module(), status=None)
 
@@ -96,7 +99,7 @@ def act(action, seed, deadline, count):
         try:
             action(chance)
             count.value += 1
-        except Exception:
+        except LOST_RACE:
             time.sleep(0.05)
             if action in (register, work, unregister):
                 rig.netlink.cache_clear()

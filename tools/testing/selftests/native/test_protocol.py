@@ -1,14 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The worker against guests that are not today's library: older, newer and hostile ones.
-
-The offsets and numbers here are Documentation/protocol.rst's, and must never change.
-"""
+"""The worker against guests that are not today's library: newer and hostile ones."""
 
 import json
-import mmap
 import os
 import select
-import socket
 import struct
 import subprocess
 import time
@@ -17,12 +12,10 @@ from pathlib import Path
 
 import programs
 import simgpu
-from common import BUILD, LIBDIR, LONG, TOP, run, wait_for
+from byhand import DATA, NO_SLOT, POSTED, RETURNED, RING, SIZE, TAIL, ByHand
+from common import BUILD, LONG, TOP, run, wait_for
 
-MAGIC, SIZE = 0x4344494D, 1 << 20
-ANSWERED, HEAD, TAIL, POSTED, RETURNED = 40, 128, 256, 384, 392
-SLOTS, RING, DATA = 1 << 10, 65 << 10, 384 << 10
-NO_SLOT, DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY, ADD_CALLBACK = 255, 11, 30, 101, 105, 128
+DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY, ADD_CALLBACK = 11, 30, 101, 105, 128
 IN_DEVICE, IN_WINDOW, INLINE = range(3)
 INVALID_VALUE, NOT_SUPPORTED = 1, 801
 # A worker of the future, which shares no version with today's library.
@@ -36,12 +29,6 @@ os.read(bell, 8)
 """
 
 
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.routes = simgpu.Routes()
-        self.addCleanup(self.routes.close)
-
-
 class Tables(unittest.TestCase):
     def test_released_calls_have_not_changed(self):
         macro = "-DCALL(number, name, by_hand, flags, ...)=@number name flags __VA_ARGS__"
@@ -53,57 +40,17 @@ class Tables(unittest.TestCase):
         run(*programs.PYTHON, TOP / "tools/mig/libcuda/coverage.py", "--check")
 
 
-class ByHand(Case):
-    def connect(self, oldest=1, newest=1):
-        """Starts a worker. Returns the version that it chose."""
-        self.bell, theirs = map(self.enterContext, socket.socketpair())
-        memory = os.memfd_create("channel")
-        self.addCleanup(os.close, memory)
-        os.ftruncate(memory, SIZE)
-        self.window, self.head, self.tag = mmap.mmap(memory, SIZE), 0, 0
-        self.worker = self.enterContext(subprocess.Popen([
-            *self.routes.env, LIBDIR / "mig-worker", "--instance", self.routes.instance.uuid,
-            "--cuda", simgpu.LIBCUDA, f"--channel-fd={theirs.fileno()}", f"--memory-fd={memory}",
-        ], pass_fds=(theirs.fileno(), memory), stderr=subprocess.PIPE, text=True))  # fmt: skip
-        self.addCleanup(self.worker.kill)
-        struct.pack_into("3I", self.window, 0, MAGIC, oldest, newest)
-        self.bell.send(bytes(8))
-        wait_for(lambda: self.word(ANSWERED), "the greeting")
-        return self.word(12)
-
-    def word(self, offset):
-        return struct.unpack_from("I", self.window, offset)[0]
-
-    def publish(self, data):
-        self.window[RING + self.head : RING + self.head + len(data)] = data
-        self.head += len(data)
-        memoryview(self.window).cast("I")[HEAD // 4] = self.head
-        self.bell.send(bytes(8))
-
-    def send(self, number, *args, payload=b"", context=0):
-        self.tag += 1
-        header = struct.pack("HBBIIIQ", number, 0, len(args), len(payload), self.tag, 0, context)
-        self.publish(header + struct.pack(f"{len(args)}Q", *args) + payload)
-
-    def reply(self):
-        """The result and the first value."""
-        wait_for(lambda: self.word(SLOTS) == self.tag, "the reply")
-        return struct.unpack_from("I20xQ", self.window, SLOTS + 8)
-
-    def call(self, *args, **options):
-        self.send(*args, **options)
-        return self.reply()
-
+class Protocol(ByHand):
     def allocate(self):
-        """Returns a context and 4096 bytes in it."""
+        """Returns 4096 bytes in a context that stays current."""
         self.connect()
-        context = self.call(PRIMARY_RETAIN, 0, 0)[1]
-        return context, self.call(ALLOCATE, 0, 4096, context=context)[1]
+        self.context = self.first_result(PRIMARY_RETAIN, 0, 0)
+        return self.first_result(ALLOCATE, 0, 4096)
 
     def test_a_newer_guest_gets_the_shared_version(self):
         self.assertEqual(self.connect(1, 99), 1)
-        self.assertEqual(self.call(9999)[0], NOT_SUPPORTED)
-        self.assertEqual(self.call(DEVICE_COUNT, 0), (0, 1))
+        self.assertEqual(self.call(9999).result, NOT_SUPPORTED)
+        self.assertEqual(self.first_result(DEVICE_COUNT, 0), 1)
 
     def test_a_guest_with_no_shared_version_is_told(self):
         self.assertEqual(self.connect(90, 99), 0)
@@ -117,12 +64,12 @@ class ByHand(Case):
         self.assertIn("the host 90 to 99: upgrade the guest", done.stderr)
 
     def test_copies_stay_within_the_window_and_allocations(self):
-        context, device = self.allocate()
+        device = self.allocate()
         (mapped,) = struct.unpack_from("Q", self.window, 32)
 
         def copy(dst, src, width, pitch=0, height=1, data=b""):
             wire = struct.pack("11Q", *dst, pitch, 0, *src, pitch, 0, width, height, 1)
-            return self.call(COPY, 0, 0, payload=wire + data, context=context)[0]
+            return self.call(COPY, 0, 0, payload=wire + data).result
 
         self.assertEqual(copy((IN_DEVICE, device), (INLINE, 0), 8, data=b"8 bytes."), 0)
         self.assertEqual(copy((IN_WINDOW, SIZE - 8), (IN_DEVICE, device), 8), 0)
@@ -139,19 +86,18 @@ class ByHand(Case):
             self.assertEqual(copy(*args), INVALID_VALUE, what)
 
     def test_a_command_that_was_taken_cannot_be_changed(self):
-        context, device = self.allocate()
+        device = self.allocate()
         ends = (IN_DEVICE, device, 0, 0), (INLINE, 0, 0, 0)
         up, down = (struct.pack("11Q", *a, *b, 8, 1, 1) for a, b in (ends, ends[::-1]))
         # The copy waits behind a callback, which has no answer until the ring is overwritten.
-        self.assertEqual(self.call(ADD_CALLBACK, 0, 1, 0, context=context)[0], 0)
-        self.send(COPY, 0, 0, payload=up + b"original", context=context)
+        self.first_result(ADD_CALLBACK, 0, 1, 0)
+        self.send(COPY, 0, 0, payload=up + b"original")
         wait_for(lambda: self.word(TAIL) == self.head and self.word(POSTED), "the copy to start")
         self.window[RING : RING + self.head] = b"\xff" * self.head
         self.window[RETURNED] = 1
         self.bell.send(bytes(8))
-        self.assertEqual(self.reply()[0], 0)
-        self.assertEqual(self.call(COPY, 0, 0, payload=down, context=context)[0], 0)
-        self.assertEqual(self.window[SLOTS + 64 : SLOTS + 72], b"original")
+        self.assertEqual(self.reply().result, 0)
+        self.assertEqual(self.call(COPY, 0, 0, payload=down).data, b"original")
 
     def test_a_malformed_command_ends_the_channel(self):
         for what, header in {
@@ -174,10 +120,10 @@ class ByHand(Case):
             if select.select([], [self.bell], [], 0)[1]:
                 self.bell.send(bytes(8))
         self.assertLess(reads() - before, 30 + 100 * (time.monotonic() - start))
-        self.assertEqual(self.call(DEVICE_COUNT, 0), (0, 1))
+        self.assertEqual(self.first_result(DEVICE_COUNT, 0), 1)
 
 
-class Rewritten(Case):
+class Rewritten(ByHand):
     @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "a race needs two CPUs")
     def test_while_the_worker_reads_it(self):
         # Small, so that no bad size or grid takes long.

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Today's library and worker against those of the first release."""
+
+import functools
+import struct
+import unittest
+from pathlib import Path
+
+import programs
+import recording
+import simgpu
+from byhand import DATA, NO_SLOT, RETURNED, ByHand
+from common import BUILD, LIBDIR, TOP, run
+
+RELEASE = "a102663"
+FETCH, READ_OUTPUT = 2, 3
+RECORDED = [
+    line
+    for line in Path(__file__).with_name("conversation-1.txt").read_text().splitlines()
+    if line.startswith(("> ", "! ", "< "))
+]
+
+
+def number_of(line):
+    return int(line.split()[1])
+
+
+class Conversation(ByHand):
+    maxDiff = None
+
+    def test_the_library_sends_the_recorded_commands(self):
+        recorded = [line for line in RECORDED if line[0] != "<"]
+        numbers = set(map(number_of, recorded))
+        self.assertEqual(len(numbers), 101)
+        # A library may add calls of its own, and read a long reply in another way. It reads
+        # a kernel's output whenever that has come.
+        sent, expected = (
+            sorted(
+                (line for line in lines if number_of(line) in numbers - {FETCH}),
+                key=lambda line: number_of(line) == READ_OUTPUT,
+            )
+            for lines in (recording.commands(self.routes.forwarded)[1], recorded)
+        )
+        self.assertEqual(sent, expected)
+
+    def replay(self, line):
+        number, context, words, size, payload = line[1:].split("|")
+        (self.context,), words, payload = (
+            [self.names[word] if "#" in word else int(word, 16) for word in recording.expand(part)]
+            for part in (context, words, payload)
+        )
+        payload = struct.pack(f"{len(payload)}Q", *payload)[: int(size)]
+        self.send(int(number), *words, payload=payload, slot=NO_SLOT * (line[0] == "!"))
+
+    def compare(self, line, command):
+        reply = self.reply()
+        data = reply.data + bytes(-len(reply.data) % 8)
+        found = (
+            reply.result,
+            reply.data_size,
+            *reply.owners,
+            *reply.out,
+            *memoryview(data).cast("Q"),
+        )
+        for word, value in zip(recording.expand(line[1:].replace("|", " ")), found, strict=True):
+            if "#" in word:
+                self.assertTrue(value, command)
+                self.assertEqual(self.names.setdefault(word, value), value, command)
+            elif word != "?":
+                self.assertEqual(int(word, 16), value, command)
+
+    def test_the_worker_gives_the_recorded_replies(self):
+        self.connect()
+        self.assertGreater(len(RECORDED), 200)
+        self.names = {"#pinned": DATA}
+        # Host functions are answered before they are asked for.
+        self.window[RETURNED] = 100
+        for before, line in zip(["", *RECORDED], RECORDED, strict=False):
+            self.compare(line, before) if line[0] == "<" else self.replay(line)
+
+
+@functools.cache
+def released_tree():
+    tree = BUILD / "released"
+    if not tree.exists():
+        tree.mkdir()
+        run("sh", "-c", f'git -C "$1" archive {RELEASE} | tar -xC "$2"', "-", TOP, tree)
+    names = "guest/libcuda.so.1", "mig-worker"
+    programs.make("-C", tree, *(f"build/lib/mig-mdev/{name}" for name in names))
+    return tree
+
+
+@unittest.skipIf(
+    run("git", "-C", TOP, "cat-file", "-e", f"{RELEASE}:Makefile", status=None).returncode,
+    f"this copy of the source has no git history with commit {RELEASE}",
+)
+class Builds(unittest.TestCase):
+    def conforms(self, guest, worker, *tests):
+        """The release's own tests, with a guest library and a worker from these directories."""
+        routes = simgpu.Routes()
+        self.addCleanup(routes.close)
+        path = released_tree() / "tools/testing/programs/conformance.py"
+        argv = "env", f"LD_LIBRARY_PATH={guest}/guest", *programs.PYTHON, path, *tests
+        programs.passes(routes.forwarded(*argv, local=["--worker", worker / "mig-worker"]))
+
+    def test_the_released_library_on_todays_worker(self):
+        self.conforms(released_tree() / "build/lib/mig-mdev", LIBDIR)
