@@ -24,21 +24,40 @@ all: modules tools
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIBMIG := $(O)/obj/libmig.a
 LIBDIR := $(O)/lib/mig-mdev
-include $(wildcard tools/mig/*/build.mk tools/testing/*/build.mk tools/testing/*/*/build.mk)
+
+# From the bottom up: a file may use the variables of those before it.
+include tools/mig/lib/build.mk
+include tools/mig/forward/build.mk
+include tools/mig/sim/cuda.mk tools/mig/sim/nvml.mk
+include $(patsubst %,tools/mig/%/build.mk,forward/worker forward/guest accounting/ledger \
+	accounting/meter accounting/server control/migd control/migctl)
+include $(patsubst %,tools/testing/%/build.mk,bench churn demo fuzz hardware local nvidia \
+	programs selftests/native vm)
 
 tools: $(TOOLS)
 	@:
 test-programs: $(TEST_PROGRAMS)
 	@:
 
-$(O)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+# $(call when_changed,COMMAND) runs COMMAND if a prerequisite is newer than the target, or if the
+# target was last made by another command, so that a change of flags rebuilds what it affects.
+same = $(and $(findstring $(1),$(2)),$(findstring $(2),$(1)))
+command_file = $(O)/commands/$(subst /,_,$@)
+define run_and_remember
+@mkdir -p $(@D) $(O)/commands
+$(1)
+@printf %s '$(subst ','\'',$(1))' >$(command_file)
+endef
+is_current = $(if $(filter-out FORCE,$?),,$(call same,$(1),$(file <$(command_file))))
+when_changed = $(if $(call is_current,$(strip $(1))),,$(call run_and_remember,$(strip $(1))))
 
-$(TOOLS) $(TEST_PROGRAMS) $(ON_REQUEST):
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,-z,relro,-z,now -o $@ $(filter %.o,$^) \
-		$(filter %.a,$^) $(LINK)
+$(O)/obj/%.o: %.c FORCE
+	$(call when_changed,$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<)
+
+HARDEN := -Wl,--as-needed,-z,relro,-z,now
+$(TOOLS) $(TEST_PROGRAMS) $(ON_REQUEST): FORCE
+	$(call when_changed,$(CC) $(CFLAGS) $(LDFLAGS) $(HARDEN) -o $@ $(filter %.o,$^) \
+		$(filter %.a,$^) $(LINK))
 
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
 
@@ -69,5 +88,5 @@ clean:
 	find drivers -type f ! -name Kbuild ! -name Kconfig ! -name '*.[ch]' -delete -o \
 		-name '*.mod.c' -delete
 
-.PHONY: all tools test-programs modules demo test test-long bench lint clean
+.PHONY: all tools test-programs modules demo test test-long bench lint clean FORCE
 .DELETE_ON_ERROR:

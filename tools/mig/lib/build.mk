@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: MIT
-$(LIBMIG): $(call objects,tools/mig/lib/*.c)
+# What several programs share. Each takes only the objects that it calls.
+$(LIBMIG): $(call objects,$(addprefix tools/mig/,control/host/*.c kernel/*.c nvidia/nvml.c lib/*.c))
 	rm -f $@
 	$(AR) rcs $@ $^

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # tools/testing/fuzz/run builds these, with clang and in a directory of their own.
 FUZZERS := $(addprefix $(O)/testing/fuzz-,commands export image ptx)
-FUZZED_SIMULATOR := $(call objects,tools/mig/sim/cuda/*.c tools/mig/sim/ptx/*.c tools/mig/proto/*.c)
-FUZZED_WORKER := $(filter-out %/main.o %/threads.o,$(call objects,tools/mig/worker/*.c))
+FUZZED_SIMULATOR := $(call objects,tools/mig/sim/cuda/*.c tools/mig/sim/ptx/*.c) $(WIRE)
+FUZZED_WORKER := $(filter-out %/main.o %/threads.o,$(call objects,tools/mig/forward/worker/*.c tools/mig/forward/worker/*/*.c))
 
 $(O)/testing/fuzz-commands: $(FUZZED_WORKER) $(FUZZED_SIMULATOR)
-$(O)/testing/fuzz-export: $(call objects,$(addprefix tools/mig/migctl/,export.c instant.c lines.c match.c))
+$(O)/testing/fuzz-export: $(call objects,$(addprefix tools/mig/accounting/report/,export.c instant.c lines.c match.c))
 $(O)/testing/fuzz-image: $(filter-out %/proto/object.o,$(FUZZED_SIMULATOR))
 $(O)/testing/fuzz-ptx: $(call objects,tools/mig/sim/ptx/*.c)
 $(FUZZERS): $(O)/testing/fuzz-%: $(O)/obj/tools/testing/fuzz/%.o $(LIBMIG)

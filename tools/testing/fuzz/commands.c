@@ -11,7 +11,7 @@
 #include <sys/param.h>
 
 #include "fuzzer.h"
-#include "worker/worker.h"
+#include "forward/worker/worker.h"
 
 #define RESULT		0xd0d0
 #define MAX_COMMAND	(16 << 10)

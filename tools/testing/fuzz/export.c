@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "fuzzer.h"
-#include "migctl/export.h"
-#include "migctl/match.h"
+#include "accounting/report/export.h"
+#include "accounting/report/match.h"
 
 static void take_row(const struct export_row *row, void *arg)
 {

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "fuzzer.h"
-#include "proto/image.h"
+#include "forward/wire/image.h"
 #include "sim/cuda/sim.h"
 
 static void read_image(const void *image, size_t size)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[3]
 PTX = (TOP / "tools/testing/programs/kernels.ptx").read_bytes()
-TABLE = (TOP / "tools/mig/proto/calls.def").read_text()
+TABLE = (TOP / "tools/mig/forward/wire/calls.def").read_text()
 CALLS = {
     name: (int(number), re.findall(r"\b(IN|OUT|TEXT|USE|NEW|END)\b(?:\((\w+))?", rest))
     for number, name, rest in re.findall(r"^CALL\((\d+), (\w+),(.*(?:\n +\w.*)?)", TABLE, re.M)

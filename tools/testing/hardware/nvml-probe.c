@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/nvml.h"
+#include "nvidia/nvml.h"
 #include "lib/paths.h"
 #include "lib/util.h"
 

@@ -24,7 +24,7 @@ UNTRACED = {"cuGetErrorName", "cuGetErrorString", "cuGetProcAddress_v2", "cuGetE
 
 def declared(header, prefix):
     """The functions of one of NVIDIA's APIs that we declare."""
-    text = (TOP / "tools/mig/include" / header).read_text()
+    text = (TOP / "tools/mig/nvidia" / header).read_text()
     return set(re.findall(rf"\tX\(({prefix}\w+)", text))
 
 

@@ -6,6 +6,6 @@ $(O)/testing/sandbox-probe.so: $(call objects,$(NATIVE)/sandbox-probe.c) $(LIBMI
 $(O)/testing/sandbox-probe.so: private LINK += -shared
 
 TEST_PROGRAMS += $(O)/testing/rewrite-ring
-$(O)/testing/rewrite-ring: $(call objects,$(NATIVE)/rewrite-ring.c tools/mig/proto/wait.c) \
+$(O)/testing/rewrite-ring: $(call objects,$(NATIVE)/rewrite-ring.c tools/mig/forward/wire/wait.c) \
 	$(LIBMIG) | $(GUEST_LIBCUDA)
 $(O)/testing/rewrite-ring: private LINK += $(GUEST_LIBCUDA)

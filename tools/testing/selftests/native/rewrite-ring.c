@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "proto/calls.h"
-#include "proto/wait.h"
+#include "forward/wire/calls.h"
+#include "forward/wire/wait.h"
 
 #define MAX_COMMANDS	64
 #define SENDS_PER_ROUND	5000

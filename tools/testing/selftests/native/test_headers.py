@@ -9,7 +9,7 @@ import unittest
 from common import LIBDIR, TOP, run
 from programs import NVIDIA
 
-OURS = TOP / "tools/mig/include"
+OURS = TOP / "tools/mig/nvidia"
 CUDA, NVML = NVIDIA / "cuda_runtime/include", NVIDIA / "nvml_dev/include"
 GUEST = LIBDIR / "guest/libcuda.so.1"
 # Makes cuda.h declare every version of each function by its symbol's own name.

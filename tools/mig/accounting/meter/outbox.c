@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What of a host's ledger is still to be delivered: the events beyond each
+ * epoch's delivered_seq, with the snapshots at their places among them.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "accounting/ledger/intake.h"
+#include "accounting/ledger/record.h"
+#include "meter.h"
+
+#define PRUNE_CHUNK	20000
+
+static void add(struct db *db, const char *type, const char *epoch, uint64_t seq, uint64_t time_ns,
+		bool needed, json_t *data)
+{
+	char *text = json_dumps(data, JSON_COMPACT);
+
+	if (!text)
+		db_fail(db, "out of memory");
+	db_run(db, "INSERT INTO snapshots (epoch, seq, type, time_ns, needed, data) "
+	       "VALUES ($1, $2, $3, $4, $5, $6)",
+	       DB_ARGS(TEXT(epoch), INT(seq), TEXT(type), INT(time_ns), INT(needed), TEXT(text)));
+	json_decref(data);
+	free(text);
+}
+
+void outbox_add_snapshot(struct db *db, const struct mig_snapshot *snapshot, bool needed)
+{
+	/* The fleet's ledger gets the same gap only if it sees the snapshots on both sides. */
+	db_run(db, needed ? "UPDATE snapshots SET needed = 1 WHERE epoch = $1 AND needed = 0" :
+			    "DELETE FROM snapshots WHERE epoch = $1 AND needed = 0",
+	       DB_ARGS(TEXT(snapshot->epoch)));
+	add(db, TYPE_SNAPSHOT, snapshot->epoch, snapshot->seq, snapshot->time_ns, needed,
+	    snapshot_data(snapshot));
+}
+
+void outbox_add_epoch_end(struct db *db, const char *epoch, uint64_t seq, uint64_t time_ns)
+{
+	add(db, TYPE_EPOCH_END, epoch, seq, time_ns, true,
+	    json_pack("{ss sI sI}", "epoch", epoch, "seq", (json_int_t)seq,
+		      "time_ns", (json_int_t)time_ns));
+}
+
+static void append(struct batch *batch, const char *host, const char *type, json_t *data)
+{
+	json_t *lease;
+	size_t index;
+
+	if (!settings.send_tenants) {
+		json_object_del(data, "tenant");
+		json_array_foreach(json_object_get(data, "leases"), index, lease)
+			json_object_del(lease, "tenant");
+	}
+	json_array_append_new(batch->events, cloud_event(host, type, data));
+}
+
+static void append_events(struct db *db, struct batch *batch, const char *host, uint64_t last_seq,
+			  size_t limit)
+{
+	struct mig_event event;
+
+	db_query(db, "SELECT " EVENT_COLUMNS " FROM events "
+		 "WHERE epoch = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4",
+		 DB_ARGS(TEXT(batch->epoch), INT(batch->seq), INT(last_seq),
+			 INT(limit - json_array_size(batch->events))));
+	while (db_next(db)) {
+		ledger_read_event(db, &event);
+		append(batch, host, mig_event_type_name(event.type), event_data(&event));
+		batch->seq = event.seq;
+	}
+}
+
+/* Appends the events before the next snapshot, then that. Returns whether more may fit. */
+static bool append_stretch(struct db *db, struct batch *batch, const char *host, size_t limit)
+{
+	int64_t id = 0, seq = INT64_MAX;
+
+	db_query(db, "SELECT id, seq FROM snapshots WHERE epoch = $1 AND delivered = 0 AND id > $2 "
+		 "ORDER BY id LIMIT 1", DB_ARGS(TEXT(batch->epoch), INT(batch->snapshot_id)));
+	if (db_next(db)) {
+		id = db_int(db, 0);
+		seq = db_int(db, 1);
+	}
+	append_events(db, batch, host, seq, limit);
+	if (!id || json_array_size(batch->events) == limit)
+		return false;
+
+	db_query(db, "SELECT type, data FROM snapshots WHERE id = $1", DB_ARGS(INT(id)));
+	while (db_next(db))
+		append(batch, host, db_text(db, 0), json_loads(db_text(db, 1), 0, NULL));
+	batch->snapshot_id = id;
+	batch->seq = (uint64_t)seq > batch->seq ? (uint64_t)seq : batch->seq;
+	return json_array_size(batch->events) < limit;
+}
+
+bool outbox_next(struct db *db, size_t limit, struct batch *batch)
+{
+	char host[HOST_ID_SIZE];
+
+	*batch = (struct batch){ .events = json_array() };
+	ledger_begin(db, LEDGER_HOST);
+	/* Ended epochs go first: their leases hold seats that the new ones may need. */
+	db_query(db, "SELECT epoch, host, delivered_seq FROM epochs WHERE "
+		 "EXISTS (SELECT 1 FROM events WHERE epoch = epochs.epoch AND seq > delivered_seq) "
+		 "OR epoch IN (SELECT epoch FROM snapshots WHERE delivered = 0) "
+		 "ORDER BY ended DESC, snapshot_ns LIMIT 1", DB_NO_ARGS);
+	if (db_next(db)) {
+		db_copy(db, 0, batch->epoch);
+		db_copy(db, 1, host);
+		batch->seq = db_int(db, 2);
+		while (append_stretch(db, batch, host, limit))
+			;
+	}
+	return db_commit(db);
+}
+
+bool outbox_delivered(struct db *db, const struct batch *batch)
+{
+	ledger_begin(db, LEDGER_HOST);
+	db_run(db, "UPDATE epochs SET delivered_seq = $2 WHERE epoch = $1",
+	       DB_ARGS(TEXT(batch->epoch), INT(batch->seq)));
+	db_run(db, "UPDATE snapshots SET delivered = 1 WHERE epoch = $1 AND delivered = 0 "
+	       "AND id <= $2", DB_ARGS(TEXT(batch->epoch), INT(batch->snapshot_id)));
+	return db_commit(db);
+}
+
+bool outbox_rewind(struct db *db)
+{
+	ledger_begin(db, LEDGER_HOST);
+	db_run(db, "UPDATE epochs SET delivered_seq = 0", DB_NO_ARGS);
+	db_run(db, "UPDATE snapshots SET delivered = 0", DB_NO_ARGS);
+	return db_commit(db);
+}
+
+/* Events since an epoch's last snapshot stay: the next gap is worked out from them. */
+#define PRUNE(table, key, old)								\
+	"DELETE FROM " table " AS r WHERE (epoch, " key ") IN (SELECT epoch, " key	\
+	" FROM " table " AS r JOIN epochs USING (epoch) WHERE r.seq <= delivered_seq"	\
+	" AND (ended OR r.seq <= snapshot_seq) AND " old " < $1 LIMIT $2)"
+
+bool outbox_prune(struct db *db, bool *more)
+{
+	static const char *const statements[] = {
+		PRUNE("events", "r.seq", "time_ns"),
+		PRUNE("leases", "lease", "state <> 'open' AND start_ns + duration_ns"),
+		PRUNE("gaps", "gpu, profile, r.seq", "end_ns"),
+	};
+	int64_t before = (int64_t)(wall_ns() - settings.retention_ms * NSEC_PER_MSEC), total = 0;
+
+	ledger_begin(db, LEDGER_HOST);
+	for (size_t i = 0; i < ARRAY_SIZE(statements); i++)
+		total += db_run(db, statements[i], DB_ARGS(INT(before), INT(PRUNE_CHUNK)));
+	db_run(db, "DELETE FROM snapshots WHERE delivered AND time_ns < $1 AND id NOT IN "
+	       "(SELECT max(id) FROM snapshots GROUP BY epoch, type)", DB_ARGS(INT(before)));
+	if (total)
+		db_run(db, "UPDATE mig_ledger SET pruned_ns = greatest(pruned_ns, $1)",
+		       DB_ARGS(INT(before)));
+	*more = total >= PRUNE_CHUNK;
+	return db_commit(db);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A cordon outlasts a reboot as a file named by the GPU's UUID. Its first line is
+ * "cordoned" or "draining", and its second the reason. An active GPU has none.
+ */
+#ifndef MIG_CORDON_H
+#define MIG_CORDON_H
+
+#include "kernel/kernel.h"
+
+/* Sets @gpu's state and reason. If it fails, with -errno, the state is cordoned. */
+int cordon_load(struct mig_gpu *gpu);
+/* Writes only if the file differs. */
+int cordon_store(const struct mig_gpu *gpu);
+
+#endif

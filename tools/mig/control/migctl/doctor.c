@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/* migctl doctor: looks at everything that the main job needs, and changes nothing. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "accounting/ledger/ledger.h"
+#include "nvidia/nvml.h"
+#include "lib/paths.h"
+#include "control/host/view.h"
+#include "migctl.h"
+#include "accounting/report/output.h"
+#include "sim/nodes.h"
+
+#define UVM_PARAMETERS	"/sys/module/nvidia_uvm/parameters/"
+
+static const char *nvml_library = NVML_LIBRARY, *cuda_library = CUDA_LIBRARY;
+static const char *ledger = LEDGER_DEFAULT;
+static bool json, simulate, failed;
+
+/* @mend is NULL if all is well. */
+static __printf(3, 4) void finding(const char *check, const char *mend, const char *fmt, ...)
+{
+	char text[512];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	failed |= !!mend;
+	if (json) {
+		print_json(json_pack("{ss sb so ss?}", "check", check, "ok", !mend,
+				     "finding", json_string(text) ?: json_null(), "mend", mend));
+		return;
+	}
+	printf("%-4s  %-7s %s\n", mend ? "FAIL" : "ok", check, text);
+	if (mend)
+		printf("%14s%s\n", "", mend);
+}
+
+static bool exists(const char *path)
+{
+	return !access(path, F_OK);
+}
+
+static void check_kernel(void)
+{
+	char controllers[256];
+
+	read_text("/sys/fs/cgroup/cgroup.controllers", controllers, sizeof(controllers));
+	if (!exists("/sys/bus/mdev"))
+		finding("kernel",
+			"Run modprobe mdev. If that fails, boot a kernel with CONFIG_VFIO_MDEV.",
+			"it has no mediated devices");
+	else if (!exists("/sys/module/vfio_iommu_type1") && !exists("/dev/iommu"))
+		finding("kernel", "Run modprobe vfio_iommu_type1.", "VFIO has no IOMMU back end");
+	else if (!strstr(controllers, "memory") || !strstr(controllers, "pids"))
+		finding("kernel", "Boot with cgroup v2, CONFIG_MEMCG and CONFIG_CGROUP_PIDS.",
+			"it cannot limit a lease's memory and tasks");
+	else if (!strstr(controllers, "cpu "))
+		finding("kernel", "Boot a kernel with CONFIG_CFS_BANDWIDTH.",
+			"it cannot limit a lease's CPU time");
+	else if (prctl(PR_GET_SECCOMP) < 0 || !exists("/proc/self/ns/net"))
+		finding("kernel", "Boot a kernel with CONFIG_SECCOMP and CONFIG_NET_NS.",
+			"it cannot confine a worker");
+	else
+		finding("kernel", NULL,
+			"it has mediated devices, cgroup v2, seccomp and namespaces");
+}
+
+/* Returns NULL if the module does not answer. */
+static struct mig_nl *check_module(void)
+{
+	/* Asking for the netlink family would load the module. */
+	bool loaded = exists("/sys/module/mig_mdev");
+	struct mig_nl *nl = loaded ? mig_open() : NULL;
+	struct mig_gpu *gpus = NULL;
+	int count = nl ? mig_list_gpus(nl, &gpus) : -1;
+
+	free(gpus);
+	if (!loaded)
+		finding("module", "Run modprobe mig_mdev. If that fails, see dkms status.",
+			"mig_mdev is not loaded");
+	else if (count < 0)
+		finding("module", "Run this as root, in the host's network namespace.", "%s",
+			mig_error());
+	else
+		finding("module", NULL, "mig_mdev is loaded");
+	return count < 0 ? NULL : nl;
+}
+
+static void check_cuda(void)
+{
+	void *library = dlopen(cuda_library, RTLD_LAZY);
+
+	if (!library)
+		finding("libcuda", "Install NVIDIA's driver with its CUDA library.", "%s",
+			dlerror());
+	else if (dlsym(library, "mig_guest_library"))
+		finding("libcuda", "Remove the guest packages from this host.",
+			"%s is the guest's library, not NVIDIA's", cuda_library);
+	else if (!dlsym(library, "cuFuncGetParamInfo"))
+		finding("libcuda", "Update NVIDIA's driver to 550 or later.",
+			"%s is older than CUDA 12.4", cuda_library);
+	else if (!simulate && !exists("/sys/module/nvidia_uvm"))
+		finding("libcuda", "Run modprobe nvidia_uvm.", "NVIDIA's UVM driver is not loaded");
+	else
+		finding("libcuda", NULL, "%s loads", cuda_library);
+}
+
+/* With HMM, the GPU can reach all of a worker's memory, and so can a guest's kernel. */
+static void check_hmm(void)
+{
+	char disabled[8];
+
+	if (simulate || !exists("/sys/module/nvidia_uvm"))
+		return;
+	if (read_text(UVM_PARAMETERS "uvm_disable_hmm", disabled, sizeof(disabled)))
+		finding("hmm", NULL, "this nvidia_uvm has no HMM");
+	else if (!strchr("Y1", *disabled) || !*disabled)
+		finding("hmm", "Install modprobe.d/mig-mdev.conf, and reload nvidia_uvm or reboot.",
+			"HMM is on, so a guest's kernel can write its worker's memory");
+	else
+		finding("hmm", NULL, "HMM is off");
+}
+
+/* Returns whether it is registered. */
+static bool check_registered(struct mig_nl *nl, const char *pci)
+{
+	struct mig_gpu gpu;
+
+	if (!nl || mig_get_gpu(nl, pci, &gpu))
+		return false;
+	if (gpu.health != MIG_MDEV_GPU_HEALTH_OK)
+		finding("gpu", "Drain it, reset it with nvidia-smi -r, and uncordon it.",
+			"%s: %s: %s", pci, mig_gpu_health_name(gpu.health), gpu.reason);
+	else
+		finding("gpu", NULL, "%s: MIG mode is on, and it is %s", pci,
+			mig_gpu_state_name(gpu.state));
+	return true;
+}
+
+static bool check_gpu(struct mig_nl *nl, unsigned int index)
+{
+	char pci[MIG_MDEV_NAME_SIZE];
+	unsigned int now, pending;
+	nvmlDevice_t device;
+	nvmlReturn_t ret;
+
+	snprintf(pci, sizeof(pci), "GPU %u", index);
+	ret = nvml.nvmlDeviceGetHandleByIndex_v2(index, &device) ?:
+	      nvml_pci_address(device, pci, sizeof(pci)) ?:
+	      nvml.nvmlDeviceGetMigMode(device, &now, &pending);
+	if (ret == NVML_ERROR_NOT_SUPPORTED)
+		finding("gpu", NULL, "%s has no MIG, and is left alone", pci);
+	else if (ret)
+		finding("gpu", "See dmesg and nvidia-smi.", "%s: %s", pci,
+			nvml.nvmlErrorString(ret));
+	else if (!now && pending)
+		finding("gpu", "Reset it with nvidia-smi -r, or reboot.", "%s: MIG mode is pending",
+			pci);
+	else if (!now)
+		finding("gpu", "Start migd with --enable-mig, or run nvidia-smi -mig 1.",
+			"%s: MIG mode is off", pci);
+	else if (!check_registered(nl, pci))
+		finding("gpu", NULL, "%s: MIG mode is on; it is not registered", pci);
+	else
+		return true;
+	return false;
+}
+
+/* A drained GPU may be in the middle of a reset, so NVML is kept from it. */
+static const char *hide_drained(struct mig_nl *nl, unsigned int *drained)
+{
+	struct mig_gpu *gpus = NULL;
+	int count = nl ? mig_list_gpus(nl, &gpus) : 0;
+	const char *problem = view_without_drained(simulate ? sim_dir() : "", gpus, count);
+
+	for (int i = 0; i < count; i++)
+		if (gpus[i].state == MIG_MDEV_GPU_STATE_DRAINED)
+			*drained += check_registered(nl, gpus[i].pci);
+	free(gpus);
+	return problem;
+}
+
+static void check_gpus(struct mig_nl *nl)
+{
+	unsigned int count = 0, registered = 0;
+	const char *problem = hide_drained(nl, &registered);
+
+	if (problem) {
+		finding("nvml", "Run this as root, outside any container.", "%s", problem);
+		return;
+	}
+	problem = nvml_start(nvml_library);
+	if (problem) {
+		finding("nvml", "Install NVIDIA's driver, 550 or later, and load it.", "%s",
+			problem);
+		return;
+	}
+	nvml.nvmlDeviceGetCount_v2(&count);
+	if (!count && !registered) {
+		finding("nvml", "See nvidia-smi -L and dmesg.", "%s loads, but finds no GPU",
+			nvml_library);
+		return;
+	}
+	finding("nvml", NULL, "%s loads, and finds %u GPUs%s", nvml_library, count,
+		registered ? " that are not drained" : "");
+	for (unsigned int i = 0; i < count; i++)
+		registered += check_gpu(nl, i);
+	if (!registered)
+		finding("gpu", "See journalctl -u migd, and any --gpu that it was given.",
+			"no GPU is registered");
+}
+
+static bool is_running(const char *program)
+{
+	glob_t found = {};
+	char name[32] = "";
+
+	glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc && strcmp(name, program) != 0; i++)
+		read_text(found.gl_pathv[i], name, sizeof(name));
+	globfree(&found);
+	return !strcmp(name, program);
+}
+
+static void check_daemon(const char *program, const char *mend)
+{
+	bool running = is_running(program);
+
+	finding("daemon", running ? NULL : mend, "%s is %srunning", program, running ? "" : "not ");
+}
+
+static void check_ledger(void)
+{
+	char report[400];
+	bool healthy = ledger_healthy(ledger, report, sizeof(report));
+
+	finding("ledger", healthy ? NULL : db_is_postgres(ledger) || exists(ledger) ?
+		"Keep the file; restore a backup, or move it aside and restart mig-meter." :
+		"Start mig-meter, which makes it, or name it with --ledger.", "%s", report);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "ledger", required_argument, NULL, 'l' },
+		{ "nvml", required_argument, NULL, 'n' },
+		{ "cuda", required_argument, NULL, 'c' },
+		{ "simulate", no_argument, NULL, 's' },
+		{ "json", no_argument, NULL, 'j' },
+		{}
+	};
+	struct mig_nl *nl;
+	int option;
+
+	while ((option = next_option(argc, argv, options)) != -1) {
+		if (option == 'l') {
+			ledger = optarg;
+		} else if (option == 'n') {
+			nvml_library = optarg;
+		} else if (option == 'c') {
+			cuda_library = optarg;
+		} else if (option == 's') {
+			nvml_library = private_path("sim/" NVML_LIBRARY);
+			cuda_library = private_path("sim/" CUDA_LIBRARY);
+			simulate = true;
+		}
+		json |= option == 'j';
+	}
+	if (optind < argc)
+		usage_error("unexpected argument %s", argv[optind]);
+
+	check_kernel();
+	nl = check_module();
+	check_cuda();
+	check_hmm();
+	check_gpus(nl);
+	check_daemon("migd", "Run systemctl enable --now migd.");
+	check_daemon("mig-meter", "Run systemctl enable --now mig-meter.");
+	check_ledger();
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct command doctor_command = {
+	"doctor", "[--ledger FILE] [--nvml PATH] [--cuda PATH] [--simulate] [--json]",
+	"Check this host, and say how to mend what is wrong.", run
+};

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+/* Puts commands into the window, and waits for replies. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "forward/guest/guest.h"
+
+/* Guards the ring, @head and @known_tail. */
+static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t head, known_tail;
+
+/* Guards @busy_slots. A slot's tag belongs to whoever has the slot. */
+static pthread_mutex_t slot_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t slot_freed = PTHREAD_COND_INITIALIZER;
+static uint64_t busy_slots;
+static uint32_t tags[PROTO_SLOTS];
+
+/* One sleeper at a time reads the doorbell, and then wakes the others to look for themselves. */
+static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t rung = PTHREAD_COND_INITIALIZER;
+static bool listening;
+
+static __thread struct spinner spinner = { .ns = GUEST_SPIN_NS };
+
+CUresult ring_check(void)
+{
+	atomic_thread_fence(memory_order_acquire);
+	if (*(volatile uint32_t *)&channel.window->greeting.magic == PROTO_MAGIC)
+		return CUDA_SUCCESS;
+	return channel_fail(doorbell_ring(&channel.doorbell) ?: -ENODEV);
+}
+
+static CUresult sleep_until(struct proto_signal *signal, uint32_t value)
+{
+	CUresult ret;
+	int error;
+
+	for (;;) {
+		atomic_store(&signal->sleep, PROTO_ASLEEP);
+		if (signal_reached(signal, value))
+			return CUDA_SUCCESS;
+		ret = channel.failure;
+		if (ret)
+			return ret;
+		if (listening) {
+			pthread_cond_wait(&rung, &sleep_lock);
+			continue;
+		}
+		listening = true;
+		pthread_mutex_unlock(&sleep_lock);
+		error = doorbell_wait(&channel.doorbell);
+		if (error)
+			channel_fail(error);
+		pthread_mutex_lock(&sleep_lock);
+		listening = false;
+		pthread_cond_broadcast(&rung);
+	}
+}
+
+CUresult ring_wait(struct proto_signal *signal, uint32_t value)
+{
+	CUresult ret;
+	int cancel;
+
+	if (spin_for(&spinner, signal, value, NULL))
+		return CUDA_SUCCESS;
+	/* A thread cancelled here would take a slot, or the doorbell, with it. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	pthread_mutex_lock(&sleep_lock);
+	ret = sleep_until(signal, value);
+	atomic_store(&signal->sleep, PROTO_AWAKE);
+	pthread_mutex_unlock(&sleep_lock);
+	pthread_setcancelstate(cancel, NULL);
+	return ret;
+}
+
+CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep depth)
+{
+	int cancel, error;
+
+	if (!signal_post(signal, value, depth))
+		return CUDA_SUCCESS;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	error = doorbell_ring(&channel.doorbell);
+	pthread_setcancelstate(cancel, NULL);
+	return error ? channel_fail(error) : CUDA_SUCCESS;
+}
+
+static CUresult make_room(uint32_t size)
+{
+	struct proto_signal *tail = &channel.window->tail;
+	CUresult ret = CUDA_SUCCESS;
+
+	if (head + size - known_tail <= PROTO_RING_SIZE)
+		return ret;
+	known_tail = atomic_load(&tail->value);
+	if (head + size - known_tail <= PROTO_RING_SIZE)
+		return ret;
+	/* Waiting for just enough room would mean waiting again for every command. */
+	ret = ring_post(&channel.window->head, head, PROTO_DOZING) ?:
+	      ring_wait(tail, head - PROTO_RING_SIZE / 2);
+	known_tail = atomic_load(&tail->value);
+	return ret;
+}
+
+static void ring_write(uint32_t *position, const void *bytes, size_t size)
+{
+	size_t offset = *position % PROTO_RING_SIZE, first = MIN(size, PROTO_RING_SIZE - offset);
+
+	memcpy(channel.window->ring + offset, bytes, first);
+	if (first < size)
+		memcpy(channel.window->ring, (const char *)bytes + first, size - first);
+	*position += size;
+}
+
+/* Takes the command's payload off the front of @parts. */
+static CUresult put(const struct proto_command *command, const uint64_t *args, struct iovec *parts)
+{
+	size_t left = command->payload_size;
+	uint32_t position;
+	CUresult ret;
+
+	pthread_mutex_lock(&ring_lock);
+	ret = make_room(command_size(command)) ?: ring_check();
+	if (ret)
+		goto unlock;
+	position = head;
+	ring_write(&position, command, sizeof(*command));
+	ring_write(&position, args, command->nr_args * sizeof(*args));
+	for (; left; parts++) {
+		size_t size = MIN(left, parts->iov_len);
+
+		if (!size)
+			continue;
+		ring_write(&position, parts->iov_base, size);
+		parts->iov_base = (char *)parts->iov_base + size;
+		parts->iov_len -= size;
+		left -= size;
+	}
+	head += command_size(command);
+	ret = ring_post(&channel.window->head, head,
+			command->slot == PROTO_NO_SLOT ? PROTO_ASLEEP : PROTO_DOZING);
+unlock:
+	pthread_mutex_unlock(&ring_lock);
+	return ret;
+}
+
+static uint8_t slot_get(void)
+{
+	int cancel;
+	uint8_t slot;
+
+	pthread_mutex_lock(&slot_lock);
+	while (!~busy_slots) {
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+		pthread_cond_wait(&slot_freed, &slot_lock);
+		pthread_setcancelstate(cancel, NULL);
+	}
+	slot = __builtin_ctzll(~busy_slots);
+	busy_slots |= 1ULL << slot;
+	pthread_mutex_unlock(&slot_lock);
+	return slot;
+}
+
+static void slot_put(uint8_t slot)
+{
+	pthread_mutex_lock(&slot_lock);
+	busy_slots &= ~(1ULL << slot);
+	pthread_cond_signal(&slot_freed);
+	pthread_mutex_unlock(&slot_lock);
+}
+
+static CUresult upload(uint64_t slot, struct iovec *parts)
+{
+	struct proto_command command = { CALL_upload, PROTO_NO_SLOT, 1, PROTO_MAX_PAYLOAD };
+
+	return put(&command, &slot, parts);
+}
+
+CUresult ring_send(struct call *call, const uint64_t *args, uint64_t context)
+{
+	struct proto_command command = {
+		.call = call->number,
+		.slot = PROTO_NO_SLOT,
+		.nr_args = call_table[call->number].nr_args,
+		.context = context,
+	};
+	CUresult ret = CUDA_SUCCESS;
+	size_t size = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(call->payload); i++) {
+		if (call->payload[i].iov_len > PROTO_MAX_UPLOAD - size)
+			return CUDA_ERROR_OUT_OF_MEMORY;
+		size += call->payload[i].iov_len;
+	}
+	if (call->wait || size > PROTO_MAX_PAYLOAD) {
+		command.slot = slot_get();
+		command.tag = ++tags[command.slot];
+	}
+	call->slot = command.slot;
+	for (; !ret && size > PROTO_MAX_PAYLOAD; size -= PROTO_MAX_PAYLOAD)
+		ret = upload(call->slot, call->payload);
+	command.payload_size = size;
+	ret = ret ?: put(&command, args, call->payload);
+	if (ret && call->slot != PROTO_NO_SLOT)
+		slot_put(call->slot);
+	return ret;
+}
+
+static CUresult read_data(struct call *call, struct proto_slot *slot)
+{
+	struct proto_command fetch = { CALL_fetch, call->slot, 1 };
+	uint64_t size = call->reply.data_size;
+	CUresult ret = CUDA_SUCCESS;
+
+	call->data = malloc(size + 1);
+	if (!call->data)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	call->data[size] = '\0';
+	for (uint64_t offset = 0; offset < size && !ret; offset += PROTO_SLOT_DATA) {
+		if (offset) {
+			fetch.tag = ++tags[call->slot];
+			ret = put(&fetch, &offset, NULL) ?: ring_wait(&slot->done, fetch.tag);
+		}
+		memcpy(call->data + offset, slot->data, MIN(size - offset, PROTO_SLOT_DATA));
+	}
+	return ret;
+}
+
+CUresult ring_receive(struct call *call)
+{
+	struct proto_slot *slot;
+	CUresult ret;
+
+	if (call->slot == PROTO_NO_SLOT)
+		return CUDA_SUCCESS;
+	slot = &channel.window->slots[call->slot];
+	ret = ring_wait(&slot->done, tags[call->slot]);
+	if (!ret)
+		call->reply = slot->reply;
+	if (!ret && call->want_data)
+		ret = read_data(call, slot);
+	slot_put(call->slot);
+	ret = ret ?: ring_check();
+	if (ret)
+		call->reply.data_size = 0;
+	return ret ?: call->reply.result;
+}

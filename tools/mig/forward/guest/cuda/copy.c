@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: MIT
+/* Every form of copy and fill, reduced to one of each. */
+#include "forward/guest/guest.h"
+
+#define HOST	CU_MEMORYTYPE_HOST
+#define DEVICE	CU_MEMORYTYPE_DEVICE
+#define UNIFIED	CU_MEMORYTYPE_UNIFIED
+
+struct copy {
+	struct proto_copy wire;
+	CUmemorytype dst_type;
+	CUmemorytype src_type;
+	enum memory_place dst;
+	enum memory_place src;
+};
+
+static bool is_empty(const struct proto_extent *extent)
+{
+	return !extent->width || !extent->height || !extent->depth;
+}
+
+/* Even work of no size needs a stream, and the special ones need a context. */
+static CUresult do_nothing(CUstream stream)
+{
+	return id_of(stream) > id_of(CU_STREAM_PER_THREAD) || context_current() ?
+	       CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+/* Joins layers and rows that have no gap between them on either side. */
+static void flatten(struct proto_copy *wire)
+{
+	struct proto_extent *extent = &wire->extent;
+
+	if (wire->dst.rows == extent->height && wire->src.rows == extent->height) {
+		extent->height *= extent->depth;
+		extent->depth = 1;
+	}
+	if (extent->depth == 1 && wire->dst.pitch == extent->width &&
+	    wire->src.pitch == extent->width) {
+		extent->width *= extent->height;
+		extent->height = 1;
+	}
+}
+
+static CUresult locate(struct copy *copy)
+{
+	struct proto_copy *wire = &copy->wire;
+	uint64_t dst_span, src_span;
+
+	if (!place_span(&wire->dst, &wire->extent, &dst_span) ||
+	    !place_span(&wire->src, &wire->extent, &src_span))
+		return CUDA_ERROR_INVALID_VALUE;
+	return memory_locate(&wire->dst, dst_span, copy->dst_type, &copy->dst) ?:
+	       memory_locate(&wire->src, src_span, copy->src_type, &copy->src);
+}
+
+static void back_to_pointer(struct proto_place *place)
+{
+	if (place->space == PROTO_WINDOW)
+		place->address += (uintptr_t)channel.window;
+}
+
+static CUresult refuse_capture(void)
+{
+	complain_once("a graph can copy only between device memory and %s",
+		      "pinned memory that fits in the channel");
+	return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static CUresult run(struct copy *copy, CUstream stream, bool async)
+{
+	struct proto_copy *wire = &copy->wire;
+	struct call call = { CALL_copy, { id_of(stream) }, { { wire, sizeof(*wire) } } };
+	bool on_device;
+	CUresult ret;
+
+	if (is_empty(&wire->extent))
+		return do_nothing(stream);
+	ret = locate(copy);
+	if (ret)
+		return ret;
+	flatten(wire);
+	/* A copy within the device's memory is never synchronous. */
+	call.wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
+	call.args[1] = call.wait ? PROTO_BLOCKING : PROTO_QUEUED;
+	on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
+	if (on_device && wire->dst.space != PROTO_INLINE && wire->src.space != PROTO_INLINE)
+		return call_run(&call);
+	if (stream_is_capturing(stream))
+		return refuse_capture();
+	if (on_device)
+		return copy_staged(wire, stream, async,
+				   copy->dst != IN_PAGEABLE && copy->src != IN_PAGEABLE);
+
+	/* Between host memories, even the Async calls are synchronous. */
+	back_to_pointer(&wire->dst);
+	back_to_pointer(&wire->src);
+	ret = FORWARD(cuStreamSynchronize, id_of(stream));
+	if (!ret)
+		copy_in_guest(wire);
+	return ret;
+}
+
+static CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype src_type,
+			size_t size, CUstream stream, bool async)
+{
+	struct copy copy = {
+		{ { .address = dst }, { .address = src }, { size, 1, 1 } }, dst_type, src_type,
+	};
+
+	return run(&copy, stream, async);
+}
+
+CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size)
+{
+	return API(copy_1d(dst, UNIFIED, src, UNIFIED, size, NULL, false));
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream)
+{
+	return API(copy_1d(dst, UNIFIED, src, UNIFIED, size, stream, true));
+}
+
+CUresult cuMemcpyHtoD_v2(CUdeviceptr dst, const void *src, size_t size)
+{
+	return API(copy_1d(dst, DEVICE, id_of(src), HOST, size, NULL, false));
+}
+
+CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dst, const void *src, size_t size, CUstream stream)
+{
+	return API(copy_1d(dst, DEVICE, id_of(src), HOST, size, stream, true));
+}
+
+CUresult cuMemcpyDtoH_v2(void *dst, CUdeviceptr src, size_t size)
+{
+	return API(copy_1d(id_of(dst), HOST, src, DEVICE, size, NULL, false));
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void *dst, CUdeviceptr src, size_t size, CUstream stream)
+{
+	return API(copy_1d(id_of(dst), HOST, src, DEVICE, size, stream, true));
+}
+
+CUresult cuMemcpyDtoD_v2(CUdeviceptr dst, CUdeviceptr src, size_t size)
+{
+	return API(copy_1d(dst, DEVICE, src, DEVICE, size, NULL, false));
+}
+
+CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream)
+{
+	return API(copy_1d(dst, DEVICE, src, DEVICE, size, stream, true));
+}
+
+/* Moves @place from the start of its array to the start of the copy. */
+static bool enter_array(struct proto_place *place, const struct proto_extent *extent, size_t x,
+			size_t y, size_t z)
+{
+	bool has_rows = extent->height > 1 || extent->depth > 1 || y || z;
+	uint64_t offset;
+
+	if ((has_rows || place->pitch) && (x > place->pitch || extent->width > place->pitch - x))
+		return false;
+	if ((extent->depth > 1 || z) && (y > place->rows || extent->height > place->rows - y))
+		return false;
+	return !__builtin_mul_overflow(z, place->rows, &offset) &&
+	       !__builtin_add_overflow(offset, y, &offset) &&
+	       !__builtin_mul_overflow(offset, place->pitch, &offset) &&
+	       !__builtin_add_overflow(offset, x, &offset) &&
+	       !__builtin_add_overflow(offset, place->address, &place->address);
+}
+
+static CUresult from_3d(struct copy *copy, const CUDA_MEMCPY3D *p)
+{
+	struct proto_copy *wire = &copy->wire;
+
+	if (!p)
+		return CUDA_ERROR_INVALID_VALUE;
+	*copy = (struct copy){
+		{
+			{ 0, p->dstMemoryType == HOST ? id_of(p->dstHost) : p->dstDevice,
+			  p->dstPitch, p->dstHeight },
+			{ 0, p->srcMemoryType == HOST ? id_of(p->srcHost) : p->srcDevice,
+			  p->srcPitch, p->srcHeight },
+			{ p->WidthInBytes, p->Height, p->Depth },
+		},
+		p->dstMemoryType, p->srcMemoryType,
+	};
+	if (p->dstMemoryType == CU_MEMORYTYPE_ARRAY || p->srcMemoryType == CU_MEMORYTYPE_ARRAY)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	if (!enter_array(&wire->dst, &wire->extent, p->dstXInBytes, p->dstY, p->dstZ) ||
+	    !enter_array(&wire->src, &wire->extent, p->srcXInBytes, p->srcY, p->srcZ))
+		return CUDA_ERROR_INVALID_VALUE;
+	return CUDA_SUCCESS;
+}
+
+static CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
+{
+	struct copy copy;
+
+	return from_3d(&copy, params) ?: run(&copy, stream, async);
+}
+
+static CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, bool async)
+{
+	if (!p)
+		return CUDA_ERROR_INVALID_VALUE;
+	return copy_3d(&(CUDA_MEMCPY3D){
+		.srcXInBytes = p->srcXInBytes, .srcY = p->srcY, .srcMemoryType = p->srcMemoryType,
+		.srcHost = p->srcHost, .srcDevice = p->srcDevice, .srcPitch = p->srcPitch,
+		.dstXInBytes = p->dstXInBytes, .dstY = p->dstY, .dstMemoryType = p->dstMemoryType,
+		.dstHost = p->dstHost, .dstDevice = p->dstDevice, .dstPitch = p->dstPitch,
+		.WidthInBytes = p->WidthInBytes, .Height = p->Height, .Depth = 1,
+	}, stream, async);
+}
+
+CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)
+{
+	return API(copy_2d(copy, NULL, false));
+}
+
+CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy)
+{
+	return API(copy_2d(copy, NULL, false));
+}
+
+CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
+{
+	return API(copy_2d(copy, stream, true));
+}
+
+CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
+{
+	return API(copy_3d(copy, NULL, false));
+}
+
+CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+	return API(copy_3d(copy, stream, true));
+}
+
+CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
+{
+	struct copy copy;
+	CUresult ret = from_3d(&copy, params) ?: locate(&copy);
+
+	if (ret)
+		return ret;
+	*wire = copy.wire;
+	if (wire->dst.space == PROTO_INLINE || wire->src.space == PROTO_INLINE ||
+	    (copy.dst != IN_DEVICE && copy.src != IN_DEVICE))
+		return refuse_capture();
+	return CUDA_SUCCESS;
+}
+
+CUresult fill_encode(struct proto_fill *wire)
+{
+	enum memory_place where;
+	uint64_t span;
+	CUresult ret;
+
+	if (!fill_span(wire, &span))
+		return CUDA_ERROR_INVALID_VALUE;
+	ret = memory_locate(&wire->dst, span, DEVICE, &where);
+	return !ret && wire->dst.space == PROTO_INLINE ? CUDA_ERROR_NOT_SUPPORTED : ret;
+}
+
+static CUresult fill(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t element_size,
+		     size_t width, size_t height, CUstream stream, bool async)
+{
+	struct proto_fill wire = { { 0, dst, pitch }, width, height, element_size, value };
+	struct call call = {
+		CALL_fill, { id_of(stream), PROTO_QUEUED }, { { &wire, sizeof(wire) } },
+	};
+	CUresult ret;
+
+	if (!width || !height)
+		return do_nothing(stream);
+	ret = fill_encode(&wire);
+	/* Only a fill of host memory is ever synchronous. */
+	if (!async && wire.dst.space == PROTO_WINDOW) {
+		call.args[1] = PROTO_FINISHED;
+		call.wait = true;
+	}
+	return ret ?: call_run(&call);
+}
+
+#define DEFINE_MEMSETS(bits, type) \
+	CUresult cuMemsetD##bits##_v2(CUdeviceptr dst, type value, size_t count) \
+	{ \
+		return API(fill(dst, 0, value, sizeof(value), count, 1, NULL, false)); \
+	} \
+	CUresult cuMemsetD##bits##Async(CUdeviceptr dst, type value, size_t count, \
+					CUstream stream) \
+	{ \
+		return API(fill(dst, 0, value, sizeof(value), count, 1, stream, true)); \
+	} \
+	CUresult cuMemsetD2D##bits##_v2(CUdeviceptr dst, size_t pitch, type value, size_t width, \
+					size_t height) \
+	{ \
+		return API(fill(dst, pitch, value, sizeof(value), width, height, NULL, false)); \
+	} \
+	CUresult cuMemsetD2D##bits##Async(CUdeviceptr dst, size_t pitch, type value, \
+					  size_t width, size_t height, CUstream stream) \
+	{ \
+		return API(fill(dst, pitch, value, sizeof(value), width, height, stream, true)); \
+	}
+
+DEFINE_MEMSETS(8, unsigned char)
+DEFINE_MEMSETS(16, unsigned short)
+DEFINE_MEMSETS(32, unsigned int)

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: MIT
+/* Loads NVIDIA's library, or the simulator's. */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "forward/worker/worker.h"
+
+/* The first with cuFuncGetParamInfo. */
+#define OLDEST_DRIVER 12040
+
+struct driver driver;
+
+static CUresult missing(void)
+{
+	return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+static void *look_up(void *library, const char *name)
+{
+	return dlsym(library, name) ?: (void *)missing;
+}
+
+#define LOOK_UP(symbol, since, parameters) driver.symbol = look_up(library, #symbol);
+
+CUresult driver_start(const char *path, int *version)
+{
+	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	int pageable = 0;
+	CUresult ret;
+
+	if (!library) {
+		say("cannot load the CUDA driver: %s", dlerror());
+		return CUDA_ERROR_SHARED_OBJECT_INIT_FAILED;
+	}
+	CUDA_FUNCTIONS(LOOK_UP)
+	/* Before CUDA 12.8 there is only the older one, which takes the same arguments. */
+	if (!dlsym(library, "cuEventElapsedTime_v2"))
+		driver.cuEventElapsedTime_v2 = driver.cuEventElapsedTime;
+
+	if (driver.cuDriverGetVersion(version) || *version < OLDEST_DRIVER) {
+		say("%s is not a driver for CUDA 12.4 or later: upgrade NVIDIA's driver", path);
+		return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+	}
+	ret = driver.cuInit(0);
+	if (ret) {
+		say("cuInit in %s failed with %s", path, result_name(ret));
+		return ret;
+	}
+	driver.cuDeviceGetAttribute(&pageable, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0);
+	if (pageable)
+		say("kernels can reach this worker's memory: load nvidia-uvm with %s",
+		    "uvm_disable_hmm=1 and uvm_ats_mode=0");
+	return CUDA_SUCCESS;
+}
+
+CUresult serve_device_name(struct call *call)
+{
+	char name[256] = "";
+	CUresult ret = driver.cuDeviceGetName(name, sizeof(name) - 1, (CUdevice)call->arg[0]);
+
+	call_give_text(call, name);
+	return ret;
+}
+
+CUresult serve_device_bus_id(struct call *call)
+{
+	char id[32] = "";
+	CUresult ret = driver.cuDeviceGetPCIBusId(id, sizeof(id) - 1, (CUdevice)call->arg[0]);
+
+	call_give_text(call, id);
+	return ret;
+}
+
+CUresult serve_device_uuid(struct call *call)
+{
+	CUuuid *uuid = call_give(call, sizeof(*uuid));
+	CUdevice device = (CUdevice)call->arg[0];
+
+	if (call->arg[1])
+		return driver.cuDeviceGetUuid_v2(uuid, device);
+	return driver.cuDeviceGetUuid(uuid, device);
+}

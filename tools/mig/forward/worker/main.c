@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/* mig-worker: runs one guest process's CUDA calls on a MIG instance. migd starts it. */
+#include <err.h>
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <linux/mig_mdev.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "forward/worker/sandbox/sandbox.h"
+#include "worker.h"
+
+/* Far from where a guest process has anything, so that it can map the window there too. */
+#define WINDOW_ADDRESS	0x200000000000UL
+/* More than the randomised range at the top of the address space, where mmap() starts. */
+#define GUEST_MAPPINGS	(24UL << 40)
+
+static const char usage[] =
+	"usage: mig-worker --channel-fd N --instance MIG-UUID --cuda PATH [--memory-fd N]\n"
+	"                  [--activity-fd N --index N] [--uid N [--device PATH]...\n"
+	"                  [--seccomp enforce|log]]\n";
+
+static struct sandbox sandbox;
+static const char *instance;
+static int memory_fd = -1;
+
+static void parse_options(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "channel-fd", required_argument, NULL, 'c' },
+		{ "memory-fd", required_argument, NULL, 'm' },
+		{ "activity-fd", required_argument, NULL, 'a' },
+		{ "index", required_argument, NULL, 'n' },
+		{ "instance", required_argument, NULL, 'i' },
+		{ "cuda", required_argument, NULL, 'l' },
+		{ "uid", required_argument, NULL, 'u' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "seccomp", required_argument, NULL, 's' },
+		{ "help", no_argument, NULL, 'h' },
+		{}
+	};
+	const char **devices = xcalloc(argc, sizeof(*devices));
+	int option, activity_fd = -1;
+	unsigned int index = 0;
+
+	sandbox.devices = devices;
+	channel.doorbell.fd = -1;
+	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
+		switch (option) {
+		case 'c':
+			channel.doorbell.fd = number_option("--channel-fd", optarg, 0, INT_MAX);
+			break;
+		case 'm':
+			memory_fd = (int)number_option("--memory-fd", optarg, 0, INT_MAX);
+			break;
+		case 'a':
+			activity_fd = (int)number_option("--activity-fd", optarg, 0, INT_MAX);
+			break;
+		case 'n':
+			index = number_option("--index", optarg, 0, MIG_MDEV_MAX_CHANNELS - 1);
+			break;
+		case 'i':
+			instance = optarg;
+			break;
+		case 'l':
+			sandbox.library = optarg;
+			break;
+		case 'u':
+			sandbox.uid = number_option("--uid", optarg, 1, UINT32_MAX - 1);
+			break;
+		case 'd':
+			devices[sandbox.nr_devices++] = optarg;
+			break;
+		case 's':
+			sandbox.log_only = !strcmp(optarg, "log");
+			if (!sandbox.log_only && strcmp(optarg, "enforce") != 0)
+				errx(EXIT_USAGE, "--seccomp %s: use enforce or log", optarg);
+			break;
+		default:
+			fputs(usage, option == 'h' ? stdout : stderr);
+			exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
+		}
+	}
+	if (optind != argc || channel.doorbell.fd < 0 || !instance || !sandbox.library) {
+		fputs(usage, stderr);
+		exit(EXIT_USAGE);
+	}
+	channel.doorbell.socket = memory_fd >= 0;
+	if (memory_fd < 0)
+		memory_fd = channel.doorbell.fd;
+	if (activity_fd >= 0)
+		activity_open(activity_fd, index);
+}
+
+/*
+ * Device pointers are addresses in this process, and reach the guest unchanged. Take up the
+ * range where a guest process has its own mappings, so that the driver picks others.
+ */
+static void avoid_guest_mappings(void)
+{
+	(void)!mmap(NULL, GUEST_MAPPINGS, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
+		    -1, 0);
+}
+
+static void map_window(void)
+{
+	off_t size = lseek(memory_fd, 0, SEEK_END);
+
+	if (size < PROTO_MIN_CHANNEL) {
+		say("the channel is too small: it needs %d bytes", PROTO_MIN_CHANNEL);
+		_exit(EXIT_FAILURE);
+	}
+	channel.size = size;
+	channel.window = mmap((void *)WINDOW_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			      memory_fd, 0);
+	if (channel.window != MAP_FAILED)
+		return;
+	if (errno == EPIPE)
+		_exit(EXIT_SUCCESS);
+	say("cannot map the channel: %s", strerror(errno));
+	_exit(EXIT_FAILURE);
+}
+
+static void *serve(void *unused)
+{
+	struct pollfd rung = { .fd = channel.doorbell.fd, .events = POLLIN };
+	int version = 0;
+	CUresult result = driver_start(sandbox.library, &version);
+
+	/* A guest that is waiting already may not want the primary context. */
+	if (!result && !poll(&rung, 1, 0))
+		context_warm_up();
+	if (doorbell_wait(&channel.doorbell))
+		_exit(EXIT_SUCCESS);
+	map_window();
+	output_capture();
+	if (ring_greet(result, version))
+		threads_serve();
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	struct pollfd hangup = {};
+	pthread_t thread;
+
+	parse_options(argc, argv);
+	if (setenv("CUDA_VISIBLE_DEVICES", instance, 1))
+		err(EXIT_FAILURE, "setenv");
+	if (sandbox.uid && sandbox_enter(&sandbox))
+		return EXIT_FAILURE;
+	avoid_guest_mappings();
+	errno = pthread_create(&thread, NULL, serve, NULL);
+	if (errno)
+		err(EXIT_FAILURE, "cannot start a thread");
+
+	/* This thread never enters the driver, so nothing keeps it from seeing the end. */
+	hangup.fd = channel.doorbell.fd;
+	while (poll(&hangup, 1, -1) < 0 && errno == EINTR)
+		;
+	_exit(EXIT_SUCCESS);
+}

@@ -1,4 +1,0 @@
-# SPDX-License-Identifier: MIT
-TOOLS += $(O)/bin/migd
-$(O)/bin/migd: $(call objects,tools/mig/migd/*.c) $(LIBMIG)
-$(O)/bin/migd: private LINK += -lmnl -ldl

@@ -1,2 +1,0 @@
-# SPDX-License-Identifier: MIT
-$(call objects,tools/mig/proto/*.c): EXTRA_CFLAGS += -fvisibility=hidden
