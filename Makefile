@@ -31,8 +31,8 @@ include tools/mig/forward/build.mk
 include tools/mig/sim/cuda.mk tools/mig/sim/nvml.mk
 include $(patsubst %,tools/mig/%/build.mk,forward/worker forward/guest accounting/ledger \
 	accounting/meter accounting/server control/migd control/migctl)
-include $(patsubst %,tools/testing/%/build.mk,bench churn demo fuzz hardware local nvidia \
-	programs selftests/native vm)
+include $(patsubst %,tools/testing/%/build.mk,bench churn demo echo fuzz hardware local \
+	nvidia programs selftests/native vm)
 
 tools: $(TOOLS)
 	@:
@@ -51,8 +51,11 @@ endef
 is_current = $(if $(filter-out FORCE,$?),,$(call same,$(1),$(file <$(command_file))))
 when_changed = $(if $(call is_current,$(strip $(1))),,$(call run_and_remember,$(strip $(1))))
 
-$(O)/obj/%.o: %.c FORCE
-	$(call when_changed,$(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<)
+COMPILE_OBJECT = $(CC) $(COMPILE) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+$(O)/obj/%.o: %.c FORCE | $(GENERATED)
+	$(call when_changed,$(COMPILE_OBJECT))
+$(O)/obj/gen/%.o: $(O)/gen/%.c FORCE | $(GENERATED)
+	$(call when_changed,$(COMPILE_OBJECT))
 
 HARDEN := -Wl,--as-needed,-z,relro,-z,now
 $(TOOLS) $(TEST_PROGRAMS) $(ON_REQUEST): FORCE

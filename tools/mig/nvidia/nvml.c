@@ -10,11 +10,11 @@ struct nvml nvml;
 
 const char *nvml_start(const char *library)
 {
-#define NVML_SYMBOL(symbol, parameters)	{ #symbol, (void **)&nvml.symbol },
+#define NVML_SYMBOL(symbol, since)	{ #symbol, (void **)&nvml.symbol },
 	static const struct {
 		const char *name;
 		void **pointer;
-	} symbols[] = { NVML_FUNCTIONS(NVML_SYMBOL) NVML_SYMBOL(nvmlErrorString, ()) };
+	} symbols[] = { NVML_FUNCTIONS(NVML_SYMBOL) };
 	void *handle = dlopen(library, RTLD_NOW);
 	nvmlReturn_t ret;
 

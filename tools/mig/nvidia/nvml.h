@@ -6,10 +6,9 @@
 
 #include "nvml_api.h"
 
-#define NVML_POINTER(symbol, parameters)	typeof(symbol) *(symbol);
+#define NVML_POINTER(symbol, since)	typeof(symbol) *(symbol);
 extern struct nvml {
 	NVML_FUNCTIONS(NVML_POINTER)
-	typeof(nvmlErrorString) *nvmlErrorString;
 } nvml;
 
 /*

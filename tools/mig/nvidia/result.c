@@ -6,13 +6,13 @@
 #include "lib/util.h"
 #include "result.h"
 
-#define RESULT(name, value) { name, #name, "no error" },
+#define RESULT(name) { name, #name, "no error" },
 
 static struct result {
 	CUresult value;
 	const char *name;
 	char description[56];
-} results[] = { CUDA_ERRORS(RESULT) };
+} results[] = { CUDA_STATUSES(RESULT) };
 
 static const struct result *find(CUresult value)
 {
@@ -28,7 +28,7 @@ const char *result_name(CUresult result)
 	return find(result) ? find(result)->name : "an unknown error";
 }
 
-CUresult cuGetErrorName(CUresult error, const char **str)
+CUresult result_get_name(CUresult error, const char **str)
 {
 	if (str)
 		*str = find(error) ? find(error)->name : NULL;
@@ -48,7 +48,7 @@ static void write_descriptions(void)
 	}
 }
 
-CUresult cuGetErrorString(CUresult error, const char **str)
+CUresult result_get_description(CUresult error, const char **str)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 

@@ -6,5 +6,8 @@
 
 /* For messages: unlike cuGetErrorName(), this has words for any number. */
 const char *result_name(CUresult result);
+/* cuGetErrorName() and cuGetErrorString(). */
+CUresult result_get_name(CUresult error, const char **str);
+CUresult result_get_description(CUresult error, const char **str);
 
 #endif

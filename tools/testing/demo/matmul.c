@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "nvidia/cuda_api.h"
+#include "cuda_api.h"
 #include "lib/util.h"
 
 #define TILE 8

@@ -4,7 +4,7 @@ $(O)/testing/nvml-probe: $(call objects,tools/testing/hardware/nvml-probe.c) $(L
 
 # The same worker, for a machine that has no libseccomp.
 ON_REQUEST += $(O)/testing/portable-worker
-$(O)/testing/portable-worker: $(call objects,tools/mig/forward/worker/*.c tools/mig/forward/worker/*/*.c) $(WIRE) $(LIBMIG)
+$(O)/testing/portable-worker: $(WORKER) $(LIBMIG)
 $(O)/testing/portable-worker: private LINK += -l:libseccomp.a -ldl -pthread
 
 # The bundle is laid out like this tree, so that its scripts find each other as they do here.

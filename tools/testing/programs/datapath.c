@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "nvidia/cuda_api.h"
+#include "cuda_api.h"
 #include "lib/util.h"
 
 #define PAGEABLE_SIZE	(256UL << 20)

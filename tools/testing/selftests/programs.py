@@ -6,7 +6,6 @@ A route is a function that takes a command and run()'s options, and returns what
 
 import json
 import os
-import re
 import sys
 import sysconfig
 from pathlib import Path
@@ -18,14 +17,6 @@ NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
 NVRTC = NVIDIA / "cuda_nvrtc/lib/libnvrtc.so.12"
 PYTHON = (sys.executable, "-B")
 LOCAL = BUILD / "testing/mig-local"
-# MIG_TRACE does not show these.
-UNTRACED = {"cuGetErrorName", "cuGetErrorString", "cuGetProcAddress_v2", "cuGetExportTable"}
-
-
-def declared(header, prefix):
-    """The functions of one of NVIDIA's APIs that we declare."""
-    text = (TOP / "tools/mig/nvidia" / header).read_text()
-    return set(re.findall(rf"\tX\(({prefix}\w+)", text))
 
 
 def make(*targets):

@@ -22,11 +22,18 @@
 /* Room for the largest kernel parameters and a launch's attributes. */
 #define PROTO_MAX_PAYLOAD	(36 << 10)
 #define PROTO_MAX_UPLOAD	(1 << 30)
+#define PROTO_MAX_OUT_BLOCK	(16 << 20)
 #define PROTO_SLOT_DATA		960
 #define PROTO_RING_SIZE		(256U << 10)
 /* A multiple of every page size. */
 #define PROTO_DATA_OFFSET	(384U << 10)
 #define PROTO_MIN_CHANNEL	(1 << 20)
+
+/* Ids look like aligned pointers, and are never used twice except for the primary context's. */
+#define PROTO_ID_STEP		16
+#define PROTO_PRIMARY_CONTEXT	0x1000
+/* The ids that a guest may choose are from this one up to twice it. */
+#define PROTO_FIRST_CHOSEN_ID	(1ULL << 44)
 
 enum proto_sleep {
 	PROTO_AWAKE,
@@ -73,8 +80,10 @@ struct proto_reply {
 	uint32_t result;
 	/* Of all the reply's data. What the slot cannot hold is fetched. */
 	uint32_t data_size;
-	/* The context and the parent of what the call made. */
-	uint64_t owners[2];
+	/* The ids of the owners of what the call created. */
+	uint64_t context;
+	uint64_t parent;
+	/* In a library other than the driver, the first is that library's status. */
 	uint64_t out[PROTO_MAX_OUTS];
 };
 
@@ -117,6 +126,12 @@ FROZEN(offsetof(struct proto_window, ring) == 65 << 10);
 _Static_assert(sizeof(struct proto_window) <= PROTO_DATA_OFFSET, "the ring overlaps the data");
 _Static_assert(sizeof(void *) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "CUDA and this protocol are for 64-bit little-endian machines");
+
+/* NULL and CU_STREAM_LEGACY. The guest turns CU_STREAM_PER_THREAD into a stream of its own. */
+static inline bool is_default_stream(uint64_t id)
+{
+	return id <= 1;
+}
 
 static inline uint32_t command_size(const struct proto_command *command)
 {

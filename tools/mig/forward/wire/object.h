@@ -1,83 +1,91 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The handles and memory ranges that a guest process has. The worker's set is the truth.
- * The guest mirrors it, to tell without asking that a command will be accepted.
- * Each end embeds struct object in its own structure, and does its own locking.
+ * The handles and memory ranges that a guest process has. The worker's set is the truth. The
+ * guest mirrors it, to tell without asking that a command will be accepted. Each end starts its
+ * own structures with struct object, and does its own locking.
+ *
+ * An object is freed when it is not kept and has no user. A user is a call in progress, or
+ * another object that depends on it. There are two sorts of dependency. An object is hidden
+ * together with any of its owners. One that it merely uses can be hidden alone, but stays.
  */
-#ifndef MIG_PROTO_OBJECT_H
-#define MIG_PROTO_OBJECT_H
+#ifndef MIG_WIRE_OBJECT_H
+#define MIG_WIRE_OBJECT_H
 
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/queue.h>
 
-/* Ids look like aligned pointers, and are never used twice except for this one. */
-#define PRIMARY_CONTEXT_ID	0x1000
-#define OBJECT_ID_STEP		16
+#include "layout.h"
 
-enum object_kind {
-	OBJECT_CONTEXT,
-	OBJECT_STREAM,
-	OBJECT_EVENT,
-	OBJECT_MODULE,
-	OBJECT_FUNCTION,
-	OBJECT_LIBRARY,
-	OBJECT_KERNEL,
-	OBJECT_LINK,
-	OBJECT_GRAPH,
-	OBJECT_NODE,
-	OBJECT_EXEC,
-	/* Only for looking up: a function or a kernel. */
-	OBJECT_CODE,
-	/* Has an address range and no id. */
-	OBJECT_MEMORY,
-};
+/* Ids from this one up are for objects that the other end never hears of. */
+#define LOCAL_ID	(1ULL << 63)
+#define ANY_KIND	0
 
-/* An object goes when either of its owners does: a library's module has both. */
-enum owner {
-	OWNER_CONTEXT,
-	OWNER_PARENT,
-	NR_OWNERS
+struct dependency {
+	struct object *object;
+	struct object *on;
+	bool owned;
+	uint64_t slot;
+	/* In @object's dependencies and, if @owned, in what @on owns. */
+	LIST_ENTRY(dependency) link, owner_link;
 };
 
 struct object {
-	enum object_kind kind;
-	/* Cannot be found any more, but has not been freed. */
+	uint16_t kind;
+	/* Cannot be found any more. */
 	bool hidden;
+	/* The program still wants it. */
+	bool kept;
+	bool in_unused;
+	unsigned int users;
+	/* Those that it was created with. */
+	unsigned int flags;
+	/* An object has either an id or a range. */
 	uint64_t id;
-	uint64_t address;
-	uint64_t size;
-	struct object *owners[NR_OWNERS];
+	uint64_t address, size;
+	/* Ranges that touch can be spanned as one if they share this, and it is not 0. */
+	uint64_t reservation;
+	/* The two of its owners that a reply names. Either may be NULL. */
+	struct object *context, *parent;
 
-	LIST_HEAD(, object) owned[NR_OWNERS];
-	/* Its places in its owners' lists, and in the table of ids. */
-	LIST_ENTRY(object) siblings[NR_OWNERS];
-	LIST_ENTRY(object) bucket;
+	LIST_HEAD(, dependency) dependencies, owned;
+	/* In the table of ids or, once hidden, in the list of unused objects. */
+	LIST_ENTRY(object) link;
 };
 
-/* Fails if memory runs out or the range overlaps another. A hidden owner hides it. */
-bool object_add(struct object *object);
-struct object *object_find(uint64_t id, enum object_kind kind);
-/* The memory that holds all of a range. */
-struct object *object_find_range(uint64_t address, uint64_t size);
-struct object *object_find_overlap(uint64_t address, uint64_t size);
-/* These two apply to all that the object owns as well. */
-void object_hide(struct object *object);
-void object_remove(struct object *object);
+#define for_each_dependency(each, object) \
+	for (struct dependency *each = (object)->dependencies.lh_first; each; each = each->link.le_next)
+#define for_each_owned(each, object) \
+	for (struct dependency *each = (object)->owned.lh_first; each; each = each->owner_link.le_next)
 
-/* Each end defines these. They are called as an object is hidden, and to free it. */
-void object_hidden(struct object *object);
-void object_free(struct object *object);
+/* Takes @object, which is from malloc(). Frees it if memory runs out or its range is taken. */
+bool object_add(struct object *object);
+uint64_t object_local_id(void);
+struct object *object_find(uint64_t id, uint16_t kind);
+struct object *object_find_overlap(uint64_t address, uint64_t size);
+/* The range that holds @address, if it and those that continue it hold all @size bytes. */
+struct object *object_find_span(uint64_t address, uint64_t size);
+unsigned int object_count(uint16_t kind);
+
+/* These fail only for want of memory. */
+bool object_own(struct object *owner, struct object *object);
+/* If @slot is not 0, @used replaces what @object had in that slot. */
+bool object_use(struct object *object, struct object *used, uint64_t slot);
+/* Makes @object use all that @other uses. */
+bool object_use_all(struct object *object, const struct object *other);
+
+void object_hold(struct object *object);
+void object_release(struct object *object);
+/* One that is not kept can still be found until its last user goes. */
+void object_keep(struct object *object, bool kept);
+void object_hide(struct object *object);
+/*
+ * Frees the unused objects, each before those that it depends on. @end is called for each, and
+ * may let go of the lock. Returns the first of its results that is not 0.
+ */
+int object_reap(int (*end)(struct object *object));
 
 static inline uint64_t object_id(const struct object *object)
 {
 	return object ? object->id : 0;
-}
-
-/* NULL and CU_STREAM_LEGACY. The guest turns CU_STREAM_PER_THREAD into a stream of its own. */
-static inline bool is_default_stream(uint64_t id)
-{
-	return id <= 1;
 }
 
 #endif

@@ -59,15 +59,6 @@ bool launch_attribute_is_plain(uint32_t id)
 	}
 }
 
-bool edges_are_plain(const CUgraphEdgeData *edges, size_t count)
-{
-	for (size_t i = 0; edges && i < count; i++) {
-		if (edges[i].from_port || edges[i].to_port || edges[i].type)
-			return false;
-	}
-	return true;
-}
-
 int jit_log_buffer(uint32_t option)
 {
 	if (option == CU_JIT_INFO_LOG_BUFFER)

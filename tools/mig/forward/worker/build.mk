@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: MIT
+WORKER := $(call objects,tools/mig/forward/worker/*.c tools/mig/forward/worker/*/*.c) \
+	$(call generated_objects,cuda_worker) $(WIRE)
+
 TOOLS += $(LIBDIR)/mig-worker
-$(LIBDIR)/mig-worker: $(call objects,tools/mig/forward/worker/*.c tools/mig/forward/worker/*/*.c) $(WIRE) $(LIBMIG)
+$(LIBDIR)/mig-worker: $(WORKER) $(LIBMIG)
 $(LIBDIR)/mig-worker: private LINK += -lseccomp -ldl -pthread

@@ -13,8 +13,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "forward/worker/sandbox/sandbox.h"
-#include "worker.h"
+#include "core/activity.h"
+#include "core/channel.h"
+#include "core/driver.h"
+#include "core/output.h"
+#include "core/ring.h"
+#include "core/threads.h"
+#include "cuda/context.h"
+#include "sandbox/sandbox.h"
 
 /* Far from where a guest process has anything, so that it can map the window there too. */
 #define WINDOW_ADDRESS	0x200000000000UL

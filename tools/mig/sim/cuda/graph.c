@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "forward/wire/payload.h"
+#include "nvidia/edges.h"
 #include "sim.h"
 
 struct CUgraphNode_st {

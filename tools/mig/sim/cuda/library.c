@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "nvidia/result.h"
 #include "sim.h"
 
 #define MAX_EXPLANATIONS	20
@@ -92,13 +93,23 @@ CUresult cuInit(unsigned int flags)
 
 CUresult cuDriverGetVersion(int *driver_version)
 {
-	return GIVE(driver_version, CUDA_API_VERSION);
+	return GIVE(driver_version, CUDA_VERSION);
+}
+
+CUresult cuGetErrorName(CUresult error, const char **str)
+{
+	return result_get_name(error, str);
+}
+
+CUresult cuGetErrorString(CUresult error, const char **str)
+{
+	return result_get_description(error, str);
 }
 
 CUresult cuGetProcAddress_v2(const char *symbol, void **function, int cuda_version, uint64_t flags,
 			     CUdriverProcAddressQueryResult *symbol_status)
 {
-#define SYMBOL(name, since, parameters) { #name, since, name },
+#define SYMBOL(name, since) { #name, since, name },
 	static const struct {
 		const char *name;
 		int since;
@@ -107,7 +118,7 @@ CUresult cuGetProcAddress_v2(const char *symbol, void **function, int cuda_versi
 	CUdriverProcAddressQueryResult status = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
 	int best = 0;
 
-	if (!symbol || !function || cuda_version > CUDA_API_VERSION)
+	if (!symbol || !function || cuda_version > CUDA_VERSION)
 		return CUDA_ERROR_INVALID_VALUE;
 	*function = NULL;
 	if (flags > CU_GET_PROC_ADDRESS_LEGACY_STREAM)

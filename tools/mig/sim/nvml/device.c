@@ -18,8 +18,24 @@ struct nvmlEventSet_st {
 
 const char *nvmlErrorString(nvmlReturn_t result)
 {
-#define TEXT_OF(name, value, text)	result == (name) ? (text) :
-	return NVML_ERRORS(TEXT_OF) "Unknown Error";
+	static const char *const texts[] = {
+		[NVML_SUCCESS] = "Success",
+		[NVML_ERROR_UNINITIALIZED] = "Uninitialized",
+		[NVML_ERROR_INVALID_ARGUMENT] = "Invalid Argument",
+		[NVML_ERROR_NOT_SUPPORTED] = "Not Supported",
+		[NVML_ERROR_NO_PERMISSION] = "Insufficient Permissions",
+		[NVML_ERROR_NOT_FOUND] = "Not Found",
+		[NVML_ERROR_INSUFFICIENT_SIZE] = "Insufficient Size",
+		[NVML_ERROR_DRIVER_NOT_LOADED] = "Driver Not Loaded",
+		[NVML_ERROR_TIMEOUT] = "Timeout",
+		[NVML_ERROR_GPU_IS_LOST] = "GPU is lost",
+		[NVML_ERROR_RESET_REQUIRED] = "GPU requires reset",
+		[NVML_ERROR_IN_USE] = "In use by another client",
+		[NVML_ERROR_INSUFFICIENT_RESOURCES] = "Insufficient Resources",
+		[NVML_ERROR_ARGUMENT_VERSION_MISMATCH] = "Argument version mismatch",
+	};
+
+	return result < ARRAY_SIZE(texts) && texts[result] ? texts[result] : "Unknown Error";
 }
 
 /* As NVIDIA's library does, it opens every GPU at once, and knows only those that it could. */

@@ -74,11 +74,11 @@ static void delay(char **args)
 
 static void fail(char **args)
 {
-#define ERROR_ENTRY(name, value, text)	{ #name, name },
+#define ERROR_ENTRY(name)	{ #name, name },
 	static const struct {
 		const char *name;
 		nvmlReturn_t value;
-	} errors[] = { NVML_ERRORS(ERROR_ENTRY) };
+	} errors[] = { NVML_STATUSES(ERROR_ENTRY) };
 	struct sim_fault *fault = fault_of(args[0]);
 
 	for (size_t i = 1; i < ARRAY_SIZE(errors); i++) {

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-#include "nvidia/nvml_api.h"
+#include "nvml_api.h"
 #include "models.h"
 
 #define SIM_MAX_GPUS		16

@@ -6,7 +6,7 @@
 #ifndef MIG_PTX_H
 #define MIG_PTX_H
 
-#include "nvidia/cuda_api.h"
+#include "cuda_api.h"
 #include "lib/util.h"
 
 #define PTX_MESSAGE_SIZE	256

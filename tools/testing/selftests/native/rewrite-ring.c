@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "forward/wire/calls.h"
+#include "forward/wire/call.h"
 #include "forward/wire/wait.h"
 
 #define MAX_COMMANDS	64

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import programs
 import simgpu
+import specs
 from common import LIBDIR, LONG, TOP, run, wait_for
 from scripts import WAITING, script
 
@@ -74,7 +75,7 @@ class Conformance(Case):
         path = programs.PROGRAMS / "conformance.py"
         trace = self.routes.forwarded("env", "MIG_TRACE=1", *programs.PYTHON, path).stderr
         succeeded = set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace))
-        self.assertEqual(programs.declared("cuda_api.h", "cu") - succeeded, programs.UNTRACED)
+        self.assertEqual(specs.traced(specs.cuda) - succeeded, set())
 
     def test_every_call_synchronous(self):
         programs.conformance(lambda *argv: self.routes.forwarded("env", "MIG_SYNC=1", *argv))

@@ -2,14 +2,16 @@
 """Our declarations against NVIDIA's cuda.h and nvml.h, by what a compiler makes of each."""
 
 import ctypes
+import json
 import re
 import tempfile
 import unittest
 
-from common import LIBDIR, TOP, run
+import specs
+from common import BUILD, LIBDIR, TOP, run
 from programs import NVIDIA
 
-OURS = TOP / "tools/mig/nvidia"
+OURS = BUILD / "gen"
 CUDA, NVML = NVIDIA / "cuda_runtime/include", NVIDIA / "nvml_dev/include"
 GUEST = LIBDIR / "guest/libcuda.so.1"
 # Makes cuda.h declare every version of each function by its symbol's own name.
@@ -28,52 +30,56 @@ def evaluate(include, expressions):
         return dict(zip(expressions, run(f"{directory}/facts").stdout.split(), strict=True))
 
 
-def facts(header):
-    """An expression for each constant, and for each type's size and layout."""
-    text = compile_c(f'#include "{header}"', "-E", "-P", "-dD").stdout
-    found = re.findall(r"^#define ((?:CU_|NVML_|nvml)\w+) \S", text, re.M)
-    for kind, body, name in re.findall(r"typedef (\w+) \{([^{}]*)\}[^;]*?\b(\w+);", text):
-        if not re.match("CU|nvml", name):
-            continue
-        found += [f"sizeof({name})", f"_Alignof({name})"]
-        if kind == "enum":
-            found += re.findall(r"(\w+)\s*(?:=[^,]*)?(?:,|$)", body.strip())
-            continue
-        for field in re.findall(r"(\w+)(?:\[\w+\])?;", body):
-            found += [f"offsetof({name}, {field})", f"sizeof((({name} *)0)->{field})"]
+def expressions(facts):
+    """One for each constant, and for the size and layout of each type that has a name."""
+    found, types = list(facts["constants"]), facts["types"]
+    for name, fact in types.items():
+        found += fact.get("values", [])
+        if "is" in fact and (fact["is"] in types or not fact["is"].startswith("struct")):
+            found += [f"sizeof({name})", f"_Alignof({name})"]
+        for _, member, _, *bits in types.get(fact.get("is"), {}).get("members", []):
+            if member and not bits:
+                found += [f"offsetof({name}, {member})", f"sizeof((({name} *)0)->{member})"]
     return found
-
-
-def functions(header, table):
-    """(symbol, parameters) for each line of an X macro."""
-    source = f'#include "{header}"\n#define LINE(...) @__VA_ARGS__@\n{table}(LINE)'
-    return re.findall(r"@(\w+),(?: \d+,)? (\(.*?\))@", compile_c(source, "-E", "-P").stdout)
 
 
 class Declarations(unittest.TestCase):
     maxDiff = None
 
-    def compare(self, ours, table, theirs, result):
-        expressions, declared = facts(ours), functions(ours, table)
-        self.assertGreater(len(expressions), 100)
-        self.assertGreater(len(declared), 20)
-        self.assertEqual(evaluate(f'#include "{ours}"', expressions), evaluate(theirs, expressions))
+    def compare(self, name, theirs):
+        facts = json.loads((TOP / f"tools/mig/nvidia/{name}.json").read_text())
+        ours = f'#include "{name}_api.h"'
+        # THEIR_CUDA leaves out some of the macros.
+        plain = f'#include "{name}.h"'
+        wanted = [e for e in expressions(facts) if e in facts["constants"]]
+        self.assertEqual(evaluate(ours, wanted), evaluate(plain, wanted))
+        wanted = [e for e in expressions(facts) if e not in facts["constants"]]
+        self.assertGreater(len(wanted), 1000)
+        self.assertEqual(evaluate(ours, wanted), evaluate(theirs, wanted))
         same = [
-            f"__builtin_types_compatible_p(typeof({name}), {result} {parameters})"
-            for name, parameters in declared
+            "__builtin_types_compatible_p(typeof({}), {} ({}))".format(
+                symbol, fact["returns"], ", ".join(ctype for ctype, _ in fact["params"]) or "void"
+            )
+            for symbol, fact in facts["functions"].items()
+            if symbol in specs.declared(getattr(specs, name))
         ]
-        self.assertEqual([text for text, ok in evaluate(theirs, same).items() if ok != "1"], [])
+        self.assertGreater(len(same), 20)
+        for header in (ours, theirs):
+            self.assertEqual([text for text, ok in evaluate(header, same).items() if ok != "1"], [])
 
     def test_cuda(self):
-        self.compare("cuda_api.h", "CUDA_FUNCTIONS", THEIR_CUDA, "CUresult")
+        self.compare("cuda", THEIR_CUDA)
 
     def test_nvml(self):
-        self.compare("nvml_api.h", "NVML_FUNCTIONS", '#include "nvml.h"', "nvmlReturn_t")
+        self.compare("nvml", '#include "nvml.h"')
 
     def test_every_result_has_its_name(self):
-        names = set(re.findall(r"(CUDA_ERROR_\w+) += \d", (CUDA / "cuda.h").read_text()))
-        self.assertGreater(len(names), 90)
-        self.assertEqual(names - set(facts("cuda_api.h")), set())
+        results = re.findall(r"(CUDA_ERROR_\w+) += (\d+)", (CUDA / "cuda.h").read_text())
+        self.assertGreater(len(results), 90)
+        library, found = ctypes.CDLL(str(GUEST)), ctypes.c_char_p()
+        for name, value in results:
+            library.cuGetErrorName(int(value), ctypes.byref(found))
+            self.assertEqual(found.value, name.encode())
 
 
 class Symbols(unittest.TestCase):
@@ -97,6 +103,11 @@ class Symbols(unittest.TestCase):
     def test_every_symbol_exists(self):
         self.assertGreater(len(self.declared), 500)
         self.assertEqual({name for name in self.declared if not hasattr(self.library, name)}, set())
+
+    def test_nothing_else_is_exported(self):
+        exported = run("nm", "-D", "--defined-only", "--format=just-symbols", GUEST).stdout.split()
+        own = {name for name in exported if not re.match("cu[A-Z]", name)}
+        self.assertEqual(own, {"mig_guest_library", "mig_private_entry"})
 
     def test_each_version_gets_its_own_symbol(self):
         """cudaTypedefs.h lists the versions of a name. They are its symbols, in order."""

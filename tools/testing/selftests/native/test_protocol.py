@@ -29,17 +29,6 @@ os.read(bell, 8)
 """
 
 
-class Tables(unittest.TestCase):
-    def test_released_calls_have_not_changed(self):
-        macro = "-DCALL(number, name, by_hand, flags, ...)=@number name flags __VA_ARGS__"
-        table = run("cpp", "-P", macro, TOP / "tools/mig/forward/wire/calls.def").stdout
-        released = Path(__file__).with_name("protocol-1.txt").read_text().splitlines()
-        self.assertEqual(set(released) - {" ".join(c.split()) for c in table.split("@")}, set())
-
-    def test_the_manuals_coverage_table_is_current(self):
-        run(*programs.PYTHON, TOP / "tools/mig/forward/gen/coverage.py", "--check")
-
-
 class Protocol(ByHand):
     def allocate(self):
         """Returns 4096 bytes in a context that stays current."""

@@ -95,13 +95,28 @@ def released_tree():
     f"this copy of the source has no git history with commit {RELEASE}",
 )
 class Builds(unittest.TestCase):
-    def conforms(self, guest, worker, *tests):
+    def conforms(self, guest, worker, change="pass"):
         """The release's own tests, with a guest library and a worker from these directories."""
         routes = simgpu.Routes()
         self.addCleanup(routes.close)
-        path = released_tree() / "tools/testing/programs/conformance.py"
-        argv = "env", f"LD_LIBRARY_PATH={guest}/guest", *programs.PYTHON, path, *tests
-        programs.passes(routes.forwarded(*argv, local=["--worker", worker / "mig-worker"]))
+        script = f"import conformance, unittest; {change}; unittest.main(conformance)"
+        argv = "env", f"LD_LIBRARY_PATH={guest}/guest", *programs.PYTHON, "-c", script
+        options = {"local": ["--worker", worker / "mig-worker"]}
+        cwd = released_tree() / "tools/testing/programs"
+        programs.passes(routes.forwarded(*argv, cwd=cwd, **options))
 
     def test_the_released_library_on_todays_worker(self):
         self.conforms(released_tree() / "build/lib/mig-mdev", LIBDIR)
+
+    def test_todays_library_on_the_released_worker(self):
+        # That worker has no fences, so a copy of memory outside the channel waits for its stream.
+        change = "del conformance.Memory.test_pinned_copies_keep_stream_order"
+        self.conforms(LIBDIR, released_tree() / "build/lib/mig-mdev", change)
+
+    def test_every_released_symbol_is_still_exported(self):
+        released, current = (
+            set(run("nm", "-D", "--defined-only", "-j", path / "guest/libcuda.so.1").stdout.split())
+            for path in (released_tree() / "build/lib/mig-mdev", LIBDIR)
+        )
+        self.assertGreater(len(released), 600)
+        self.assertEqual(released - current, set())

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import standin
 from common import BUILD, LIBDIR, run
-from programs import PYTHON, UNTRACED, declared
+from programs import PYTHON
+from specs import cuda, declared, nvml, traced
 from standin import DRIVER, only_550, simgpu, table
 
 CUDA, NVML = (table.TABLES / f"{name}.table" for name in ("cuda", "nvml"))
@@ -57,11 +58,11 @@ class Tables(standin.Case):
         with closing(simgpu.Routes()) as routes:
             trace = routes.forwarded("env", "MIG_TRACE=1", *PYTHON, table.__file__, CUDA).stderr
         called = set(re.findall(r"(cu\w+) = CUDA_", trace))
-        self.assertEqual(declared("cuda_api.h", "cu") - called - UNTRACED, set())
-        for name in UNTRACED:
+        self.assertEqual(traced(cuda) - called, set())
+        for name in declared(cuda) - traced(cuda):
             self.assertIn(f"cu.{name[2:].removesuffix('_v2')}(", CUDA.read_text())
 
         text = NVML.read_text() + (table.TABLES.parent / "nvml.py").read_text()
-        called = {f"nvml{name}" for name in re.findall(r"nvml\.(\w+)", text)}
-        self.assertLess(set(), declared("nvml_api.h", "nvml"))
-        self.assertEqual(declared("nvml_api.h", "nvml") - called, set())
+        called = {f"nvml{name}" for name in re.findall(r"nvml\.?(\w+)", text)}
+        self.assertLess(set(), declared(nvml))
+        self.assertEqual(declared(nvml) - called, set())

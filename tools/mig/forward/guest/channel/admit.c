@@ -3,10 +3,13 @@
  * Makes a thread whose stream is stuck wait here, where it holds nothing that other threads
  * need: neither the last reply slots nor the worker's room for parked commands.
  */
+#include <pthread.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "forward/guest/guest.h"
+#include "admit.h"
+#include "channel.h"
+#include "exchange.h"
 
 /* The other slots are for calls that return by themselves. */
 #define MAX_WAITERS	(PROTO_SLOTS - 16)
@@ -14,23 +17,6 @@
 #define LAST_NAP_US	5000
 
 static atomic_uint nr_waiters;
-
-static bool waits_for_a_stream(enum call_number number, const uint64_t *args)
-{
-	switch (number) {
-	case CALL_cuCtxSynchronize:
-	case CALL_cuStreamSynchronize:
-	case CALL_cuEventSynchronize:
-	case CALL_fence_enter:
-	case CALL_quiesce:
-	case CALL_deallocate:
-	case CALL_cuModuleUnload:
-	case CALL_cuLibraryUnload:
-		return true;
-	default:
-		return call_is_finished_copy(number, args);
-	}
-}
 
 static void nap(unsigned int *us)
 {
@@ -43,43 +29,40 @@ static void nap(unsigned int *us)
 }
 
 /* A waiter that finds no place asks from time to time, and needs none once its work is done. */
-static CUresult admit_waiter(struct call *call, const uint64_t *args, int stream)
+static CUresult admit_waiter(struct request *request)
 {
 	CUresult ret = CUDA_ERROR_NOT_READY;
 
 	for (unsigned int us = FIRST_NAP_US;; nap(&us)) {
-		call->admitted = ++nr_waiters <= MAX_WAITERS;
-		if (call->admitted)
+		request->admitted = ++nr_waiters <= MAX_WAITERS;
+		if (request->admitted)
 			return CUDA_SUCCESS;
 		nr_waiters--;
-		if (stream >= 0)
-			ret = FORWARD(cuStreamQuery, args[stream]);
-		else if (call->number == CALL_cuEventSynchronize)
-			ret = FORWARD(cuEventQuery, args[0]);
+		if (request->stream_arg)
+			ret = EXCHANGE(cuStreamQuery, (CUstream)request->stream);
+		else if (request->event)
+			ret = EXCHANGE(cuEventQuery, (CUevent)request->event);
 		if (ret != CUDA_ERROR_NOT_READY)
 			return ret;
 	}
 }
 
-CUresult admit(struct call *call, const uint64_t *args)
+CUresult admit(struct request *request)
 {
-	const struct call_info *info = &call_table[call->number];
 	unsigned int us = FIRST_NAP_US;
-	int stream;
 
-	if (waits_for_a_stream(call->number, args))
-		return admit_waiter(call, args, call_find_arg(info, OBJECT_STREAM));
-	if (!channel.window->congested || !(info->flags & ASYNC))
+	if (request->drains || request->call->mode & CALL_DRAINS)
+		return admit_waiter(request);
+	if (!channel.window->congested || !(request->call->mode & CALL_ASYNC) || !request->stream_arg)
 		return CUDA_SUCCESS;
-	stream = call_find_arg(info, OBJECT_STREAM);
-	while (stream >= 0 && FORWARD(stream_has_room, args[stream]) == CUDA_ERROR_NOT_READY)
+	while (EXCHANGE(stream_has_room, (CUstream)request->stream) == CUDA_ERROR_NOT_READY)
 		nap(&us);
 	return CUDA_SUCCESS;
 }
 
-void admit_end(struct call *call)
+void admit_end(struct request *request)
 {
-	if (call->admitted)
+	if (request->admitted)
 		nr_waiters--;
-	call->admitted = false;
+	request->admitted = false;
 }

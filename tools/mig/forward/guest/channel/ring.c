@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Puts commands into the window, and waits for replies. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "forward/guest/guest.h"
+#include "ring.h"
+#include "thread.h"
+#include "window.h"
 
 /* Guards the ring, @head and @known_tail. */
 static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -179,72 +182,79 @@ static CUresult upload(uint64_t slot, struct iovec *parts)
 	return put(&command, &slot, parts);
 }
 
-CUresult ring_send(struct call *call, const uint64_t *args, uint64_t context)
+CUresult ring_send(struct request *request, struct message *message)
 {
 	struct proto_command command = {
-		.call = call->number,
+		.call = request->call->number,
 		.slot = PROTO_NO_SLOT,
-		.nr_args = call_table[call->number].nr_args,
-		.context = context,
+		.nr_args = MIN(request->call->nr_words, PROTO_MAX_ARGS),
+		.context = (uintptr_t)current_context,
 	};
 	CUresult ret = CUDA_SUCCESS;
 	size_t size = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(call->payload); i++) {
-		if (call->payload[i].iov_len > PROTO_MAX_UPLOAD - size)
+	for (size_t i = 0; i < message->nr_parts; i++) {
+		if (message->parts[i].iov_len > PROTO_MAX_UPLOAD - size)
 			return CUDA_ERROR_OUT_OF_MEMORY;
-		size += call->payload[i].iov_len;
+		size += message->parts[i].iov_len;
 	}
-	if (call->wait || size > PROTO_MAX_PAYLOAD) {
+	if (request->wait || size > PROTO_MAX_PAYLOAD) {
 		command.slot = slot_get();
 		command.tag = ++tags[command.slot];
 	}
-	call->slot = command.slot;
+	request->slot = command.slot;
 	for (; !ret && size > PROTO_MAX_PAYLOAD; size -= PROTO_MAX_PAYLOAD)
-		ret = upload(call->slot, call->payload);
+		ret = upload(command.slot, message->parts);
 	command.payload_size = size;
-	ret = ret ?: put(&command, args, call->payload);
-	if (ret && call->slot != PROTO_NO_SLOT)
-		slot_put(call->slot);
+	ret = ret ?: put(&command, message->words, message->parts);
+	if (ret && command.slot != PROTO_NO_SLOT)
+		slot_put(command.slot);
 	return ret;
 }
 
-static CUresult read_data(struct call *call, struct proto_slot *slot)
+/* What the slot could not hold comes through a staging buffer, or else a slot's worth at a time. */
+static CUresult read_data(struct request *request, struct proto_slot *slot)
 {
-	struct proto_command fetch = { CALL_fetch, call->slot, 1 };
-	uint64_t size = call->reply.data_size;
-	CUresult ret = CUDA_SUCCESS;
+	uint64_t size = request->reply.data_size, offset = MIN(size, PROTO_SLOT_DATA);
+	char *buffer = offset < size && worker_knows(CALL_fetch_to_window) ? staging_get(false) : NULL;
+	struct proto_command fetch = { CALL_fetch, request->slot, 1 };
+	uint64_t step = buffer ? staging_size() : PROTO_SLOT_DATA;
+	CUresult ret = CUDA_ERROR_OUT_OF_MEMORY;
 
-	call->data = malloc(size + 1);
-	if (!call->data)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	call->data[size] = '\0';
-	for (uint64_t offset = 0; offset < size && !ret; offset += PROTO_SLOT_DATA) {
-		if (offset) {
-			fetch.tag = ++tags[call->slot];
-			ret = put(&fetch, &offset, NULL) ?: ring_wait(&slot->done, fetch.tag);
-		}
-		memcpy(call->data + offset, slot->data, MIN(size - offset, PROTO_SLOT_DATA));
+	if (buffer)
+		fetch = (struct proto_command){ CALL_fetch_to_window, request->slot, 3 };
+	request->data = malloc(size + 1);
+	if (request->data) {
+		memcpy(request->data, slot->data, offset);
+		request->data[size] = '\0';
+		ret = CUDA_SUCCESS;
 	}
+	for (; offset < size && !ret; offset += step) {
+		fetch.tag = ++tags[request->slot];
+		ret = put(&fetch, (uint64_t[]){ offset, buffer ? window_offset(buffer) : 0, step }, NULL) ?:
+		      ring_wait(&slot->done, fetch.tag);
+		memcpy(request->data + offset, buffer ?: slot->data, MIN(size - offset, step));
+	}
+	staging_put(buffer);
 	return ret;
 }
 
-CUresult ring_receive(struct call *call)
+CUresult ring_receive(struct request *request)
 {
 	struct proto_slot *slot;
 	CUresult ret;
 
-	if (call->slot == PROTO_NO_SLOT)
+	if (request->slot == PROTO_NO_SLOT)
 		return CUDA_SUCCESS;
-	slot = &channel.window->slots[call->slot];
-	ret = ring_wait(&slot->done, tags[call->slot]);
+	slot = &channel.window->slots[request->slot];
+	ret = ring_wait(&slot->done, tags[request->slot]);
 	if (!ret)
-		call->reply = slot->reply;
-	if (!ret && call->want_data)
-		ret = read_data(call, slot);
-	slot_put(call->slot);
+		request->reply = slot->reply;
+	if (!ret && (request->want_data || request->has_out_blocks))
+		ret = read_data(request, slot);
+	slot_put(request->slot);
 	ret = ret ?: ring_check();
 	if (ret)
-		call->reply.data_size = 0;
-	return ret ?: call->reply.result;
+		request->reply.data_size = 0;
+	return ret ?: request->reply.result;
 }

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Shares out the window's data part: staging buffers first, then a heap of pinned memory. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "forward/guest/guest.h"
+#include "window.h"
 
+#define NR_STAGING_BUFFERS	6
 /* Large enough to hide a round trip, and small enough to stay in the cache. */
 #define MAX_STAGING_SIZE	(256UL << 10)
 #define HEAP_ALIGNMENT		4096UL
@@ -69,7 +71,7 @@ void *heap_alloc(size_t size)
 				HEAP_ALIGNMENT);
 	struct block **link = &blocks, *block;
 
-	if (!channel.mirrored || size > channel.size)
+	if (!channel.at_workers_address || size > channel.size)
 		return NULL;
 	size = roundup(size, HEAP_ALIGNMENT);
 	for (; *link && (*link)->offset - offset < size; link = &(*link)->next)

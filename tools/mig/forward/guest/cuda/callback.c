@@ -1,156 +1,198 @@
 // SPDX-License-Identifier: MIT
-/* Host callbacks, which run on a thread of their own while the worker holds their stream. */
-#include <stdlib.h>
+/*
+ * Host callbacks, which run on a thread of their own while the worker holds their stream. Each is
+ * an object that is kept while a run of it is due, and used by the graphs that can ask for more.
+ */
+#include "callback.h"
+#include "forward/guest/channel/capture.h"
+#include "forward/guest/channel/channel.h"
+#include "forward/guest/channel/own_stream.h"
+#include "forward/guest/channel/ring.h"
+#include "hooks.h"
+#include "stream.h"
 
-#include "forward/guest/guest.h"
-
+/* The worker knows it by its id less LOCAL_ID. The mirrors' lock guards it, and all in here. */
 struct callback {
+	struct object object;
 	TAILQ_ENTRY(callback) link;
-	/* Never 0, and never used twice: a graph can ask for a callback that has gone. */
-	uint64_t cookie;
-	CUstream stream;
-	/* One of the two. */
-	CUstreamCallback with_status;
-	CUhostFn plain;
-	void *data;
-	/* It is in a graph, which can run it any number of times. */
-	bool captured;
+	unsigned int runs_due;
+	struct action {
+		CUstream stream;
+		/* One of the two. */
+		CUstreamCallback with_status;
+		CUhostFn plain;
+		void *data;
+	} action;
 };
 
-atomic_uint nr_callbacks;
-/* Guards the rest. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static TAILQ_HEAD(, callback) pending = TAILQ_HEAD_INITIALIZER(pending);
-static uint64_t last_cookie;
+atomic_uint pending_host_work;
+static TAILQ_HEAD(, callback) callbacks = TAILQ_HEAD_INITIALIZER(callbacks);
 static enum { NOT_STARTED, RUNNING, ENDED } state;
-static __thread bool is_callback_thread;
 
-bool in_callback(void)
+static void clear(struct object *object)
 {
-	return is_callback_thread;
+	struct callback *callback = (struct callback *)object;
+
+	TAILQ_REMOVE(&callbacks, callback, link);
+	pending_host_work -= callback->runs_due;
 }
 
-/* Copies out a callback, or with 0 the first. It leaves the list unless it may run again. */
-static bool claim(uint64_t cookie, bool for_good, struct callback *copy)
-{
-	struct callback *callback;
-	bool found;
+const struct mirror_ops callback_ops = { sizeof(struct callback), clear };
 
-	pthread_mutex_lock(&lock);
-	TAILQ_FOREACH(callback, &pending, link) {
-		if (callback->cookie == cookie || !cookie)
-			break;
-	}
-	found = callback;
-	if (found) {
-		callback->captured &= !for_good;
-		*copy = *callback;
-	}
-	if (found && !copy->captured) {
-		TAILQ_REMOVE(&pending, callback, link);
-		free(callback);
-	}
-	pthread_mutex_unlock(&lock);
-	return found;
+static void add_runs(struct object *object, int count)
+{
+	struct callback *callback = (struct callback *)object;
+
+	if (!callback || (count < 0 && !callback->runs_due))
+		return;
+	callback->runs_due += count;
+	pending_host_work += count;
+	object_keep(object, callback->runs_due);
 }
 
-static void run(const struct callback *callback, CUresult status)
+/* Finds the callback @id, or with 0 any that is due. Returns its id. */
+static uint64_t find_action(uint64_t id, struct action *action)
 {
-	if (callback->with_status)
-		callback->with_status(callback->stream, status, callback->data);
+	guard_mirrors();
+	struct callback *callback = id ? (void *)object_find(id, KIND_CALLBACK) :
+					 TAILQ_FIRST(&callbacks);
+
+	while (!id && callback && !callback->runs_due)
+		callback = TAILQ_NEXT(callback, link);
+	if (callback)
+		*action = callback->action;
+	return object_id((struct object *)callback);
+}
+
+static void cancel_run(uint64_t id)
+{
+	guard_mirrors();
+
+	add_runs(object_find(id, KIND_CALLBACK), -1);
+}
+
+static bool run(uint64_t id, CUresult status)
+{
+	struct action action;
+
+	id = find_action(id, &action);
+	if (!id)
+		return false;
+	if (action.with_status)
+		action.with_status(action.stream, status, action.data);
 	else if (!status)
-		callback->plain(callback->data);
-	nr_callbacks -= !callback->captured;
+		action.plain(action.data);
+	cancel_run(id);
+	return true;
 }
 
 static void *thread_main(void *unused)
 {
 	struct proto_callback *box = &channel.window->callback;
-	struct callback callback;
 
-	is_callback_thread = true;
+	in_callback = true;
 	for (uint32_t count = 1; !ring_wait(&box->posted, count); count++) {
 		uint64_t cookie = box->cookie;
 		CUresult status = box->status;
 
 		if (ring_check())
 			break;
-		if (cookie && claim(cookie, false, &callback))
-			run(&callback, status);
+		run(LOCAL_ID | cookie, status);
 		ring_post(&box->returned, count, PROTO_ASLEEP);
 	}
 
 	/* The channel has ended. Someone may be waiting to hear that from a callback. */
-	pthread_mutex_lock(&lock);
+	mirrors_lock();
 	state = ENDED;
-	pthread_mutex_unlock(&lock);
-	while (claim(0, true, &callback))
-		run(&callback, channel.failure);
+	mirrors_unlock(NULL);
+	while (run(0, channel.failure))
+		;
 	return NULL;
 }
 
-static CUresult enlist(const struct callback *model, uint64_t *cookie)
+static CUresult enlist(const struct action *action, uint64_t *id)
 {
-	struct callback *callback = malloc(sizeof(*callback));
-	CUresult ret = CUDA_SUCCESS;
-
-	if (!callback)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	*callback = *model;
-	pthread_mutex_lock(&lock);
-	if (state != RUNNING)
-		ret = state == ENDED ? channel.failure : thread_start(thread_main);
-	if (ret) {
-		free(callback);
-	} else {
-		state = RUNNING;
-		*cookie = ++last_cookie;
-		callback->cookie = *cookie;
-		nr_callbacks++;
-		TAILQ_INSERT_TAIL(&pending, callback, link);
-	}
-	pthread_mutex_unlock(&lock);
-	return ret;
-}
-
-static CUresult queue(const struct callback *model, bool wait)
-{
-	struct call call = {
-		CALL_add_callback, { id_of(model->stream), 0, !!model->with_status }, .wait = wait,
-	};
-	CUresult ret = enlist(model, &call.args[1]);
-	struct callback unsent;
+	uint64_t stream = stream_id(action->stream), context = context_of_stream(stream);
+	guard_mirrors();
+	struct object model = { .kind = KIND_CALLBACK, .id = object_local_id() };
+	struct object *capture = action->plain ? capture_of(stream) : NULL;
+	struct callback *callback;
+	CUresult ret = state == RUNNING ? CUDA_SUCCESS :
+		       state == ENDED ? channel.failure : thread_start(thread_main);
 
 	if (ret)
 		return ret;
-	ret = call_run(&call);
-	if (ret && claim(call.args[1], true, &unsent)) {
-		nr_callbacks--;
+	state = RUNNING;
+	context = context ?: object_id(object_find(id_of(current_context), KIND_CONTEXT));
+	ret = mirror_add(&model, context, 0, &callback);
+	if (ret)
 		return ret;
-	}
-	/* If that failed, the callback has been told so itself. */
-	return model->with_status ? CUDA_SUCCESS : ret;
+	TAILQ_INSERT_TAIL(&callbacks, callback, link);
+	callback->action = *action;
+	*id = model.id;
+	if (capture && !object_use(capture, &callback->object, 0))
+		ret = CUDA_ERROR_OUT_OF_MEMORY;
+	add_runs(&callback->object, !capture);
+	return ret;
 }
 
-CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *data,
+static CUresult queue(const struct action *action)
+{
+	uint64_t id = 0;
+	CUresult ret = enlist(action, &id);
+	struct request request = {
+		CALL(add_callback, action->stream, id - LOCAL_ID, action->with_status),
+		.wait = action->with_status,
+	};
+
+	if (ret)
+		return ret;
+	ret = request_run(&request);
+	/* If the channel has ended, the callback is told so itself. */
+	if (ret && action->with_status && ret == channel.failure)
+		return CUDA_SUCCESS;
+	if (ret)
+		cancel_run(id);
+	return ret;
+}
+
+CUresult stream_add_callback(CUstream stream, CUstreamCallback function, void *data,
 			     unsigned int flags)
 {
-	struct callback model = { .stream = stream, .with_status = function, .data = data };
+	struct action action = { .stream = stream, .with_status = function, .data = data };
 
-	return API(function && !flags ? queue(&model, true) : CUDA_ERROR_INVALID_VALUE);
+	return function && !flags ? queue(&action) : CUDA_ERROR_INVALID_VALUE;
 }
 
-static CUresult launch_host_function(CUstream stream, CUhostFn function, void *data)
+CUresult launch_host_function(CUstream stream, CUhostFn function, void *data)
 {
-	struct callback model = { .stream = stream, .plain = function, .data = data };
+	struct action action = { .stream = stream, .plain = function, .data = data };
 
-	if (!function)
-		return CUDA_ERROR_INVALID_VALUE;
-	model.captured = stream_is_capturing(stream);
-	return queue(&model, false);
+	return function ? queue(&action) : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
+/* Each of a graph's callbacks is due @count more times. In a capture, that takes them in. */
+static CUresult expect_runs(CUgraphExec exec, uint64_t stream, int count)
 {
-	return API(launch_host_function(stream, function, data));
+	guard_mirrors();
+	struct object *mirror = object_find(id_of(exec), KIND_EXEC), *capture = capture_of(stream);
+
+	if (!mirror || capture)
+		return !mirror || object_use_all(capture, mirror) ? CUDA_SUCCESS :
+								    CUDA_ERROR_OUT_OF_MEMORY;
+	for_each_dependency(each, mirror) {
+		if (each->on->kind == KIND_CALLBACK)
+			add_runs(each->on, count);
+	}
+	return CUDA_SUCCESS;
+}
+
+CUresult graph_launch(CUgraphExec exec, CUstream stream)
+{
+	uint64_t id = stream_id(stream);
+	CUresult ret = expect_runs(exec, id, 1) ?: FORWARD(cuGraphLaunch, exec, stream);
+
+	if (ret)
+		expect_runs(exec, id, -1);
+	return ret;
 }

@@ -1,10 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* Every form of copy and fill, reduced to one of each. */
-#include "forward/guest/guest.h"
+#include <stdlib.h>
+#include <string.h>
 
-#define HOST	CU_MEMORYTYPE_HOST
-#define DEVICE	CU_MEMORYTYPE_DEVICE
-#define UNIFIED	CU_MEMORYTYPE_UNIFIED
+#include "callback.h"
+#include "copy.h"
+#include "forward/guest/channel/channel.h"
+#include "forward/guest/channel/log.h"
+#include "forward/wire/payload.h"
+#include "hooks.h"
+#include "memory.h"
+#include "mover.h"
+#include "staging.h"
+#include "stream.h"
 
 struct copy {
 	struct proto_copy wire;
@@ -22,7 +30,7 @@ static bool is_empty(const struct proto_extent *extent)
 /* Even work of no size needs a stream, and the special ones need a context. */
 static CUresult do_nothing(CUstream stream)
 {
-	return id_of(stream) > id_of(CU_STREAM_PER_THREAD) || context_current() ?
+	return id_of(stream) > id_of(CU_STREAM_PER_THREAD) || current_context ?
 	       CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
@@ -62,16 +70,54 @@ static void back_to_pointer(struct proto_place *place)
 
 static CUresult refuse_capture(void)
 {
-	complain_once("a graph can copy only between device memory and %s",
-		      "pinned memory that fits in the channel");
-	return CUDA_ERROR_NOT_SUPPORTED;
+	return unsupported("a graph can copy only between device memory and pinned memory "
+			   "that fits in the channel");
+}
+
+/* The guest's bytes travel in the command or in its reply. */
+static CUresult copy_inline(struct proto_copy wire, CUstream stream, enum proto_order order)
+{
+	bool upload = wire.src.space == PROTO_INLINE;
+	struct proto_place *own = upload ? &wire.src : &wire.dst;
+	void *bytes = (void *)own->address;
+	struct request request = {
+		CALL(copy, stream, order, &wire, bytes, upload ? wire.extent.width : 0),
+		.wait = order != PROTO_QUEUED, .drains = order != PROTO_QUEUED, .want_data = !upload,
+	};
+	CUresult ret;
+
+	own->address = 0;
+	ret = request_run(&request);
+	if (upload)
+		return ret;
+	if (!ret)
+		memcpy(bytes, request.data, wire.extent.width);
+	free(request.data);
+	return ret;
+}
+
+/* One end is guest memory that the worker cannot see. */
+static CUresult copy_unseen(const struct proto_copy *wire, CUstream stream, bool async, bool pinned)
+{
+	bool one_row = wire->extent.height == 1 && wire->extent.depth == 1;
+	bool upload = wire->src.space == PROTO_INLINE;
+	CUresult ret = async && pinned ? mover_queue(wire, stream) : CUDA_ERROR_NOT_SUPPORTED;
+
+	if (ret != CUDA_ERROR_NOT_SUPPORTED)
+		return ret;
+	/* CUDA reads pageable memory at once. Otherwise only earlier host work could write it. */
+	if (one_row && upload && wire->extent.width <= PROTO_MAX_INLINE_COPY &&
+	    (!pending_host_work || (async && !pinned)))
+		return copy_inline(*wire, stream, async ? PROTO_QUEUED : PROTO_BLOCKING);
+	if (one_row && !upload && wire->extent.width <= PROTO_SLOT_DATA)
+		return copy_inline(*wire, stream, async ? PROTO_FINISHED : PROTO_BLOCKING);
+	return copy_staged(wire, stream);
 }
 
 static CUresult run(struct copy *copy, CUstream stream, bool async)
 {
 	struct proto_copy *wire = &copy->wire;
-	struct call call = { CALL_copy, { id_of(stream) }, { { wire, sizeof(*wire) } } };
-	bool on_device;
+	bool on_device, wait;
 	CUresult ret;
 
 	if (is_empty(&wire->extent))
@@ -81,74 +127,36 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 		return ret;
 	flatten(wire);
 	/* A copy within the device's memory is never synchronous. */
-	call.wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
-	call.args[1] = call.wait ? PROTO_BLOCKING : PROTO_QUEUED;
+	wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
 	on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
 	if (on_device && wire->dst.space != PROTO_INLINE && wire->src.space != PROTO_INLINE)
-		return call_run(&call);
+		return request_run(&(struct request){
+			CALL(copy, stream, wait ? PROTO_BLOCKING : PROTO_QUEUED, wire),
+			.wait = wait, .drains = wait,
+		});
 	if (stream_is_capturing(stream))
 		return refuse_capture();
 	if (on_device)
-		return copy_staged(wire, stream, async,
+		return copy_unseen(wire, stream, async,
 				   copy->dst != IN_PAGEABLE && copy->src != IN_PAGEABLE);
 
 	/* Between host memories, even the Async calls are synchronous. */
 	back_to_pointer(&wire->dst);
 	back_to_pointer(&wire->src);
-	ret = FORWARD(cuStreamSynchronize, id_of(stream));
+	ret = FORWARD(cuStreamSynchronize, stream);
 	if (!ret)
 		copy_in_guest(wire);
 	return ret;
 }
 
-static CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype src_type,
-			size_t size, CUstream stream, bool async)
+CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype src_type,
+		 size_t size, CUstream stream, bool async)
 {
 	struct copy copy = {
 		{ { .address = dst }, { .address = src }, { size, 1, 1 } }, dst_type, src_type,
 	};
 
 	return run(&copy, stream, async);
-}
-
-CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size)
-{
-	return API(copy_1d(dst, UNIFIED, src, UNIFIED, size, NULL, false));
-}
-
-CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream)
-{
-	return API(copy_1d(dst, UNIFIED, src, UNIFIED, size, stream, true));
-}
-
-CUresult cuMemcpyHtoD_v2(CUdeviceptr dst, const void *src, size_t size)
-{
-	return API(copy_1d(dst, DEVICE, id_of(src), HOST, size, NULL, false));
-}
-
-CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr dst, const void *src, size_t size, CUstream stream)
-{
-	return API(copy_1d(dst, DEVICE, id_of(src), HOST, size, stream, true));
-}
-
-CUresult cuMemcpyDtoH_v2(void *dst, CUdeviceptr src, size_t size)
-{
-	return API(copy_1d(id_of(dst), HOST, src, DEVICE, size, NULL, false));
-}
-
-CUresult cuMemcpyDtoHAsync_v2(void *dst, CUdeviceptr src, size_t size, CUstream stream)
-{
-	return API(copy_1d(id_of(dst), HOST, src, DEVICE, size, stream, true));
-}
-
-CUresult cuMemcpyDtoD_v2(CUdeviceptr dst, CUdeviceptr src, size_t size)
-{
-	return API(copy_1d(dst, DEVICE, src, DEVICE, size, NULL, false));
-}
-
-CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream)
-{
-	return API(copy_1d(dst, DEVICE, src, DEVICE, size, stream, true));
 }
 
 /* Moves @place from the start of its array to the start of the copy. */
@@ -177,10 +185,10 @@ static CUresult from_3d(struct copy *copy, const CUDA_MEMCPY3D *p)
 		return CUDA_ERROR_INVALID_VALUE;
 	*copy = (struct copy){
 		{
-			{ 0, p->dstMemoryType == HOST ? id_of(p->dstHost) : p->dstDevice,
-			  p->dstPitch, p->dstHeight },
-			{ 0, p->srcMemoryType == HOST ? id_of(p->srcHost) : p->srcDevice,
-			  p->srcPitch, p->srcHeight },
+			{ 0, p->dstMemoryType == CU_MEMORYTYPE_HOST ? id_of(p->dstHost) :
+			  p->dstDevice, p->dstPitch, p->dstHeight },
+			{ 0, p->srcMemoryType == CU_MEMORYTYPE_HOST ? id_of(p->srcHost) :
+			  p->srcDevice, p->srcPitch, p->srcHeight },
 			{ p->WidthInBytes, p->Height, p->Depth },
 		},
 		p->dstMemoryType, p->srcMemoryType,
@@ -193,14 +201,14 @@ static CUresult from_3d(struct copy *copy, const CUDA_MEMCPY3D *p)
 	return CUDA_SUCCESS;
 }
 
-static CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
+CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
 {
 	struct copy copy;
 
 	return from_3d(&copy, params) ?: run(&copy, stream, async);
 }
 
-static CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, bool async)
+CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, bool async)
 {
 	if (!p)
 		return CUDA_ERROR_INVALID_VALUE;
@@ -211,31 +219,6 @@ static CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, bool async)
 		.dstHost = p->dstHost, .dstDevice = p->dstDevice, .dstPitch = p->dstPitch,
 		.WidthInBytes = p->WidthInBytes, .Height = p->Height, .Depth = 1,
 	}, stream, async);
-}
-
-CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)
-{
-	return API(copy_2d(copy, NULL, false));
-}
-
-CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy)
-{
-	return API(copy_2d(copy, NULL, false));
-}
-
-CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
-{
-	return API(copy_2d(copy, stream, true));
-}
-
-CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
-{
-	return API(copy_3d(copy, NULL, false));
-}
-
-CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
-{
-	return API(copy_3d(copy, stream, true));
 }
 
 CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
@@ -260,51 +243,24 @@ CUresult fill_encode(struct proto_fill *wire)
 
 	if (!fill_span(wire, &span))
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = memory_locate(&wire->dst, span, DEVICE, &where);
+	ret = memory_locate(&wire->dst, span, CU_MEMORYTYPE_DEVICE, &where);
 	return !ret && wire->dst.space == PROTO_INLINE ? CUDA_ERROR_NOT_SUPPORTED : ret;
 }
 
-static CUresult fill(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t element_size,
-		     size_t width, size_t height, CUstream stream, bool async)
+CUresult fill_rows(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t element_size,
+		   size_t width, size_t height, CUstream stream, bool async)
 {
 	struct proto_fill wire = { { 0, dst, pitch }, width, height, element_size, value };
-	struct call call = {
-		CALL_fill, { id_of(stream), PROTO_QUEUED }, { { &wire, sizeof(wire) } },
-	};
 	CUresult ret;
+	bool wait;
 
 	if (!width || !height)
 		return do_nothing(stream);
 	ret = fill_encode(&wire);
 	/* Only a fill of host memory is ever synchronous. */
-	if (!async && wire.dst.space == PROTO_WINDOW) {
-		call.args[1] = PROTO_FINISHED;
-		call.wait = true;
-	}
-	return ret ?: call_run(&call);
+	wait = !async && wire.dst.space == PROTO_WINDOW;
+	return ret ?: request_run(&(struct request){
+		CALL(fill, stream, wait ? PROTO_FINISHED : PROTO_QUEUED, &wire),
+		.wait = wait, .drains = wait,
+	});
 }
-
-#define DEFINE_MEMSETS(bits, type) \
-	CUresult cuMemsetD##bits##_v2(CUdeviceptr dst, type value, size_t count) \
-	{ \
-		return API(fill(dst, 0, value, sizeof(value), count, 1, NULL, false)); \
-	} \
-	CUresult cuMemsetD##bits##Async(CUdeviceptr dst, type value, size_t count, \
-					CUstream stream) \
-	{ \
-		return API(fill(dst, 0, value, sizeof(value), count, 1, stream, true)); \
-	} \
-	CUresult cuMemsetD2D##bits##_v2(CUdeviceptr dst, size_t pitch, type value, size_t width, \
-					size_t height) \
-	{ \
-		return API(fill(dst, pitch, value, sizeof(value), width, height, NULL, false)); \
-	} \
-	CUresult cuMemsetD2D##bits##Async(CUdeviceptr dst, size_t pitch, type value, \
-					  size_t width, size_t height, CUstream stream) \
-	{ \
-		return API(fill(dst, pitch, value, sizeof(value), width, height, stream, true)); \
-	}
-
-DEFINE_MEMSETS(8, unsigned char)
-DEFINE_MEMSETS(16, unsigned short)
-DEFINE_MEMSETS(32, unsigned int)

@@ -1,198 +1,123 @@
 // SPDX-License-Identifier: MIT
-/* Graphs. */
+/* Graphs. A node runs in its graph's context, whichever the program names. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "forward/guest/guest.h"
+#include "code.h"
+#include "copy.h"
+#include "hooks.h"
 
-static CUresult list_nodes(struct iovec *part, const CUgraphNode *nodes, size_t count)
+struct kernel_node {
+	CUfunction code;
+	struct proto_launch wire;
+	struct params packed;
+};
+
+/* params_clear() is due afterwards. */
+static CUresult encode_kernel(struct kernel_node *node, const void *params, bool v2)
 {
-	if ((count && !nodes) || count > PROTO_MAX_UPLOAD)
-		return CUDA_ERROR_INVALID_VALUE;
-	*part = (struct iovec){ (void *)nodes, count * sizeof(CUgraphNode) };
-	return CUDA_SUCCESS;
-}
+	const CUDA_KERNEL_NODE_PARAMS_v1 *p = params;
 
-static CUresult add_node(struct call *call, CUgraphNode *node, CUgraph graph,
-			 const CUgraphNode *deps, size_t nr_deps)
-{
-	call->args[0] = id_of(node);
-	call->args[1] = id_of(graph);
-	call->args[2] = nr_deps;
-	return list_nodes(&call->payload[0], deps, nr_deps) ?: call_run(call);
-}
-
-CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
-			     size_t nr_deps)
-{
-	return API(add_node(&(struct call){ CALL_add_empty_node }, node, graph, deps, nr_deps));
-}
-
-/* The newer form of the parameters adds a kernel, for when there is no function. */
-static uint64_t code_of(const CUDA_KERNEL_NODE_PARAMS *params)
-{
-	return params ? id_of(params->func) ?: id_of(params->kern) : 0;
-}
-
-/* Makes the last two parts of the payload. launch_clear() is due afterwards. */
-static CUresult encode_kernel(struct call *call, struct launch *launch,
-			      const CUDA_KERNEL_NODE_PARAMS_v1 *p, uint64_t code)
-{
-	CUresult ret;
-
-	launch->params = (struct iovec){};
+	node->packed.bytes = NULL;
 	if (!p)
 		return CUDA_ERROR_INVALID_VALUE;
-	launch->wire = (struct proto_launch){
+	/* The newer form adds a kernel, for when there is no function. */
+	node->code = p->func || !v2 ? p->func : (void *)((CUDA_KERNEL_NODE_PARAMS *)params)->kern;
+	node->wire = (struct proto_launch){
 		{ p->gridDimX, p->gridDimY, p->gridDimZ },
 		{ p->blockDimX, p->blockDimY, p->blockDimZ },
 		p->sharedMemBytes,
 	};
-	ret = launch_pack(launch, code, p->kernelParams, p->extra);
-	call->payload[1] = (struct iovec){ &launch->wire, sizeof(launch->wire) };
-	call->payload[2] = launch->params;
+	return code_pack(id_of(node->code), &node->packed, p->kernelParams, p->extra, NULL, NULL);
+}
+
+CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+			 const void *params, bool v2)
+{
+	struct kernel_node k;
+	CUresult ret = encode_kernel(&k, params, v2) ?:
+		       FORWARD(add_kernel_node, node, graph, deps, nr_deps, k.code, &k.wire, NULL,
+			       k.packed.bytes, k.packed.size);
+
+	params_clear(&k.packed);
 	return ret;
 }
 
-static CUresult add_kernel(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
-			   size_t nr_deps, const void *params, uint64_t code)
+CUresult set_kernel_node(CUgraphExec exec, CUgraphNode node, const void *params, bool v2)
 {
-	struct call call = { CALL_add_kernel_node, { [3] = code } };
-	struct launch launch;
-	CUresult ret = encode_kernel(&call, &launch, params, code) ?:
-		       add_node(&call, node, graph, deps, nr_deps);
+	struct kernel_node k;
+	CUresult ret = encode_kernel(&k, params, v2) ?:
+		       FORWARD(set_kernel_node, exec, node, k.code, &k.wire, NULL, k.packed.bytes,
+			       k.packed.size);
 
-	launch_clear(&launch);
+	params_clear(&k.packed);
 	return ret;
 }
 
-CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
-			      size_t nr_deps, const CUDA_KERNEL_NODE_PARAMS_v1 *params)
-{
-	return API(add_kernel(node, graph, deps, nr_deps, params,
-			      params ? id_of(params->func) : 0));
-}
-
-CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
-				 size_t nr_deps, const CUDA_KERNEL_NODE_PARAMS *params)
-{
-	return API(add_kernel(node, graph, deps, nr_deps, params, code_of(params)));
-}
-
-static CUresult set_kernel(CUgraphExec exec, CUgraphNode node, const void *params, uint64_t code)
-{
-	struct call call = { CALL_set_kernel_node, { id_of(exec), id_of(node), code } };
-	struct launch launch;
-	CUresult ret = encode_kernel(&call, &launch, params, code) ?: call_run(&call);
-
-	launch_clear(&launch);
-	return ret;
-}
-
-CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
-					const CUDA_KERNEL_NODE_PARAMS_v1 *params)
-{
-	return API(set_kernel(exec, node, params, params ? id_of(params->func) : 0));
-}
-
-CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node,
-					   const CUDA_KERNEL_NODE_PARAMS *params)
-{
-	return API(set_kernel(exec, node, params, code_of(params)));
-}
-
-/* A node runs in its graph's context, whichever is named. */
-CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
-			      size_t nr_deps, const CUDA_MEMCPY3D *params, CUcontext ctx)
+CUresult add_copy_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+		       const CUDA_MEMCPY3D *params, CUcontext context)
 {
 	struct proto_copy wire;
-	struct call call = { CALL_add_copy_node, .payload[1] = { &wire, sizeof(wire) } };
 
-	return API(copy_encode(params, &wire) ?: add_node(&call, node, graph, deps, nr_deps));
+	return copy_encode(params, &wire) ?: FORWARD(add_copy_node, node, graph, deps, nr_deps, &wire);
 }
 
-CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node,
-					const CUDA_MEMCPY3D *params, CUcontext ctx)
+CUresult set_copy_node(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params,
+		       CUcontext context)
 {
 	struct proto_copy wire;
-	struct call call = {
-		CALL_set_copy_node, { id_of(exec), id_of(node) }, { { &wire, sizeof(wire) } },
-	};
 
-	return API(copy_encode(params, &wire) ?: call_run(&call));
+	return copy_encode(params, &wire) ?: FORWARD(set_copy_node, exec, node, &wire);
 }
 
-static CUresult encode_fill(struct proto_fill *wire, const CUDA_MEMSET_NODE_PARAMS *p)
-{
-	if (!p)
-		return CUDA_ERROR_INVALID_VALUE;
-	*wire = (struct proto_fill){
-		{ 0, p->dst, p->pitch }, p->width, p->height, p->elementSize, p->value,
-	};
-	return fill_encode(wire);
-}
-
-CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
-			      size_t nr_deps, const CUDA_MEMSET_NODE_PARAMS *params, CUcontext ctx)
+CUresult add_fill_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+		       const CUDA_MEMSET_NODE_PARAMS *p, CUcontext context)
 {
 	struct proto_fill wire;
-	struct call call = { CALL_add_fill_node, .payload[1] = { &wire, sizeof(wire) } };
 
-	return API(encode_fill(&wire, params) ?: add_node(&call, node, graph, deps, nr_deps));
+	if (!p)
+		return CUDA_ERROR_INVALID_VALUE;
+	wire = (struct proto_fill){
+		{ 0, p->dst, p->pitch }, p->width, p->height, p->elementSize, p->value,
+	};
+	return fill_encode(&wire) ?: FORWARD(add_fill_node, node, graph, deps, nr_deps, &wire);
 }
 
-static CUresult add_dependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-				 const CUgraphEdgeData *edges, size_t count)
+CUresult graph_nodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 {
-	struct call call = { CALL_add_dependencies, { id_of(graph), count } };
-
-	if (!edges_are_plain(edges, count))
-		return CUDA_ERROR_NOT_SUPPORTED;
-	return list_nodes(&call.payload[0], from, count) ?:
-	       list_nodes(&call.payload[1], to, count) ?: call_run(&call);
-}
-
-CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-				size_t count)
-{
-	return API(add_dependencies(graph, from, to, NULL, count));
-}
-
-CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
-				   const CUgraphEdgeData *edges, size_t count)
-{
-	return API(add_dependencies(graph, from, to, edges, count));
-}
-
-static CUresult get_nodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
-{
-	struct call call = { CALL_graph_nodes, { id_of(graph) }, .want_data = true };
-	CUresult ret = count ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
-	size_t found = call.reply.data_size / sizeof(CUgraphNode);
+	struct request request = { CALL(graph_nodes, graph), .want_data = true };
+	CUresult ret = count ? request_run(&request) : CUDA_ERROR_INVALID_VALUE;
+	size_t found = request.reply.data_size / sizeof(CUgraphNode);
 
 	if (!ret && nodes) {
 		found = MIN(found, *count);
 		memset(nodes, 0, *count * sizeof(CUgraphNode));
-		memcpy(nodes, call.data, found * sizeof(CUgraphNode));
+		memcpy(nodes, request.data, found * sizeof(CUgraphNode));
 	}
 	if (!ret)
 		*count = found;
-	free(call.data);
+	free(request.data);
 	return ret;
 }
 
-CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+/* The executable graph has the graph's host functions. */
+CUresult graph_instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
 {
-	return API(get_nodes(graph, nodes, count));
+	CUresult ret = FORWARD(cuGraphInstantiateWithFlags, exec, graph, flags);
+	guard_mirrors();
+	struct object *to = ret ? NULL : object_find(id_of(*exec), KIND_EXEC);
+	struct object *from = object_find(id_of(graph), KIND_GRAPH);
+
+	return !to || !from || object_use_all(to, from) ? ret : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *error_node,
-			       char *log, size_t log_size)
+CUresult graph_instantiate_with_log(CUgraphExec *exec, CUgraph graph, CUgraphNode *error_node,
+				    char *log, size_t log_size)
 {
 	if (error_node)
 		*error_node = NULL;
 	if (log && log_size)
 		*log = '\0';
-	return API(FORWARD(cuGraphInstantiateWithFlags, id_of(exec), id_of(graph), 0));
+	return graph_instantiate(exec, graph, 0);
 }

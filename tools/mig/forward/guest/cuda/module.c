@@ -8,27 +8,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "forward/guest/guest.h"
 #include "forward/wire/image.h"
+#include "forward/wire/payload.h"
+#include "hooks.h"
 
 /* A call's options, and where its caller wants their results. */
-struct jit {
+struct jit_request {
 	struct proto_jit wire;
 	void **values;
 	char *logs[2];
 	size_t log_sizes[2];
 };
 
+/* Only one thread at a time may use a linker, so it needs no lock. */
 struct linker {
-	struct jit jit;
+	struct object object;
+	struct jit_request jit;
 	/* The last output. */
 	void *image;
 };
 
-static CUresult jit_encode(struct jit *jit, unsigned int count, const CUjit_option *options,
-			   void **values)
+static CUresult jit_encode(struct jit_request *jit, struct options given)
 {
-	*jit = (struct jit){ .wire.count = count, .values = values };
+	const CUjit_option *options = given.names;
+	unsigned int count = given.count;
+	void **values = given.values;
+
+	*jit = (struct jit_request){ .wire.count = count, .values = values };
 	if (count > PROTO_MAX_JIT_OPTIONS || (count && (!options || !values)))
 		return CUDA_ERROR_INVALID_VALUE;
 	for (unsigned int i = 0; i < count; i++) {
@@ -49,13 +55,14 @@ static CUresult jit_encode(struct jit *jit, unsigned int count, const CUjit_opti
 }
 
 /* Reads one set of results from the reply's data at @offset, and returns where it ends. */
-static size_t jit_decode(const struct jit *jit, const struct call *call, size_t offset)
+static size_t jit_decode(const struct jit_request *jit, const struct request *request,
+			 size_t offset)
 {
 	struct proto_jit wire;
 
-	if (call->reply.data_size < offset + sizeof(wire))
+	if (request->reply.data_size < offset + sizeof(wire))
 		return offset;
-	memcpy(&wire, call->data + offset, sizeof(wire));
+	memcpy(&wire, request->data + offset, sizeof(wire));
 	offset += sizeof(wire);
 	for (unsigned int i = 0; i < jit->wire.count; i++) {
 		uint32_t option = jit->wire.options[i];
@@ -68,7 +75,7 @@ static size_t jit_decode(const struct jit *jit, const struct call *call, size_t 
 		if (jit->logs[i] && jit->log_sizes[i]) {
 			size_t size = MIN(wire.log_size[i], jit->log_sizes[i] - 1);
 
-			memcpy(jit->logs[i], call->data + offset, size);
+			memcpy(jit->logs[i], request->data + offset, size);
 			jit->logs[i][size] = '\0';
 		}
 		offset += wire.log_size[i];
@@ -105,30 +112,22 @@ static CUresult read_file(const char *path, struct iovec *file)
 	return ret;
 }
 
-struct options {
-	unsigned int count;
-	CUjit_option *names;
-	void **values;
-};
-
-static CUresult load(enum call_number number, void *handle, struct iovec image,
-		     struct options options)
+/* Both calls take the same arguments. */
+static CUresult load(bool library, void *handle, struct iovec image, struct options options)
 {
-	struct jit jit;
-	struct call call = {
-		number, { id_of(handle) }, { { &jit.wire, sizeof(jit.wire) }, image },
-		.want_data = true,
+	struct jit_request jit;
+	struct module_load_args args = { handle, &jit.wire, image.iov_base, image.iov_len };
+	struct request request = {
+		library ? &library_load_call : &module_load_call, &args, .want_data = true,
 	};
-	CUresult ret = jit_encode(&jit, options.count, options.names, options.values) ?:
-		       call_run(&call);
+	CUresult ret = jit_encode(&jit, options) ?: request_run(&request);
 
-	jit_decode(&jit, &call, 0);
-	free(call.data);
+	jit_decode(&jit, &request, 0);
+	free(request.data);
 	return ret;
 }
 
-static CUresult load_data(enum call_number number, void *handle, const void *image,
-			  struct options options)
+CUresult load_data(bool library, void *handle, const void *image, struct options options)
 {
 	size_t size;
 
@@ -138,44 +137,20 @@ static CUresult load_data(enum call_number number, void *handle, const void *ima
 	size = image_size(image, PROTO_MAX_UPLOAD);
 	if (!size)
 		return CUDA_ERROR_INVALID_IMAGE;
-	return load(number, handle, (struct iovec){ (void *)image, size }, options);
+	return load(library, handle, (struct iovec){ (void *)image, size }, options);
 }
 
-static CUresult load_file(enum call_number number, void *handle, const char *path,
-			  struct options options)
+CUresult load_file(bool library, void *handle, const char *path, struct options options)
 {
 	struct iovec file = {};
-	CUresult ret = read_file(path, &file) ?: load(number, handle, file, options);
+	CUresult ret = read_file(path, &file) ?: load(library, handle, file, options);
 
 	free(file.iov_base);
 	return ret;
 }
 
-CUresult cuModuleLoad(CUmodule *module, const char *path)
-{
-	return API(load_file(CALL_module_load, module, path, (struct options){}));
-}
-
-CUresult cuModuleLoadData(CUmodule *module, const void *image)
-{
-	return API(load_data(CALL_module_load, module, image, (struct options){}));
-}
-
-CUresult cuModuleLoadFatBinary(CUmodule *module, const void *image)
-{
-	return API(load_data(CALL_module_load, module, image, (struct options){}));
-}
-
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int nr_options,
-			    CUjit_option *options, void **values)
-{
-	struct options jit = { nr_options, options, values };
-
-	return API(load_data(CALL_module_load, module, image, jit));
-}
-
 /* That the caller keeps the image is of no use to the worker, which has its own copy. */
-static CUresult check_library_options(const CUlibraryOption *options, unsigned int count)
+CUresult check_library_options(const CUlibraryOption *options, unsigned int count)
 {
 	if (count && !options)
 		return CUDA_ERROR_INVALID_VALUE;
@@ -188,110 +163,42 @@ static CUresult check_library_options(const CUlibraryOption *options, unsigned i
 	return CUDA_SUCCESS;
 }
 
-CUresult cuLibraryLoadData(CUlibrary *library, const void *code, CUjit_option *jit_options,
-			   void **jit_values, unsigned int nr_jit_options,
-			   CUlibraryOption *options, void **values, unsigned int nr_options)
+static void clear(struct object *linker)
 {
-	struct options jit = { nr_jit_options, jit_options, jit_values };
-
-	return API(check_library_options(options, nr_options) ?:
-		   load_data(CALL_library_load, library, code, jit));
+	free(((struct linker *)linker)->image);
 }
 
-CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_option *jit_options,
-			       void **jit_values, unsigned int nr_jit_options,
-			       CUlibraryOption *options, void **values, unsigned int nr_options)
-{
-	struct options jit = { nr_jit_options, jit_options, jit_values };
+const struct mirror_ops linker_ops = { sizeof(struct linker), clear };
 
-	return API(check_library_options(options, nr_options) ?:
-		   load_file(CALL_library_load, library, path, jit));
+static struct linker *linker_of(CUlinkState state)
+{
+	guard_mirrors();
+
+	return (struct linker *)object_find(id_of(state), KIND_LINKER);
 }
 
-static CUresult get_global(enum call_number number, CUdeviceptr *address, size_t *size,
-			   void *module, const char *name)
+CUresult link_create(unsigned int count, CUjit_option *names, void **values, CUlinkState *state)
 {
-	CUdeviceptr unwanted_address;
-	size_t unwanted_size;
-	struct call call = {
-		number, {
-			id_of(address ?: &unwanted_address), id_of(size ?: &unwanted_size),
-			id_of(module), id_of(name),
-		},
-	};
-	CUresult ret = address || size ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
+	struct jit_request jit;
+	CUresult ret = jit_encode(&jit, OPTIONS(count, names, values)) ?:
+		       FORWARD(link_create, state, &jit.wire);
+	guard_mirrors();
+	struct linker *linker = ret ? NULL : (void *)object_find(id_of(*state), KIND_LINKER);
 
-	if (ret || !call.reply.out[1])
-		return ret;
-	ret = memory_add_device(call.reply.out[0], call.reply.out[1], call.reply.owners);
-	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_SUCCESS : ret;
-}
-
-CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule module, const char *name)
-{
-	return API(get_global(CALL_module_global, address, size, module, name));
-}
-
-CUresult cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary library, const char *name)
-{
-	return API(get_global(CALL_library_global, address, size, library, name));
-}
-
-void linker_free(struct linker *linker)
-{
 	if (linker)
-		free(linker->image);
-	free(linker);
-}
-
-/* With @fresh, gives the handle that state. Only one thread at a time may use a linker. */
-static struct linker *linker_of(CUlinkState state, struct linker *fresh)
-{
-	struct linker *linker = NULL;
-	struct mirror *mirror;
-
-	pthread_mutex_lock(&mirror_lock);
-	mirror = mirror_find(id_of(state), OBJECT_LINK);
-	if (mirror) {
-		linker = fresh ?: mirror->linker;
-		mirror->linker = linker;
-	}
-	pthread_mutex_unlock(&mirror_lock);
-	return linker;
-}
-
-static CUresult link_create(CUlinkState *state, struct options options)
-{
-	struct linker *linker = calloc(1, sizeof(*linker));
-	struct call call = { CALL_link_create, { id_of(state) } };
-	CUresult ret;
-
-	if (!linker)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	call.payload[0] = (struct iovec){ &linker->jit.wire, sizeof(linker->jit.wire) };
-	ret = jit_encode(&linker->jit, options.count, options.names, options.values) ?:
-	      call_run(&call);
-	if (!ret && linker_of(*state, linker))
-		return CUDA_SUCCESS;
-	free(linker);
-	return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-CUresult cuLinkCreate_v2(unsigned int nr_options, CUjit_option *options, void **values,
-			 CUlinkState *state)
-{
-	return API(link_create(state, (struct options){ nr_options, options, values }));
+		linker->jit = jit;
+	return ret ?: linker ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 static CUresult link_add(CUlinkState state, CUjitInputType type, struct iovec input,
 			 const char *name, struct options options)
 {
-	struct linker *linker = linker_of(state, NULL);
+	struct linker *linker = linker_of(state);
+	struct jit_request jit;
 	char padded[256] = "";
-	struct jit jit;
-	struct call call = {
-		CALL_link_add, { id_of(state), type, sizeof(padded) },
-		{ { &jit.wire, sizeof(jit.wire) }, { padded, sizeof(padded) }, input },
+	struct request request = {
+		CALL(link_add, state, type, sizeof(padded), &jit.wire, padded, input.iov_base,
+		     input.iov_len),
 		.want_data = true,
 	};
 	CUresult ret;
@@ -299,68 +206,56 @@ static CUresult link_add(CUlinkState state, CUjitInputType type, struct iovec in
 	if (!linker)
 		return CUDA_ERROR_INVALID_HANDLE;
 	copy_string(padded, name ?: "", sizeof(padded));
-	ret = jit_encode(&jit, options.count, options.names, options.values) ?: call_run(&call);
-	jit_decode(&jit, &call, jit_decode(&linker->jit, &call, 0));
-	free(call.data);
+	ret = jit_encode(&jit, options) ?: request_run(&request);
+	jit_decode(&jit, &request, jit_decode(&linker->jit, &request, 0));
+	free(request.data);
 	return ret;
 }
 
-static CUresult link_add_data(CUlinkState state, CUjitInputType type, const void *data,
-			      size_t size, const char *name, struct options options)
+CUresult link_add_data(CUlinkState state, CUjitInputType type, void *data, size_t size,
+		       const char *name, unsigned int count, CUjit_option *names, void **values)
 {
 	if (data && type == CU_JIT_INPUT_FATBINARY && image_is_wrapper(data, size)) {
-		data = image_unwrap(data);
+		data = (void *)image_unwrap(data);
 		size = data ? image_size(data, PROTO_MAX_UPLOAD) : 0;
 	}
 	if (!data || !size)
 		return CUDA_ERROR_INVALID_VALUE;
-	return link_add(state, type, (struct iovec){ (void *)data, size }, name, options);
+	return link_add(state, type, (struct iovec){ data, size }, name,
+			OPTIONS(count, names, values));
 }
 
-CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, size_t size,
-			  const char *name, unsigned int nr_options, CUjit_option *options,
-			  void **values)
+CUresult link_add_file(CUlinkState state, CUjitInputType type, const char *path,
+		       unsigned int count, CUjit_option *names, void **values)
 {
-	struct options jit = { nr_options, options, values };
-
-	return API(link_add_data(state, type, data, size, name, jit));
-}
-
-CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *path,
-			  unsigned int nr_options, CUjit_option *options, void **values)
-{
-	struct options jit = { nr_options, options, values };
 	struct iovec file = {};
-	CUresult ret = API(read_file(path, &file) ?: link_add(state, type, file, path, jit));
+	CUresult ret = read_file(path, &file) ?:
+		       link_add(state, type, file, path, OPTIONS(count, names, values));
 
 	free(file.iov_base);
 	return ret;
 }
 
-static CUresult link_complete(CUlinkState state, void **image, size_t *size)
+CUresult link_complete(CUlinkState state, void **image, size_t *size)
 {
-	struct call call = { CALL_link_complete, { id_of(state) }, .want_data = true };
-	struct linker *linker = linker_of(state, NULL);
-	size_t offset;
+	struct request request = { CALL(link_complete, state), .want_data = true };
+	struct linker *linker = linker_of(state);
+	size_t offset, length;
 	CUresult ret;
 
 	if (!linker)
 		return CUDA_ERROR_INVALID_HANDLE;
-	ret = image ? call_run(&call) : CUDA_ERROR_INVALID_VALUE;
-	offset = jit_decode(&linker->jit, &call, 0);
+	ret = image ? request_run(&request) : CUDA_ERROR_INVALID_VALUE;
+	offset = jit_decode(&linker->jit, &request, 0);
 	if (ret) {
-		free(call.data);
+		free(request.data);
 		return ret;
 	}
 	free(linker->image);
-	linker->image = memmove(call.data, call.data + offset, call.reply.data_size - offset + 1);
+	length = request.reply.data_size - offset;
+	linker->image = memmove(request.data, request.data + offset, length + 1);
 	*image = linker->image;
 	if (size)
-		*size = call.reply.data_size - offset;
+		*size = length;
 	return CUDA_SUCCESS;
-}
-
-CUresult cuLinkComplete(CUlinkState state, void **image, size_t *size)
-{
-	return API(link_complete(state, image, size));
 }

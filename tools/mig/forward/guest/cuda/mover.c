@@ -4,9 +4,16 @@
  * and a thread of its own makes the copy when the worker says that the fence has been reached.
  * That thread runs none of the program's code and waits for no stream in particular.
  */
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 
-#include "forward/guest/guest.h"
+#include "callback.h"
+#include "forward/guest/channel/channel.h"
+#include "forward/guest/channel/request.h"
+#include "forward/guest/channel/thread.h"
+#include "mover.h"
+#include "staging.h"
 
 struct move {
 	TAILQ_ENTRY(move) link;
@@ -18,8 +25,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t queued = PTHREAD_COND_INITIALIZER;
 static TAILQ_HEAD(, move) moves = TAILQ_HEAD_INITIALIZER(moves);
 static bool started;
-/* The worker has accepted a fence, so the next need no reply. */
-static atomic_bool proven;
 
 static struct move *claim(uint64_t fence)
 {
@@ -46,7 +51,7 @@ static void *thread_main(void *unused)
 		while (TAILQ_EMPTY(&moves))
 			pthread_cond_wait(&queued, &lock);
 		pthread_mutex_unlock(&lock);
-		move = FORWARD(fence_await, id_of(&fence)) ? NULL : claim(fence);
+		move = FORWARD(fence_await, &fence) ? NULL : claim(fence);
 		if (channel.failure) {
 			free(move);
 			return NULL;
@@ -55,7 +60,7 @@ static void *thread_main(void *unused)
 			continue;
 		/* The worker keeps a failure for the next call that waits. */
 		copy_fenced(&move->copy, fence);
-		nr_callbacks--;
+		pending_host_work--;
 		free(move);
 	}
 }
@@ -63,27 +68,25 @@ static void *thread_main(void *unused)
 CUresult mover_queue(const struct proto_copy *copy, CUstream stream)
 {
 	uint64_t fence = fence_cookie();
-	struct call call = { CALL_fence_place, { id_of(stream), fence }, .wait = !proven };
 	struct move *move = malloc(sizeof(*move));
 	CUresult ret;
 
 	if (!move)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	*move = (struct move){ .fence = fence, .copy = *copy };
-	nr_callbacks++;
+	pending_host_work++;
 	pthread_mutex_lock(&lock);
 	TAILQ_INSERT_TAIL(&moves, move, link);
 	ret = started ? CUDA_SUCCESS : thread_start(thread_main);
 	started = !ret;
 	pthread_mutex_unlock(&lock);
 
-	ret = ret ?: call_run(&call);
+	ret = ret ?: FORWARD(fence_place, stream, fence);
 	if (ret) {
 		free(claim(fence));
-		nr_callbacks--;
+		pending_host_work--;
 		return ret;
 	}
-	proven = true;
 	pthread_cond_signal(&queued);
 	return CUDA_SUCCESS;
 }

@@ -1,23 +1,29 @@
 // SPDX-License-Identifier: MIT
 /*
- * Copies between the device and guest memory that the worker cannot see. There are three ways:
- *
- * - A small one travels in its command or reply.
- * - A larger one goes piece by piece through two staging buffers, the guest working on one
- *   while the worker works on the other. The caller waits. It has the stream to itself behind a
- *   fence, so the buffers never wait for anyone's kernel or host function.
- * - An asynchronous copy of pinned memory goes the same way, but later: see mover.c.
+ * Copies between the device and guest memory that the worker cannot see, piece by piece through
+ * two staging buffers. The guest works on one while the worker works on the other. The caller has
+ * the stream to itself behind a fence, so the buffers never wait for anyone's kernel.
  */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "forward/guest/guest.h"
+#include "forward/guest/channel/mirror.h"
+#include "forward/guest/channel/request.h"
+#include "forward/guest/channel/ring.h"
+#include "forward/guest/channel/window.h"
+#include "staging.h"
 
 /* A part of a copy that fits in a staging buffer, as the guest's and the worker's halves. */
 struct piece {
 	struct proto_copy guest;
 	struct proto_copy worker;
+};
+
+/* The worker's half of a piece while it is under way. */
+struct transfer {
+	struct request request;
+	struct copy_args in_stream;
+	struct fence_copy_args fenced;
 };
 
 struct cursor {
@@ -84,84 +90,51 @@ static bool next_piece(struct cursor *at, const char *buffer, struct piece *piec
 	return true;
 }
 
-static struct call copy_call(const struct proto_copy *wire, CUstream stream, enum proto_order order)
+static CUresult start(struct transfer *transfer, const struct piece *piece,
+		      const struct route *route)
 {
-	return (struct call){
-		CALL_copy, { id_of(stream), order }, { { (void *)wire, sizeof(*wire) } },
-		.wait = order != PROTO_QUEUED,
-	};
+	transfer->fenced = (struct fence_copy_args){ route->fence, &piece->worker };
+	transfer->in_stream = (struct copy_args){ route->stream, PROTO_FINISHED, &piece->worker };
+	if (route->fence)
+		transfer->request = (struct request){ &fence_copy_call, &transfer->fenced };
+	else
+		transfer->request = (struct request){ &copy_call, &transfer->in_stream, true, true };
+	return request_start(&transfer->request);
 }
 
-static struct call piece_call(const struct piece *piece, const struct route *route)
-{
-	if (!route->fence)
-		return copy_call(&piece->worker, route->stream, PROTO_FINISHED);
-	return (struct call){
-		CALL_fence_copy, { route->fence },
-		{ { (void *)&piece->worker, sizeof(piece->worker) } },
-	};
-}
-
-static CUresult upload_inline(const struct proto_copy *copy, CUstream stream, bool async)
-{
-	struct proto_copy wire = *copy;
-	struct call call = copy_call(&wire, stream, async ? PROTO_QUEUED : PROTO_BLOCKING);
-
-	wire.src.address = 0;
-	call.payload[1] = (struct iovec){ (void *)copy->src.address, copy->extent.width };
-	return call_run(&call);
-}
-
-static CUresult download_inline(const struct proto_copy *copy, CUstream stream, bool async)
-{
-	struct proto_copy wire = *copy;
-	struct call call = copy_call(&wire, stream, async ? PROTO_FINISHED : PROTO_BLOCKING);
-	CUresult ret;
-
-	wire.dst.address = 0;
-	call.want_data = true;
-	ret = call_run(&call);
-	if (!ret)
-		memcpy((void *)copy->dst.address, call.data, copy->extent.width);
-	free(call.data);
-	return ret;
-}
-
-/* With one buffer, given twice, the two ends take turns. */
+/* With one buffer, given twice, the two ends alternate. */
 static CUresult upload(struct cursor *at, char **buffers, const struct route *route)
 {
 	CUresult ret = CUDA_SUCCESS;
 	bool running = false;
 	struct piece piece;
-	struct call call;
+	struct transfer transfer;
 
 	for (int i = 0; !ret && next_piece(at, buffers[i], &piece); i ^= 1) {
 		copy_in_guest(&piece.guest);
-		ret = running ? call_finish(&call) : ret;
-		call = piece_call(&piece, route);
-		ret = ret ?: call_start(&call);
+		ret = running ? request_finish(&transfer.request) : ret;
+		ret = ret ?: start(&transfer, &piece, route);
 		running = !ret && buffers[0] != buffers[1];
 		if (!ret && !running)
-			ret = call_finish(&call);
+			ret = request_finish(&transfer.request);
 	}
-	return running ? call_finish(&call) : ret;
+	return running ? request_finish(&transfer.request) : ret;
 }
 
 static CUresult download(struct cursor *at, char **buffers, const struct route *route)
 {
 	struct piece piece, arrived = {};
 	CUresult ret = CUDA_SUCCESS;
-	struct call call;
+	struct transfer transfer;
 
 	for (int i = 0; !ret && next_piece(at, buffers[i], &piece); i ^= 1) {
 		if (buffers[0] == buffers[1]) {
 			copy_in_guest(&arrived.guest);
 			arrived = (struct piece){};
 		}
-		call = piece_call(&piece, route);
-		ret = call_start(&call);
+		ret = start(&transfer, &piece, route);
 		copy_in_guest(&arrived.guest);
-		ret = ret ?: call_finish(&call);
+		ret = ret ?: request_finish(&transfer.request);
 		arrived = piece;
 	}
 	if (!ret)
@@ -198,34 +171,14 @@ CUresult copy_fenced(const struct proto_copy *copy, uint64_t fence)
 	return FORWARD(fence_lift, fence) ?: ret;
 }
 
-static CUresult copy_now(const struct proto_copy *copy, CUstream stream)
+CUresult copy_staged(const struct proto_copy *copy, CUstream stream)
 {
 	uint64_t fence = fence_cookie();
-	CUresult ret = FORWARD(fence_enter, id_of(stream), fence);
+	CUresult ret = FORWARD(fence_enter, stream, fence);
 
 	if (ret != CUDA_ERROR_NOT_SUPPORTED)
 		return ret ?: copy_fenced(copy, fence);
 	/* A worker of the first release. */
-	return FORWARD(cuStreamSynchronize, id_of(stream)) ?:
+	return FORWARD(cuStreamSynchronize, stream) ?:
 	       copy_pieces(copy, &(struct route){ .stream = stream });
-}
-
-CUresult copy_staged(const struct proto_copy *copy, CUstream stream, bool async, bool pinned)
-{
-	bool one_row = copy->extent.height == 1 && copy->extent.depth == 1;
-	CUresult ret;
-
-	/* Only a callback could still write the source, and pageable memory is read at once. */
-	if (one_row && is_upload(copy) && copy->extent.width <= PROTO_MAX_INLINE_COPY &&
-	    (!nr_callbacks || (async && !pinned)))
-		return upload_inline(copy, stream, async);
-
-	if (async && pinned) {
-		ret = mover_queue(copy, stream);
-		if (ret != CUDA_ERROR_NOT_SUPPORTED)
-			return ret;
-	}
-	if (one_row && !is_upload(copy) && copy->extent.width <= PROTO_SLOT_DATA)
-		return download_inline(copy, stream, async);
-	return copy_now(copy, stream);
 }

@@ -1,74 +1,34 @@
 // SPDX-License-Identifier: MIT
 /* Streams, events and capture. */
-#include "forward/guest/guest.h"
+#include "forward/guest/channel/capture.h"
+#include "forward/guest/channel/channel.h"
+#include "forward/guest/channel/log.h"
+#include "forward/guest/channel/own_stream.h"
+#include "hooks.h"
+#include "stream.h"
 
-#define MAX_THREAD_STREAMS 8
-
-/* Captures that have begun and not ended. */
-atomic_uint nr_captures;
-/* What CU_STREAM_PER_THREAD means on this thread, in one context or another. */
-static __thread uint64_t own_streams[MAX_THREAD_STREAMS];
-static pthread_key_t exit_key;
-
-/* 0 if there is no such stream. */
-static uint64_t context_of_stream(uint64_t id)
+uint64_t stream_id(CUstream stream)
 {
-	struct object *stream;
-	uint64_t context;
+	uint64_t id = id_of(stream);
 
-	pthread_mutex_lock(&mirror_lock);
-	stream = object_find(id, OBJECT_STREAM);
-	context = stream ? object_id(stream->owners[OWNER_CONTEXT]) : 0;
-	pthread_mutex_unlock(&mirror_lock);
-	return context;
+	return stream_resolve(&id) ? id_of(stream) : id;
 }
 
-static void destroy_own_streams(void *unused)
+bool stream_is_capturing(CUstream stream)
 {
-	for (int i = 0; i < MAX_THREAD_STREAMS; i++) {
-		if (own_streams[i] && !api_enter())
-			FORWARD(cuStreamDestroy_v2, own_streams[i]);
-		own_streams[i] = 0;
-	}
+	uint64_t id = nr_captures ? stream_id(stream) : 0;
+	guard_mirrors();
+
+	return capture_of(id);
 }
 
-static void make_exit_key(void)
+CUresult stream_context(CUstream stream, CUcontext *context, CUgreenCtx *green_context)
 {
-	pthread_key_create(&exit_key, destroy_own_streams);
-}
+	bool special = id_of(stream) <= id_of(CU_STREAM_PER_THREAD);
+	uint64_t id = special ? id_of(current_context) : context_of_stream(id_of(stream));
 
-CUresult stream_resolve(uint64_t *stream)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	uint64_t *unused = NULL;
-	CUresult ret;
-
-	if (*stream != id_of(CU_STREAM_PER_THREAD))
-		return CUDA_SUCCESS;
-	for (int i = 0; i < MAX_THREAD_STREAMS; i++) {
-		uint64_t context = context_of_stream(own_streams[i]);
-
-		if (!context) {
-			unused = unused ?: &own_streams[i];
-		} else if (context == context_current()) {
-			*stream = own_streams[i];
-			return CUDA_SUCCESS;
-		}
-	}
-	if (!unused)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	pthread_once(&once, make_exit_key);
-	pthread_setspecific(exit_key, own_streams);
-	ret = FORWARD(cuStreamCreate, id_of(unused), CU_STREAM_DEFAULT);
-	*stream = *unused;
-	return ret;
-}
-
-static CUresult get_context(uint64_t stream, CUcontext *context)
-{
-	bool special = stream <= id_of(CU_STREAM_PER_THREAD);
-	uint64_t id = special ? context_current() : context_of_stream(stream);
-
+	if (green_context)
+		*green_context = NULL;
 	if (!context)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (!id)
@@ -77,83 +37,74 @@ static CUresult get_context(uint64_t stream, CUcontext *context)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
+/* With flags that every driver takes, only a lack of memory could fail it. */
+CUresult event_create(CUevent *event, unsigned int flags)
 {
-	return API(get_context(id_of(stream), ctx));
+	if (flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING) || settings.sync ||
+	    !worker_knows(CALL_event_create))
+		return FORWARD(cuEventCreate, event, flags);
+	return FORWARD(event_create, event, flags);
 }
 
-CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *ctx, CUgreenCtx *green_ctx)
+/* In these two, whether flags are good is for the driver to say, at once. */
+CUresult event_record(const struct call_info *call, void *args, CUevent event, unsigned int flags)
 {
-	if (green_ctx)
-		*green_ctx = NULL;
-	return API(get_context(id_of(stream), ctx));
-}
+	struct request request = { call, args, .wait = flags };
+	CUresult ret = request_run(&request);
+	guard_mirrors();
 
-/* Whether flags are good is for the driver to say, at once. */
-static CUresult forward_with_flags(enum call_number number, void *first, void *second,
-				   unsigned int flags)
-{
-	return call_run(&(struct call){
-		number, { id_of(first), id_of(second), flags }, .wait = flags,
-	});
-}
-
-CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
-{
-	return API(forward_with_flags(CALL_cuStreamWaitEvent, stream, event, flags));
-}
-
-CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
-{
-	return API(forward_with_flags(CALL_cuEventRecordWithFlags, event, stream, flags));
-}
-
-bool stream_is_capturing(CUstream stream)
-{
-	CUstreamCaptureStatus status;
-
-	return nr_captures && !FORWARD(cuStreamIsCapturing, id_of(stream), id_of(&status)) &&
-	       status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-/* The count follows a mark on the stream, so that destroying the stream ends its capture. */
-static CUresult mark_capture(CUstream stream, bool capturing)
-{
-	uint64_t id = id_of(stream);
-	struct mirror *mirror;
-	CUresult ret = stream_resolve(&id);
-
-	pthread_mutex_lock(&mirror_lock);
-	mirror = mirror_find(id, OBJECT_STREAM);
-	if (mirror) {
-		nr_captures += capturing - mirror->capturing;
-		mirror->capturing = capturing;
-	}
-	pthread_mutex_unlock(&mirror_lock);
+	if (!ret)
+		capture_join(id_of(event), capture_of(request.stream));
 	return ret;
 }
 
-CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+CUresult stream_wait_event(CUstream stream, CUevent event, unsigned int flags)
 {
-	return API((unsigned int)mode > CU_STREAM_CAPTURE_MODE_RELAXED ? CUDA_ERROR_INVALID_VALUE :
-		   FORWARD(capture_begin, id_of(stream)) ?: mark_capture(stream, true));
+	struct request request = { CALL(cuStreamWaitEvent, stream, event, flags), .wait = flags };
+	CUresult ret = request_run(&request);
+	guard_mirrors();
+
+	if (!ret && !flags && capture_of(id_of(event)))
+		capture_join(request.stream, capture_of(id_of(event)));
+	return ret;
 }
 
-static CUresult end_capture(CUstream stream, CUgraph *result)
+CUresult stream_begin_capture(CUstream stream, CUstreamCaptureMode mode)
 {
+	struct request request = { CALL(capture_begin, stream) };
+	CUresult ret = (unsigned int)mode > CU_STREAM_CAPTURE_MODE_RELAXED ?
+		       CUDA_ERROR_INVALID_VALUE : request_run(&request);
+	guard_mirrors();
+
+	return ret ?: capture_begin(request.stream);
+}
+
+/* The graph takes over the capture's host functions. */
+static CUresult end_capture(uint64_t stream, CUgraph graph)
+{
+	guard_mirrors();
+	struct object *capture = capture_of(stream), *mirror = object_find(id_of(graph), KIND_GRAPH);
+	bool kept = !capture || !mirror || object_use_all(mirror, capture);
+
+	if (capture)
+		object_hide(capture);
+	return kept ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult stream_end_capture(CUstream stream, CUgraph *result)
+{
+	CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
 	CUgraph graph = NULL;
-	CUresult ret = FORWARD(capture_end, id_of(stream), id_of(&graph));
+	CUresult ret = FORWARD(cuStreamEndCapture, stream, &graph);
 
-	if (!stream_is_capturing(stream))
-		mark_capture(stream, false);
+	/* Some failures end the capture, and others do not. */
+	if (nr_captures)
+		FORWARD(cuStreamIsCapturing, stream, &status);
+	if (!status)
+		ret = end_capture(stream_id(stream), graph) ?: ret;
 	if (result)
-		*result = graph;
-	else if (graph)
-		FORWARD(cuGraphDestroy, id_of(graph));
+		*result = ret ? NULL : graph;
+	if (graph && (ret || !result))
+		FORWARD(cuGraphDestroy, graph);
 	return ret;
-}
-
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
-{
-	return API(end_capture(stream, graph));
 }

@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "activity.h"
 #include "lib/activity.h"
-#include "forward/worker/worker.h"
+#include "lib/util.h"
 
 static struct worker_activity unrecorded, *mine = &unrecorded, *entries = &unrecorded;
 static unsigned int nr_entries = 1;

@@ -8,8 +8,13 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "forward/worker/worker.h"
+#include "backlog.h"
+#include "channel.h"
+#include "cuda_worker.h"
+#include "deferred.h"
+#include "role.h"
 
 /* A job weighs 1, and 1 more for each of these in its payload. */
 #define WEIGHT_BYTES	4096
@@ -28,7 +33,7 @@ static uint64_t last_sequence;
 static unsigned int nr_parked, nr_congested;
 static atomic_uint nr_full;
 /* A parked job that may start. */
-static struct call *_Atomic next_job;
+static struct command *_Atomic next_job;
 
 bool backlog_has_job(void)
 {
@@ -40,107 +45,91 @@ bool backlog_is_full(void)
 	return nr_full;
 }
 
-static bool is_default(const struct queue *queue)
-{
-	return queue->owner->object.kind == OBJECT_CONTEXT;
-}
-
-struct handle *queue_context(const struct queue *queue)
-{
-	return is_default(queue) ? queue->owner : context_of(queue->owner);
-}
-
-bool queues_are_ordered(const struct queue *a, const struct queue *b)
-{
-	const struct queue *other = is_default(a) ? b : a;
-
-	return a == b || ((is_default(a) || is_default(b)) &&
-			  queue_context(a) == queue_context(b) &&
-			  !(other->owner->flags & CU_STREAM_NON_BLOCKING));
-}
-
-bool any_job(const struct call *job, const struct call *call)
+bool any_job(const struct command *job, const struct command *command)
 {
 	return true;
 }
 
-bool job_in_context(const struct call *job, const struct call *call)
+bool job_in_context(const struct command *job, const struct command *command)
 {
-	return queue_context(job->queue) == call->context;
+	return queue_context(job->queue) == command->context;
 }
 
 /* What synchronising a stream waits for. */
-bool job_in_stream(const struct call *job, const struct call *call)
+bool job_in_stream(const struct command *job, const struct command *command)
 {
-	return job->queue == call->queue ||
-	       (call->queue && is_default(call->queue) && job_in_order(job, call));
+	return job->queue == command->queue ||
+	       (command->queue && queue_is_default(command->queue) && job_in_order(job, command));
 }
 
 /* What new work in a stream waits for. */
-bool job_in_order(const struct call *job, const struct call *call)
+bool job_in_order(const struct command *job, const struct command *command)
 {
-	return call->queue && queues_are_ordered(job->queue, call->queue);
+	return command->queue && queues_are_ordered(job->queue, command->queue);
 }
 
-bool job_of_exec(const struct call *job, const struct call *call)
+bool job_changes_object(const struct command *job, const struct command *command)
 {
-	return job->exec == call->exec;
+	return job->changes_ordered && job->ordered == command->ordered;
 }
 
-static struct call *find_older(struct call *call, job_filter *filter)
+static struct command *find_older(struct command *command, job_filter *filter)
 {
 	struct queue *queue;
-	struct call *job;
+	struct command *job;
 
-	call->sequence = call->sequence ?: ++last_sequence;
+	command->sequence = command->sequence ?: ++last_sequence;
 	TAILQ_FOREACH(queue, &busy, busy) {
 		TAILQ_FOREACH_REVERSE(job, &queue->jobs, jobs, link) {
-			if (job->sequence < call->sequence && filter(job, call))
+			if (job->sequence < command->sequence && filter(job, command))
 				return job;
 		}
 	}
 	return NULL;
 }
 
-bool backlog_holds_up(struct call *call, job_filter *filter)
+bool backlog_holds_up(struct command *command, job_filter *filter)
 {
-	return find_older(call, filter);
+	return find_older(command, filter);
 }
 
-void backlog_wait(struct call *call, job_filter *filter)
+void backlog_wait(struct command *command, job_filter *filter)
 {
 	struct waiter waiter;
-	struct call *job;
+	struct command *job;
 
-	while ((job = find_older(call, filter))) {
+	while ((job = find_older(command, filter))) {
 		sem_init(&waiter.woken, 0, 0);
 		SLIST_INSERT_HEAD(&job->waiters, &waiter, link);
 		role_wait(&waiter.woken);
 	}
 }
 
-struct call *backlog_next_head(struct call *head)
+void backlog_wait_for_all(struct command *command, job_filter *filter)
+{
+	command->sequence = UINT64_MAX;
+	backlog_wait(command, filter);
+}
+
+struct command *backlog_next_head(struct command *head)
 {
 	struct queue *queue = head ? TAILQ_NEXT(head->queue, busy) : TAILQ_FIRST(&busy);
 
 	return queue ? TAILQ_FIRST(&queue->jobs) : NULL;
 }
 
-static bool may_start(struct call *job)
+static bool may_start(struct command *job)
 {
-	for (struct call *head = NULL; (head = backlog_next_head(head));) {
+	for (struct command *head = NULL; (head = backlog_next_head(head));) {
 		if (head->sequence < job->sequence && job_in_order(head, job))
 			return false;
 	}
-	if (job->event && job->event->recorder && job->event->recorder != job)
-		return false;
-	/* The driver runs the launches of one graph in the order in which it gets them. */
-	return !job->exec || job->exec->users == 1 || !find_older(job, job_of_exec);
+	return !job->ordered || job->ordered->finished >= job->after_changes;
 }
 
 static void choose_next_job(void)
 {
-	struct call *head = NULL;
+	struct command *head = NULL;
 
 	if (!nr_parked && !next_job)
 		return;
@@ -165,55 +154,79 @@ static void weigh(struct queue *queue, unsigned int weight)
 	channel.window->congested = !!nr_congested;
 }
 
-static bool records_event(const struct call *call)
+static void put_last(struct command *command)
 {
-	return call->number == CALL_cuEventRecord || call->number == CALL_cuEventRecordWithFlags;
+	command->sequence = ++last_sequence;
+	command->after_changes = command->ordered ? command->ordered->submitted : 0;
 }
 
-static void enqueue(struct call *job)
+static void enqueue(struct command *job)
 {
 	struct queue *queue = job->queue;
 
-	if (TAILQ_EMPTY(&queue->jobs))
+	if (!queue->weight) {
+		TAILQ_INIT(&queue->jobs);
 		TAILQ_INSERT_TAIL(&busy, queue, busy);
+	}
 	TAILQ_INSERT_TAIL(&queue->jobs, job, link);
 	job->weight = 1 + job->payload_size / WEIGHT_BYTES;
 	weigh(queue, queue->weight + job->weight);
-	if (records_event(job))
-		job->event->recorder = job;
+	if (job->changes_ordered) {
+		job->ordered->submitted++;
+		job->ordered->changed_on = queue->handle.object.id;
+	}
 }
 
-static void dequeue(struct call *job)
+static void dequeue(struct command *job)
 {
 	struct queue *queue = job->queue;
 	struct waiter *waiter;
 
 	TAILQ_REMOVE(&queue->jobs, job, link);
 	weigh(queue, queue->weight - job->weight);
-	/* Behind the others, so that each queue has its turn. */
+	/* The queue goes behind the others, so that each gets its share. */
 	TAILQ_REMOVE(&busy, queue, busy);
-	if (!TAILQ_EMPTY(&queue->jobs))
+	if (queue->weight)
 		TAILQ_INSERT_TAIL(&busy, queue, busy);
-	if (records_event(job))
-		job->event->recorder = NULL;
+	if (job->changes_ordered)
+		job->ordered->finished++;
 	/* A waiter needs the role before it can go on, so its entry lasts through this loop. */
 	SLIST_FOREACH(waiter, &job->waiters, link)
 		sem_post(&waiter->woken);
 	choose_next_job();
 }
 
-struct call *backlog_park(struct call *call, bool running)
+/* The copy has its own arguments and payload, and its own hold on each object. */
+static struct command *copy_of(const struct command *command)
 {
-	struct call *job = xcalloc(1, sizeof(*job) + call->payload_size + 1);
+	const struct call_info *call = command->handler->call;
+	size_t args_size = roundup(call->args_size, 8);
+	struct command *job = xcalloc(1, sizeof(*job) + args_size + command->payload_size + 1);
 
-	call->sequence = ++last_sequence;
-	*job = *call;
-	job->slot = PROTO_NO_SLOT;
-	job->payload = memcpy(job + 1, call->payload, call->payload_size);
-	job->state = running ? JOB_RUNNING : JOB_PARKED;
+	*job = *command;
+	job->args = memcpy(job + 1, command->args, call->args_size);
+	job->payload = memcpy((char *)job->args + args_size, command->payload, job->payload_size);
+	for_each_arg(arg, call) {
+		char **block = (char **)arg_pointer(arg, job->args);
+
+		if ((arg->role == ROLE_IN || arg->role == ROLE_TEXT || arg->role == ROLE_REST) && *block)
+			*block = job->payload + (*block - command->payload);
+	}
 	job->nr_held = 0;
-	for (unsigned int i = 0; i < call->nr_held; i++)
-		handle_hold(job, call->held[i]);
+	job->more_held = NULL;
+	for (unsigned int i = 0; i < command->nr_held; i++)
+		command_hold(job, command_held(command, i));
+	return job;
+}
+
+struct command *backlog_park(struct command *command, bool running)
+{
+	struct command *job;
+
+	put_last(command);
+	job = copy_of(command);
+	job->slot = PROTO_NO_SLOT;
+	job->state = running ? JOB_RUNNING : JOB_PARKED;
 	nr_parked++;
 	enqueue(job);
 	/* A job behind another cannot start, and the newest holds up none. */
@@ -222,59 +235,49 @@ struct call *backlog_park(struct call *call, bool running)
 	return job;
 }
 
-void backlog_finish(struct call *job)
+void backlog_finish(struct command *job)
 {
 	nr_parked--;
 	dequeue(job);
-	handles_release(job);
+	command_release(job);
 	buffer_clear(&job->data);
 	free(job);
 }
 
 void backlog_serve(void)
 {
-	struct call *job = next_job;
+	struct command *job = next_job;
 
 	job->state = JOB_RUNNING;
 	choose_next_job();
-	deferred_add(job->queue, call_handle(job));
+	deferred_add(job->queue, command_execute(job));
 	if (job->state == JOB_RUNNING)
 		backlog_finish(job);
 }
 
-static bool may_start_now(struct call *call)
+bool backlog_would_park(struct command *command)
 {
-	call->sequence = ++last_sequence;
-	return may_start(call);
+	put_last(command);
+	return command->must_park || !may_start(command);
 }
 
 /* A command that is parked is answered at once, so its own failure will be a deferred one. */
-CUresult backlog_submit(struct call *call)
+CUresult backlog_submit(struct command *command)
 {
-	CUresult ret = CUDA_SUCCESS;
+	CUresult ret;
 
-	if (records_event(call))
-		ret = event_renew(call);
-	else if (call->number == CALL_launch && call->slot != PROTO_NO_SLOT && !may_start_now(call))
-		ret = launch_rehearse(call);
-	/* This joins the stream to a capture, which must not take in the stream's older jobs. */
-	else if (call->event && call->event->capturing && call->slot != PROTO_NO_SLOT)
-		backlog_wait(call, job_in_order);
-	if (ret)
-		return ret;
-	/* A fence outlasts its command. */
-	if (call->number == CALL_fence_place || !may_start_now(call)) {
-		backlog_park(call, false);
+	if (backlog_would_park(command)) {
+		backlog_park(command, false);
 		return CUDA_SUCCESS;
 	}
-	call->state = JOB_RUNNING;
-	enqueue(call);
-	ret = call_handle(call);
-	dequeue(call);
+	command->state = JOB_RUNNING;
+	enqueue(command);
+	ret = command_execute(command);
+	dequeue(command);
 	return ret;
 }
 
-CUresult serve_stream_has_room(struct call *call)
+CUresult stream_has_room(struct command *command, struct handle *stream)
 {
-	return call->queue && call->queue->congested ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+	return command->queue && command->queue->congested ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }

@@ -4,7 +4,7 @@
  * context returns such a failure. So does the next that waits for the stream where it happened,
  * or else one thread could take the error and leave another with stale data.
  */
-#include "forward/worker/worker.h"
+#include "deferred.h"
 
 static LIST_HEAD(, queue) failed;
 
@@ -12,7 +12,7 @@ void deferred_add(struct queue *queue, CUresult result)
 {
 	if (!result)
 		return;
-	queue->told = false;
+	queue->reported_elsewhere = false;
 	if (queue->deferred)
 		return;
 	queue->deferred = result;
@@ -25,26 +25,27 @@ static void clear(struct queue *queue)
 	LIST_REMOVE(queue, failed);
 }
 
-static bool has_waited_for(const struct call *call, const struct queue *queue)
+static bool has_waited_for(const struct command *command, const struct queue *queue)
 {
-	if (call->queue)
-		return queues_are_ordered(call->queue, queue);
-	return !call->event || call->event->recorded_on == queue->owner->object.id;
+	if (command->queue)
+		return queues_are_ordered(command->queue, queue);
+	return !command->ordered || command->ordered->changed_on == queue->handle.object.id;
 }
 
-CUresult deferred_report(const struct call *call, const struct handle *context)
+CUresult deferred_report(const struct command *command, const struct handle *context)
 {
 	CUresult ret = CUDA_SUCCESS;
 
 	for (struct queue *queue = LIST_FIRST(&failed), *next; queue; queue = next) {
-		bool waited = has_waited_for(call, queue);
+		bool waited = has_waited_for(command, queue);
 
 		next = LIST_NEXT(queue, failed);
-		if ((context && queue_context(queue) != context) || (queue->told && !waited))
+		if ((context && queue_context(queue) != context) ||
+		    (queue->reported_elsewhere && !waited))
 			continue;
 		/* The list ends with the oldest. */
 		ret = queue->deferred;
-		queue->told = true;
+		queue->reported_elsewhere = true;
 		if (waited)
 			clear(queue);
 	}
@@ -53,11 +54,11 @@ CUresult deferred_report(const struct call *call, const struct handle *context)
 
 void deferred_forget(struct handle *handle)
 {
-	struct queue *queue = &handle->queue;
+	struct queue *queue = (struct queue *)handle;
 
 	if (!queue->deferred)
 		return;
-	if (context_of(handle) && !queue->told)
-		deferred_add(&context_of(handle)->queue, queue->deferred);
+	if (context_of(handle) && !queue->reported_elsewhere)
+		deferred_add((struct queue *)context_of(handle), queue->deferred);
 	clear(queue);
 }

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Loads NVIDIA's library, or the simulator's. */
 #include <dlfcn.h>
-#include <string.h>
 
-#include "forward/worker/worker.h"
+#include "driver.h"
+#include "lib/util.h"
+#include "nvidia/result.h"
 
 /* The first with cuFuncGetParamInfo. */
 #define OLDEST_DRIVER 12040
 
 struct driver driver;
+unsigned int driver_epoch = 1;
 
 static CUresult missing(void)
 {
@@ -20,7 +22,7 @@ static void *look_up(void *library, const char *name)
 	return dlsym(library, name) ?: (void *)missing;
 }
 
-#define LOOK_UP(symbol, since, parameters) driver.symbol = look_up(library, #symbol);
+#define LOOK_UP(symbol, since) driver.symbol = look_up(library, #symbol);
 
 CUresult driver_start(const char *path, int *version)
 {
@@ -53,30 +55,14 @@ CUresult driver_start(const char *path, int *version)
 	return CUDA_SUCCESS;
 }
 
-CUresult serve_device_name(struct call *call)
+void driver_switch(CUcontext context)
 {
-	char name[256] = "";
-	CUresult ret = driver.cuDeviceGetName(name, sizeof(name) - 1, (CUdevice)call->arg[0]);
+	static __thread unsigned int known_epoch;
+	static __thread CUcontext current;
 
-	call_give_text(call, name);
-	return ret;
-}
-
-CUresult serve_device_bus_id(struct call *call)
-{
-	char id[32] = "";
-	CUresult ret = driver.cuDeviceGetPCIBusId(id, sizeof(id) - 1, (CUdevice)call->arg[0]);
-
-	call_give_text(call, id);
-	return ret;
-}
-
-CUresult serve_device_uuid(struct call *call)
-{
-	CUuuid *uuid = call_give(call, sizeof(*uuid));
-	CUdevice device = (CUdevice)call->arg[0];
-
-	if (call->arg[1])
-		return driver.cuDeviceGetUuid_v2(uuid, device);
-	return driver.cuDeviceGetUuid(uuid, device);
+	if (current == context && known_epoch == driver_epoch)
+		return;
+	driver.cuCtxSetCurrent(context);
+	current = context;
+	known_epoch = driver_epoch;
 }

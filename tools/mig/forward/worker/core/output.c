@@ -9,7 +9,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "forward/worker/worker.h"
+#include "channel.h"
+#include "command.h"
+#include "cuda_worker.h"
+#include "output.h"
 
 /* The default size of the driver's own buffer. What does not fit is lost, as it is there. */
 #define MAX_OUTPUT (1 << 20)
@@ -45,12 +48,12 @@ void output_capture(void)
 	capture(&stderr, &pending[1]);
 }
 
-CUresult serve_read_output(struct call *call)
+CUresult serve_output(struct command *command, int fd)
 {
-	struct buffer *buffer = &pending[call->arg[0] == STDERR_FILENO];
+	struct buffer *buffer = &pending[fd == STDERR_FILENO];
 
 	pthread_mutex_lock(&lock);
-	call->data = *buffer;
+	command->data = *buffer;
 	*buffer = (struct buffer){};
 	pthread_mutex_unlock(&lock);
 	return CUDA_SUCCESS;

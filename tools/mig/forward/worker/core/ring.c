@@ -1,24 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Takes commands out of the window, and puts replies into it. */
-#include <stdlib.h>
+/* Greets the guest, and takes its commands out of the window. */
 #include <string.h>
 #include <sys/param.h>
 
-#include "forward/worker/worker.h"
+#include "channel.h"
+#include "ring.h"
 
-struct slot {
-	/* A call that will reply here is running. */
-	bool busy;
-	bool upload_failed;
-	/* The start of the next command's payload. */
-	struct buffer upload;
-	/* The last reply's data, if the slot could not hold it. */
-	struct buffer download;
-};
-
-struct channel channel;
-static struct slot slots[PROTO_SLOTS];
-static size_t uploaded;
 /* The window's tail is only ever written from this. */
 static _Atomic uint32_t tail;
 
@@ -27,12 +14,6 @@ static void copy_in(void *dst, const void *src, size_t size)
 {
 	memcpy(dst, src, size);
 	__asm__ volatile("" : : "r"(dst) : "memory");
-}
-
-static void post(struct proto_signal *signal, uint32_t value)
-{
-	if (signal_post(signal, value, PROTO_ASLEEP))
-		doorbell_ring(&channel.doorbell);
 }
 
 bool ring_greet(CUresult result, int driver_version)
@@ -48,13 +29,14 @@ bool ring_greet(CUresult result, int driver_version)
 		    offer.newest, PROTO_OLDEST, PROTO_NEWEST);
 		version = 0;
 	}
+	channel.version = version;
 	greeting->version = version;
 	greeting->worker_oldest = PROTO_OLDEST;
 	greeting->worker_newest = PROTO_NEWEST;
 	greeting->result = result;
 	greeting->driver_version = driver_version;
 	greeting->address = (uintptr_t)channel.window;
-	post(&greeting->answered, 1);
+	channel_post(&greeting->answered, 1);
 	return version && !result;
 }
 
@@ -90,10 +72,10 @@ static void announce_room(uint32_t position)
 	atomic_store(&window->tail.value, position);
 	if (atomic_load(&window->tail.sleep) &&
 	    is_half_free(atomic_load(&window->head.value), position))
-		post(&window->tail, position);
+		channel_post(&window->tail, position);
 }
 
-static bool ring_take(struct proto_command *command, uint64_t *body)
+bool ring_take(struct proto_command *command, uint64_t *body)
 {
 	/* The guest writes the head's cache line all the time, so look only when it matters. */
 	static uint32_t head;
@@ -115,102 +97,5 @@ static bool ring_take(struct proto_command *command, uint64_t *body)
 	atomic_store_explicit(&tail, position, memory_order_relaxed);
 	if (is_half_free(head, position))
 		announce_room(position);
-	return true;
-}
-
-static void reply(struct call *call, uint32_t tag)
-{
-	struct proto_slot *slot = &channel.window->slots[call->slot];
-
-	call->reply.data_size = call->data.size;
-	slot->reply = call->reply;
-	if (call->data.size)
-		memcpy(slot->data, call->data.bytes, MIN(call->data.size, PROTO_SLOT_DATA));
-	if (call->data.size > PROTO_SLOT_DATA) {
-		slots[call->slot].download = call->data;
-		call->data = (struct buffer){};
-	}
-	post(&slot->done, tag);
-}
-
-CUresult serve_upload(struct call *call)
-{
-	struct slot *slot;
-
-	if (call->arg[0] >= PROTO_SLOTS || call->slot != PROTO_NO_SLOT)
-		return CUDA_ERROR_INVALID_VALUE;
-	slot = &slots[call->arg[0]];
-	if (uploaded + call->payload_size <= PROTO_MAX_UPLOAD &&
-	    buffer_append(&slot->upload, call->payload, call->payload_size))
-		uploaded += call->payload_size;
-	else
-		slot->upload_failed = true;
-	return CUDA_SUCCESS;
-}
-
-CUresult serve_fetch(struct call *call)
-{
-	struct buffer *download = &slots[call->slot].download;
-	size_t offset = call->arg[0], size;
-
-	if (offset >= download->size)
-		return CUDA_ERROR_INVALID_VALUE;
-	size = MIN(download->size - offset, PROTO_SLOT_DATA);
-	memcpy(call_give(call, size), download->bytes + offset, size);
-	if (offset + size == download->size)
-		buffer_clear(download);
-	return CUDA_SUCCESS;
-}
-
-static void serve_with_reply(struct call *call, const struct proto_command *command,
-			     uint64_t *args)
-{
-	struct slot *slot = &slots[command->slot];
-	struct buffer upload = slot->upload;
-	size_t charged = upload.size;
-	bool failed = slot->upload_failed;
-
-	if (command->call != CALL_fetch)
-		buffer_clear(&slot->download);
-	*slot = (struct slot){ .busy = true, .download = slot->download };
-	if (upload.size) {
-		failed |= !buffer_append(&upload, call->payload, call->payload_size);
-		call->payload = upload.bytes;
-		call->payload_size = upload.size;
-	}
-	if (failed)
-		call->reply.result = CUDA_ERROR_OUT_OF_MEMORY;
-	else
-		call_run(call, command, args);
-	uploaded -= charged;
-	buffer_clear(&upload);
-	slot->busy = false;
-	reply(call, command->tag);
-}
-
-bool ring_serve(bool *replied)
-{
-	uint64_t body[PROTO_MAX_ARGS + PROTO_MAX_PAYLOAD / 8 + 1];
-	struct proto_command command;
-	struct call call = {};
-
-	if (!ring_take(&command, body))
-		return false;
-	call.slot = command.slot;
-	call.payload = (char *)(body + command.nr_args);
-	call.payload_size = command.payload_size;
-	call.payload[call.payload_size] = '\0';
-
-	*replied = command.slot != PROTO_NO_SLOT;
-	if (*replied) {
-		if (command.slot >= PROTO_SLOTS || slots[command.slot].busy)
-			return false;
-		serve_with_reply(&call, &command, body);
-	} else {
-		if (command.call >= NR_CALLS || !(call_table[command.call].flags & ASYNC))
-			return false;
-		call_run(&call, &command, body);
-	}
-	buffer_clear(&call.data);
 	return true;
 }

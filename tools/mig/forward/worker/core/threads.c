@@ -19,7 +19,13 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "forward/worker/worker.h"
+#include "backlog.h"
+#include "callback.h"
+#include "channel.h"
+#include "ring.h"
+#include "role.h"
+#include "slot.h"
+#include "threads.h"
 
 /* One in each slot's call, and one for each stream that is full or that a fence waits for. */
 #define MAX_THREADS	(PROTO_SLOTS + 448)
@@ -33,19 +39,9 @@
 /* A guest that rings this often for nothing is heard only now and then. */
 #define FALSE_ALARMS	16
 #define DEAF_US		10000
-/* A loan is seized if one was out at the last tick too, and fewer than this came between. */
-#define TICK_NS		2000000
-#define BRISK_LOANS	64
 /* While jobs are ready, so many commands are taken from the ring for each. */
 #define COMMANDS_PER_JOB 64
 
-/* Not a mutex, because the thread that seizes a loan is the one that gives the role up. */
-static sem_t role;
-/* The number of the last loan, times two, plus one while it is out. */
-static _Atomic uint64_t loans;
-static atomic_bool ticking;
-/* Threads that are back from a blocking call. The dispatcher makes way for them. */
-static atomic_uint returning;
 static atomic_uint listeners;
 static int epoll_fd, kick_fd, timer_fd;
 /* The role guards these. */
@@ -56,11 +52,6 @@ static __noreturn void fail(const char *what)
 {
 	say("%s: %s", what, strerror(errno));
 	_exit(EXIT_FAILURE);
-}
-
-static void set_sleep(enum proto_sleep depth)
-{
-	atomic_store(&channel.window->head.sleep, depth);
 }
 
 static void arm(int operation, int fd)
@@ -99,97 +90,28 @@ static bool has_work(void)
 	return backlog_has_job() || may_take_command();
 }
 
-void role_leave(void)
-{
-	sem_post(&role);
-	if (returning)
-		return;
-	set_sleep(PROTO_ASLEEP);
-	if (has_work())
-		eventfd_write(kick_fd, 1);
-}
-
-void role_enter(void)
-{
-	returning++;
-	TEMP_FAILURE_RETRY(sem_wait(&role));
-	returning--;
-	set_sleep(PROTO_AWAKE);
-}
-
-void role_wait(sem_t *semaphore)
-{
-	role_leave();
-	TEMP_FAILURE_RETRY(sem_wait(semaphore));
-	role_enter();
-}
-
-static void start_tick(void)
-{
-	const struct itimerspec once = { .it_value.tv_nsec = TICK_NS };
-
-	if (!ticking && !atomic_exchange(&ticking, true))
-		timerfd_settime(timer_fd, 0, &once, NULL);
-}
-
-uint64_t role_lend(void)
-{
-	uint64_t loan = ++loans;
-
-	start_tick();
-	return loan;
-}
-
-/* Whoever ends a loan has the role. */
-static bool end_loan(uint64_t loan)
-{
-	return atomic_compare_exchange_strong(&loans, &loan, loan + 1);
-}
-
-void role_reclaim(uint64_t loan)
-{
-	if (!end_loan(loan))
-		role_enter();
-}
-
-/* Returns whether it has seized the role. Only the thread that the timer woke is here. */
-static bool answer_tick(void)
-{
-	static _Atomic uint64_t at_last_tick;
-	uint64_t expiries, now, before;
-
-	(void)!read(timer_fd, &expiries, sizeof(expiries));
-	ticking = false;
-	now = loans;
-	before = atomic_exchange(&at_last_tick, now);
-	if (now % 2 && before % 2 && now - before < 2 * BRISK_LOANS && end_loan(now))
-		return true;
-	if (now != before)
-		start_tick();
-	return false;
-}
-
 static void serve_command(void)
 {
 	bool replied;
 
-	if (!ring_serve(&replied)) {
+	if (!serve_next_command(&replied)) {
 		say("the guest broke the protocol: ending its channel");
 		_exit(EXIT_FAILURE);
 	}
 	streak = replied ? 0 : streak + 1;
 }
 
-static void dispatch(void)
+static void serve_all(void)
 {
-	set_sleep(PROTO_AWAKE);
-	for (unsigned int turn = 1; !returning && has_work(); turn++) {
-		if (backlog_has_job() && (!(turn % COMMANDS_PER_JOB) || !may_take_command()))
+	channel_set_sleep(PROTO_AWAKE);
+	for (unsigned int count = 1; !role_returning && has_work(); count++) {
+		if (backlog_has_job() && (!(count % COMMANDS_PER_JOB) || !may_take_command()))
 			backlog_serve();
 		else
 			serve_command();
 		if (!has_work())
-			spin_for(&spinner, &channel.window->head, ring_position() + 1, &returning);
+			spin_for(&spinner, &channel.window->head, ring_position() + 1,
+				 &role_returning);
 	}
 }
 
@@ -199,7 +121,7 @@ static bool doze(unsigned int naps)
 	uint32_t position = ring_position();
 
 	for (; naps; naps--) {
-		set_sleep(PROTO_DOZING);
+		channel_set_sleep(PROTO_DOZING);
 		if (has_work())
 			return true;
 		usleep(NAP_US);
@@ -207,7 +129,7 @@ static bool doze(unsigned int naps)
 		if (ring_position() != position)
 			break;
 	}
-	set_sleep(PROTO_ASLEEP);
+	channel_set_sleep(PROTO_ASLEEP);
 	return has_work();
 }
 
@@ -216,16 +138,16 @@ static void take_over(bool seized)
 	unsigned int naps;
 
 	do {
-		if (!seized && sem_trywait(&role))
+		if (!seized && !role_try())
 			return;
 		seized = false;
 		keep_a_listener();
 		naps = ring_has_command() ? NAPS : 0;
-		dispatch();
+		serve_all();
 		if (streak < STREAK)
 			naps = 0;
-		sem_post(&role);
-	} while (!returning && doze(naps));
+		role_drop();
+	} while (!role_returning && doze(naps));
 }
 
 /* Only the thread that the one-shot event woke is here. */
@@ -258,7 +180,7 @@ static void *thread_main(void *unused)
 		if (event.data.fd == kick_fd)
 			eventfd_read(kick_fd, &kicks);
 		else if (event.data.fd == timer_fd)
-			seized = answer_tick();
+			seized = role_seize();
 		else
 			answer_doorbell();
 		arm(EPOLL_CTL_MOD, event.data.fd);
@@ -281,7 +203,7 @@ void threads_serve(void)
 	arm(EPOLL_CTL_ADD, channel.doorbell.fd);
 	arm(EPOLL_CTL_ADD, kick_fd);
 	arm(EPOLL_CTL_ADD, timer_fd);
-	sem_init(&role, 0, 1);
+	role_init(has_work, kick_fd, timer_fd);
 	nr_threads = 1;
 	listeners = 1;
 	thread_main(NULL);

@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Contexts, and the pinning of the window, which has to belong to one of them. */
-#include "forward/worker/worker.h"
+#include "context.h"
+#include "cuda_worker.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/channel.h"
+#include "forward/worker/core/deferred.h"
+#include "forward/worker/core/role.h"
+#include "mark.h"
+#include "nvidia/result.h"
 
 /* These would have the driver write files. */
 #define DUMP_FLAGS	(CU_CTX_COREDUMP_ENABLE | CU_CTX_USER_COREDUMP_ENABLE)
@@ -16,19 +23,9 @@ static unsigned int primary_flags;
 static bool warm;
 /* A context is being made or destroyed. The guest's library does that one at a time. */
 static bool changing;
-/* Counts those changes, after which no thread trusts its @current. */
-static unsigned int epoch = 1;
-static __thread unsigned int current_epoch;
-static __thread struct handle *current;
-
-void context_switch(struct handle *context)
-{
-	if (current == context && current_epoch == epoch)
-		return;
-	driver.cuCtxSetCurrent(context ? context->real : NULL);
-	current = context;
-	current_epoch = epoch;
-}
+/* Posted when a context has been destroyed, with this result. */
+static sem_t ended;
+static CUresult end_result;
 
 struct handle *context_any(void)
 {
@@ -41,7 +38,7 @@ struct handle *context_any(void)
 
 bool context_spins(const struct handle *context)
 {
-	return context->flags & (CU_CTX_SCHED_SPIN | CU_CTX_SCHED_YIELD);
+	return context->object.flags & (CU_CTX_SCHED_SPIN | CU_CTX_SCHED_YIELD);
 }
 
 /* Left to choose, the driver spins, and each sleeping guest thread would burn a host core. */
@@ -91,70 +88,70 @@ static void pin_window(void)
 	warned |= ret;
 }
 
-static void add_context(struct call *call, CUcontext real, uint64_t id, unsigned int flags)
+static void add_context(struct command *command, CUcontext real, uint64_t id, unsigned int flags)
 {
-	epoch++;
-	call->made = handle_get(OBJECT_CONTEXT, real, id, NULL, NULL);
-	call->made->flags = flags;
-	contexts[nr_contexts++] = call->made;
+	driver_epoch++;
+	command->created = handle_get(KIND_CONTEXT, real, id, NULL, NULL);
+	command->created->object.flags = flags;
+	contexts[nr_contexts++] = command->created;
 	if (nr_contexts == 1)
 		pin_window();
 }
 
-/* The driver would keep these, with pointers to the context. */
-static void destroy_graphs_and_linkers(struct handle *context)
+static bool has_capture(const struct handle *context)
 {
-	struct object *object;
-
-	LIST_FOREACH(object, &context->object.owned[OWNER_CONTEXT], siblings[OWNER_CONTEXT]) {
-		if (object->kind == OBJECT_EXEC)
-			driver.cuGraphExecDestroy(to_handle(object)->real);
-		else if (object->kind == OBJECT_GRAPH)
-			driver.cuGraphDestroy(to_handle(object)->real);
-		else if (object->kind == OBJECT_LINK)
-			driver.cuLinkDestroy(to_handle(object)->real);
+	if (!object_count(KIND_CAPTURE))
+		return false;
+	for_each_owned(each, &context->object) {
+		if (each->object->kind == KIND_CAPTURE)
+			return true;
 	}
+	return false;
 }
 
 /* Waits for the work of every context that can still be found. */
-static void synchronize_all(struct call *call)
+static void synchronize_all(void)
 {
 	unsigned int count = nr_contexts;
+	struct command waiter = {};
 	uint64_t ids[MAX_CONTEXTS];
-	struct call holder = {};
 
 	for (unsigned int i = 0; i < count; i++)
 		ids[i] = contexts[i]->object.id;
-	backlog_wait(call, any_job);
+	backlog_wait(&waiter, any_job);
 	for (unsigned int i = 0; i < count; i++) {
-		struct handle *context = to_handle(object_find(ids[i], OBJECT_CONTEXT));
+		struct handle *context = handle_find(ids[i], KIND_CONTEXT);
 
 		if (!context)
 			continue;
-		handle_hold(&holder, context);
+		command_hold(&waiter, context);
 		context_switch(context);
-		BLOCKING(driver.cuCtxSynchronize());
-		handles_release(&holder);
+		if (has_capture(context))
+			marks_await(context);
+		else
+			BLOCKING(driver.cuCtxSynchronize());
+		command_release(&waiter);
 	}
 }
 
 static CUresult release(const struct handle *context)
 {
-	if (context->object.id == PRIMARY_CONTEXT_ID)
+	if (context->object.id == PROTO_PRIMARY_CONTEXT)
 		return driver.cuDevicePrimaryCtxRelease_v2(0);
 	return driver.cuCtxDestroy_v2(context->real);
 }
 
 /* Pinning belongs to a context, so the window passes to the next when the first one goes. */
-static void hand_on_window(struct call *call)
+static void hand_on_window(void)
 {
 	struct handle *leaving = contexts[0];
 
-	synchronize_all(call);
+	synchronize_all();
 	/* The role is kept from here on, so that nothing uses the window while it is unpinned. */
 	for (unsigned int i = 1; i < nr_contexts; i++) {
 		context_switch(contexts[i]);
-		driver.cuCtxSynchronize();
+		if (!has_capture(contexts[i]))
+			driver.cuCtxSynchronize();
 	}
 	context_switch(leaving);
 	driver.cuMemHostUnregister(window_data());
@@ -164,35 +161,46 @@ static void hand_on_window(struct call *call)
 		pin_window();
 }
 
-static CUresult destroy_context(struct call *call, struct handle *context)
+/* All that the context owned has gone by now. */
+static CUresult end_context(struct handle *context)
 {
 	unsigned int index = 0;
-	CUresult ret;
 
-	changing = true;
-	call->context = context;
-	backlog_wait(call, job_in_context);
-	handle_retire(call, context);
 	context_switch(context);
 	BLOCKING(driver.cuCtxSynchronize());
 	if (context == contexts[0])
-		hand_on_window(call);
-	context_switch(context);
-	destroy_graphs_and_linkers(context);
+		hand_on_window();
 	context_switch(NULL);
-	ret = BLOCKING(release(context));
-	epoch++;
+	end_result = BLOCKING(release(context));
+	driver_epoch++;
 
 	while (contexts[index] != context)
 		index++;
 	contexts[index] = contexts[--nr_contexts];
-	changing = false;
-	return ret;
+	sem_post(&ended);
+	return CUDA_SUCCESS;
 }
 
-static CUresult may_change(uintptr_t device, uintptr_t flags)
+const struct handle_ops context_ops = { sizeof(struct queue), end_context, deferred_forget };
+
+/* Waits until the context's last user, on whichever thread, has ended it. */
+static CUresult destroy_context(struct command *command, struct handle *context)
 {
-	if ((CUdevice)device)
+	struct command waiter = { .context = context };
+
+	changing = true;
+	sem_init(&ended, 0, 0);
+	backlog_wait(&waiter, job_in_context);
+	object_hide(&context->object);
+	command_release(command);
+	role_wait(&ended);
+	changing = false;
+	return end_result;
+}
+
+static CUresult may_change(CUdevice device, unsigned int flags)
+{
+	if (device)
 		return CUDA_ERROR_INVALID_DEVICE;
 	if (flags & DUMP_FLAGS)
 		return CUDA_ERROR_NOT_SUPPORTED;
@@ -201,136 +209,121 @@ static CUresult may_change(uintptr_t device, uintptr_t flags)
 
 static struct handle *primary_context(void)
 {
-	return to_handle(object_find(PRIMARY_CONTEXT_ID, OBJECT_CONTEXT));
+	return handle_find(PROTO_PRIMARY_CONTEXT, KIND_CONTEXT);
 }
 
-CUresult serve_primary_retain(struct call *call)
+CUresult primary_retain(struct command *command, CUcontext *context, CUdevice device)
 {
-	CUresult ret = may_change(call->arg[1], 0);
 	unsigned int flags = primary_flags;
-	CUcontext real;
+	CUresult ret = may_change(device, 0);
 
 	if (ret)
 		return ret;
-	call->made = primary_context();
-	if (!call->made) {
+	command->created = primary_context();
+	if (!command->created) {
 		if (nr_contexts == MAX_CONTEXTS)
 			return CUDA_ERROR_OUT_OF_MEMORY;
 		changing = true;
-		ret = BLOCKING(retain_primary(&real, flags));
+		ret = BLOCKING(retain_primary(context, flags));
 		changing = false;
 		if (ret)
 			return ret;
 		cool_down();
-		add_context(call, real, PRIMARY_CONTEXT_ID, flags);
+		add_context(command, *context, PROTO_PRIMARY_CONTEXT, flags);
 	}
 	primary_users++;
 	return CUDA_SUCCESS;
 }
 
-static CUresult destroy_primary(struct call *call)
+static void destroy_primary(struct command *command)
 {
-	struct handle *context = primary_context();
-
 	primary_flags = 0;
-	handle_hold(call, context);
-	return context ? destroy_context(call, context) : CUDA_SUCCESS;
+	if (primary_context())
+		destroy_context(command, primary_context());
 }
 
-CUresult serve_primary_release(struct call *call)
+CUresult primary_release(struct command *command, bool *destroyed, CUdevice device)
 {
-	CUresult ret = may_change(call->arg[1], 0);
+	CUresult ret = may_change(device, 0);
 
-	if (ret)
-		return ret;
-	if (!primary_users)
-		return CUDA_ERROR_INVALID_CONTEXT;
-	if (--primary_users)
-		return CUDA_SUCCESS;
-	call->reply.out[0] = true;
-	destroy_primary(call);
+	if (ret || !primary_users)
+		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
+	*destroyed = !--primary_users;
+	if (*destroyed)
+		destroy_primary(command);
 	return CUDA_SUCCESS;
 }
 
-CUresult serve_primary_reset(struct call *call)
+CUresult primary_reset(struct command *command, CUdevice device)
 {
-	CUresult ret = may_change(call->arg[0], 0);
+	CUresult ret = may_change(device, 0);
 
 	if (ret)
 		return ret;
 	cool_down();
-	destroy_primary(call);
+	destroy_primary(command);
 	return driver.cuDevicePrimaryCtxReset_v2(0);
 }
 
-CUresult serve_cuDevicePrimaryCtxSetFlags_v2(struct call *call)
+CUresult primary_set_flags(struct command *command, CUdevice device, unsigned int flags)
 {
-	unsigned int flags = call->arg[1];
 	CUresult ret;
 
 	if (flags & DUMP_FLAGS)
 		return CUDA_ERROR_NOT_SUPPORTED;
-	ret = driver.cuDevicePrimaryCtxSetFlags_v2((CUdevice)call->arg[0], flags_for_driver(flags));
+	ret = driver.cuDevicePrimaryCtxSetFlags_v2(device, flags_for_driver(flags));
 	if (ret)
 		return ret;
 	primary_flags = flags;
 	if (primary_context())
-		primary_context()->flags = flags;
+		primary_context()->object.flags = flags;
 	return CUDA_SUCCESS;
 }
 
-CUresult serve_cuDevicePrimaryCtxGetState(struct call *call)
+/* The guest has not asked for the worker's way of waiting, or for a warm context. */
+CUresult primary_state(struct command *command, CUdevice device, unsigned int *flags, int *active)
 {
-	/* The guest has not asked for the worker's way of waiting, or for a warm context. */
-	call->reply.out[0] = primary_flags;
-	call->reply.out[1] = !!primary_context();
-	return (CUdevice)call->arg[0] ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+	*flags = primary_flags;
+	*active = !!primary_context();
+	return device ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
-CUresult serve_cuCtxGetFlags(struct call *call)
+CUresult restore_waiting_flags(struct command *command, unsigned int *flags)
 {
-	unsigned int *flags = (unsigned int *)call->arg[0];
-	CUresult ret = driver.cuCtxGetFlags(flags);
-
-	if (call->context)
-		*flags = (*flags & ~CU_CTX_SCHED_MASK) | (call->context->flags & CU_CTX_SCHED_MASK);
-	return ret;
+	if (command->context)
+		*flags ^= (*flags ^ command->context->object.flags) & CU_CTX_SCHED_MASK;
+	return CUDA_SUCCESS;
 }
 
-CUresult serve_context_create(struct call *call)
+CUresult context_create(struct command *command, CUcontext *context, unsigned int flags,
+			CUdevice device)
 {
-	CUresult ret = may_change(call->arg[2], call->arg[1]);
-	CUcontext real;
+	CUresult ret = may_change(device, flags);
 
-	if (ret)
-		return ret;
-	if (nr_contexts == MAX_CONTEXTS)
-		return CUDA_ERROR_OUT_OF_MEMORY;
+	if (ret || nr_contexts == MAX_CONTEXTS)
+		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
 	cool_down();
 	changing = true;
-	ret = BLOCKING(driver.cuCtxCreate_v2(&real, flags_for_driver(call->arg[1]), 0));
+	ret = BLOCKING(driver.cuCtxCreate_v2(context, flags_for_driver(flags), 0));
 	changing = false;
 	if (ret)
 		return ret;
 	driver.cuCtxPopCurrent_v2(&(CUcontext){ NULL });
-	add_context(call, real, 0, call->arg[1]);
+	add_context(command, *context, 0, flags);
 	return CUDA_SUCCESS;
 }
 
-CUresult serve_context_destroy(struct call *call)
+CUresult context_destroy(struct command *command, struct handle *context)
 {
-	if (call->handle[0] == primary_context())
+	if (context == primary_context())
 		return CUDA_ERROR_INVALID_CONTEXT;
-	return may_change(0, 0) ?: destroy_context(call, call->handle[0]);
+	return may_change(0, 0) ?: destroy_context(command, context);
 }
 
-/* Waits for the work of every context, before the guest reuses pinned memory. */
-CUresult serve_quiesce(struct call *call)
+/* The guest asks for this before it reuses pinned memory. */
+CUresult quiesce(struct command *command)
 {
-	/* Synchronising would ruin a capture, during which a program may free only idle memory. */
-	if (captures_exist())
-		return CUDA_SUCCESS;
-	call->reports = true;
-	synchronize_all(call);
+	command->reports = true;
+	synchronize_all();
 	return CUDA_SUCCESS;
 }

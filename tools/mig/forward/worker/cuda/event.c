@@ -1,74 +1,100 @@
 // SPDX-License-Identifier: MIT
-/* Events. */
-#include "forward/worker/worker.h"
+/* Events, through which streams also join a capture. */
+#include "capture.h"
+#include "context.h"
+#include "cuda_worker.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/role.h"
+#include "hooks.h"
+#include "mark.h"
+
+struct event {
+	struct ordered ordered;
+	/* The id of the capture that it was last recorded in. */
+	uint64_t capture;
+};
+
+static CUresult destroy(struct handle *event)
+{
+	return SELDOM_BLOCKING(driver.cuEventDestroy_v2(event->real));
+}
+
+const struct handle_ops event_ops = { .size = sizeof(struct event), .destroy = destroy };
 
 /* Without CU_EVENT_BLOCKING_SYNC the driver spins on an event, whatever its context's flags. */
-static CUresult create(struct handle *context, unsigned int flags, uint64_t id,
-		       struct handle **event)
+static CUresult create(struct handle *context, CUevent *event, unsigned int flags)
 {
-	unsigned int blocking = context && context_spins(context) ? 0 : CU_EVENT_BLOCKING_SYNC;
-	CUevent real;
-	CUresult ret;
-
 	context_switch(context);
-	/* Keeping the role for a renewal lets no other command see the id in between. */
-	ret = id ? driver.cuEventCreate(&real, flags | blocking) :
-		   SELDOM_BLOCKING(driver.cuEventCreate(&real, flags | blocking));
-	if (ret)
-		return ret;
-	*event = handle_get(OBJECT_EVENT, real, id, context, NULL);
-	(*event)->flags = flags;
+	return driver.cuEventCreate(event, context && context_spins(context) ?
+					   flags : flags | CU_EVENT_BLOCKING_SYNC);
+}
+
+/* An id that the guest has chosen must exist before the next command runs. */
+CUresult event_create(struct command *command, CUevent *event, unsigned int flags)
+{
+	return create(command->context, event, flags);
+}
+
+CUresult event_note_capture(struct command *command)
+{
+	((struct event *)command->ordered)->capture = command->queue ? command->queue->capture : 0;
 	return CUDA_SUCCESS;
 }
 
-CUresult serve_cuEventCreate(struct call *call)
-{
-	return create(call->context, call->arg[1], 0, &call->made);
-}
-
 /*
- * Jobs and waits that use the event mean its last record, and the new record must not wait for
+ * Jobs and waits that use the event mean its last record, and a new record must not wait for
  * them. So they keep the driver's event, and the guest's id gets another.
  */
-CUresult event_renew(struct call *call)
+CUresult event_renew(struct command *command, struct handle **event)
 {
-	struct handle *old = call->event;
+	struct object *old = &(*event)->object;
+	CUevent real;
 	CUresult ret;
 
 	if (old->users > 1) {
 		ret = handles_exhausted() ? CUDA_ERROR_OUT_OF_MEMORY :
-		      create(context_of(old), old->flags, old->object.id, &call->event);
+		      create(context_of(old), &real, old->flags);
 		if (ret)
 			return ret;
-		handle_abandon(old);
-		handle_hold(call, call->event);
-		call->handle[0] = call->event;
-		call->arg[0] = (uintptr_t)call->event->real;
+		object_hide(old);
+		*event = handle_get(KIND_EVENT, real, old->id, context_of(old), NULL);
+		(*event)->object.flags = old->flags;
+		command_hold(command, *event);
+		command->ordered = (struct ordered *)*event;
 	}
-	call->event->recorded_on = call->queue->owner->object.id;
-	call->event->capturing = stream_is_capturing(call->handle[1]);
+	return event_note_capture(command);
+}
+
+CUresult events_are_recorded(struct command *command, float *milliseconds, struct handle *start,
+			     struct handle *end)
+{
+	const struct ordered *a = (struct ordered *)start, *b = (struct ordered *)end;
+
+	return a->finished == a->submitted && b->finished == b->submitted ? CUDA_SUCCESS :
+									    CUDA_ERROR_NOT_READY;
+}
+
+static bool joins_capture(const struct command *command, struct handle *stream)
+{
+	return stream && !capture_of(command->queue) &&
+	       object_find(((struct event *)command->ordered)->capture, KIND_CAPTURE);
+}
+
+/* A capture must not take in the older jobs of a stream that joins it. */
+CUresult before_wait_event(struct command *command, struct handle *stream, struct handle *event,
+			   unsigned int flags)
+{
+	if (command->slot != PROTO_NO_SLOT && joins_capture(command, stream)) {
+		backlog_wait(command, job_in_order);
+		mark_add(command->queue);
+	}
 	return CUDA_SUCCESS;
 }
 
-bool job_records_event(const struct call *job, const struct call *call)
+CUresult join_capture(struct command *command, struct handle *stream, struct handle *event,
+		      unsigned int flags)
 {
-	return job == call->event->recorder;
-}
-
-static CUresult elapsed_time(struct call *call, __typeof__(cuEventElapsedTime) *function)
-{
-	if (call->handle[1]->recorder || call->handle[2]->recorder)
-		return CUDA_ERROR_NOT_READY;
-	return SELDOM_BLOCKING(function((float *)call->arg[0], (CUevent)call->arg[1],
-					(CUevent)call->arg[2]));
-}
-
-CUresult serve_cuEventElapsedTime(struct call *call)
-{
-	return elapsed_time(call, driver.cuEventElapsedTime);
-}
-
-CUresult serve_cuEventElapsedTime_v2(struct call *call)
-{
-	return elapsed_time(call, driver.cuEventElapsedTime_v2);
+	if (joins_capture(command, stream) && !(flags & CU_EVENT_WAIT_EXTERNAL))
+		command->queue->capture = ((struct event *)event)->capture;
+	return CUDA_SUCCESS;
 }

@@ -5,7 +5,12 @@
  * parked until the guest lifts it. The driver knows nothing of it, so it needs neither room in
  * the driver's queue nor the driver's one thread for host functions.
  */
-#include "forward/worker/worker.h"
+#include "capture.h"
+#include "copy.h"
+#include "cuda_worker.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/deferred.h"
+#include "forward/worker/core/role.h"
 
 /* Posted for each placed fence that is reached. */
 static sem_t reached;
@@ -29,30 +34,35 @@ static CUresult wait_as_new_work(CUstream stream)
 	return ret;
 }
 
-static CUresult drain(struct call *fence)
+static CUresult drain(struct queue *queue)
 {
-	struct handle *stream = fence->handle[0];
-	CUstream real = (CUstream)fence->arg[0];
+	CUstream stream = queue_stream(queue);
 
-	if (stream_is_capturing(stream))
+	if (capture_of(queue))
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-	context_switch(queue_context(fence->queue));
-	if (stream && !(stream->flags & CU_STREAM_NON_BLOCKING))
-		return BLOCKING(wait_as_new_work(real));
-	return BLOCKING(driver.cuStreamSynchronize(real));
+	context_switch(queue_context(queue));
+	if (stream && !(queue->handle.object.flags & CU_STREAM_NON_BLOCKING))
+		return BLOCKING(wait_as_new_work(stream));
+	return BLOCKING(driver.cuStreamSynchronize(stream));
 }
 
-CUresult serve_fence_enter(struct call *call)
+/* fence_enter's arguments are the same. */
+static uint64_t cookie_of(const struct command *fence)
 {
-	struct call *fence;
+	return ((const struct fence_place_args *)fence->args)->cookie;
+}
+
+CUresult fence_enter(struct command *command, struct handle *stream, uint64_t cookie)
+{
+	struct command *fence;
 	CUresult ret;
 
-	if (!call->queue)
+	if (!command->queue)
 		return CUDA_ERROR_INVALID_CONTEXT;
-	fence = backlog_park(call, true);
-	backlog_wait(call, job_in_order);
-	ret = drain(fence);
-	ret = deferred_report(call, queue_context(call->queue)) ?: ret;
+	fence = backlog_park(command, true);
+	backlog_wait(command, job_in_order);
+	ret = drain(fence->queue);
+	ret = deferred_report(command, queue_context(command->queue)) ?: ret;
 	if (ret)
 		backlog_finish(fence);
 	else
@@ -60,45 +70,49 @@ CUresult serve_fence_enter(struct call *call)
 	return ret;
 }
 
-/* This runs as a job, when its turn has come. */
-CUresult serve_fence_place(struct call *fence)
+/* A fence outlasts its command. */
+CUresult park_fence(struct command *command, struct handle *stream, uint64_t cookie)
 {
-	CUresult ret;
+	command->must_park = true;
+	return command->queue ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
 
-	if (!fence->queue)
-		return CUDA_ERROR_INVALID_CONTEXT;
-	ret = drain(fence);
+/* This runs as a job, when those before it are done. */
+CUresult fence_place(struct command *fence, struct handle *stream, uint64_t cookie)
+{
+	CUresult ret = drain(fence->queue);
+
 	fence->state = FENCE_REACHED;
 	sem_post(&reached);
 	return ret;
 }
 
-CUresult serve_fence_await(struct call *call)
+CUresult fence_await(struct command *command, uint64_t *cookie)
 {
-	struct call *fence = NULL;
+	struct command *fence = NULL;
 
 	role_wait(&reached);
 	do
 		fence = backlog_next_head(fence);
 	while (fence->state != FENCE_REACHED);
 	fence->state = FENCE_OPEN;
-	call->reply.out[0] = fence->arg[1];
+	*cookie = cookie_of(fence);
 	return CUDA_SUCCESS;
 }
 
-static struct call *find_open(uint64_t cookie)
+static struct command *find_open(uint64_t cookie)
 {
-	struct call *fence = NULL;
+	struct command *fence = NULL;
 
 	do
 		fence = backlog_next_head(fence);
-	while (fence && (fence->state != FENCE_OPEN || fence->arg[1] != cookie));
+	while (fence && (fence->state != FENCE_OPEN || cookie_of(fence) != cookie));
 	return fence;
 }
 
-CUresult serve_fence_copy(struct call *call)
+CUresult fence_copy(struct command *command, uint64_t cookie, const struct proto_copy *copy)
 {
-	struct call *fence = find_open(call->arg[0]);
+	struct command *fence = find_open(cookie);
 	struct queue *queue;
 	bool placed;
 	CUresult ret;
@@ -107,19 +121,19 @@ CUresult serve_fence_copy(struct call *call)
 		return CUDA_ERROR_INVALID_VALUE;
 	/* A guest can lift the fence during the copy. */
 	queue = fence->queue;
-	placed = fence->number == CALL_fence_place;
-	handle_hold(call, queue->owner);
+	placed = fence->handler->call->number == CALL_fence_place;
+	command_hold(command, &queue->handle);
 	context_switch(queue_context(queue));
-	ret = copy_at_once(call, fence->handle[0]);
+	ret = copy_at_once(command, copy, queue);
 	/* The program's call returned long ago. */
 	if (placed)
 		deferred_add(queue, ret);
 	return ret;
 }
 
-CUresult serve_fence_lift(struct call *call)
+CUresult fence_lift(struct command *command, uint64_t cookie)
 {
-	struct call *fence = find_open(call->arg[0]);
+	struct command *fence = find_open(cookie);
 
 	if (!fence)
 		return CUDA_ERROR_INVALID_VALUE;

@@ -3,17 +3,33 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "forward/worker/worker.h"
+#include "capture.h"
+#include "context.h"
+#include "cuda_worker.h"
+#include "forward/wire/payload.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/role.h"
+#include "hooks.h"
+#include "launch.h"
+
+/* A function or a kernel. */
+struct code {
+	struct handle handle;
+	bool params_known;
+	uint32_t params_size;
+};
+
+const struct handle_ops code_ops = { .size = sizeof(struct code) };
 
 static CUresult read_param(const struct handle *code, size_t index, size_t *offset, size_t *size)
 {
-	if (code->object.kind == OBJECT_KERNEL)
+	if (code->object.kind == KIND_KERNEL)
 		return driver.cuKernelGetParamInfo(code->real, index, offset, size);
 	return driver.cuFuncGetParamInfo(code->real, index, offset, size);
 }
 
-/* Gives @call each parameter's place, if it is not NULL. */
-static CUresult read_params(struct handle *code, struct call *call)
+/* Gives @command each parameter's place, if it is not NULL. */
+static CUresult read_params(struct handle *code, struct command *command)
 {
 	size_t offset, size, end = 0;
 	CUresult ret;
@@ -26,100 +42,75 @@ static CUresult read_params(struct handle *code, struct call *call)
 		if (ret)
 			return ret;
 		end = MAX(end, offset + size);
-		if (call)
-			*(struct proto_param *)call_give(call, sizeof(struct proto_param)) =
+		if (command)
+			*(struct proto_param *)command_give(command, sizeof(struct proto_param)) =
 				(struct proto_param){ offset, size };
 	}
 	if (end > PROTO_MAX_PARAM_BYTES)
 		return CUDA_ERROR_NOT_SUPPORTED;
-	code->params_size = end;
-	code->params_known = true;
+	((struct code *)code)->params_size = end;
+	((struct code *)code)->params_known = true;
 	return CUDA_SUCCESS;
 }
 
-CUresult serve_function_params(struct call *call)
+CUresult function_params(struct command *command, struct handle *code)
 {
 	/* A launch needs no current context if its stream has one, but this question does. */
-	struct handle *context = call->context ?: context_of(call->handle[0]) ?: context_any();
+	struct handle *context = command->context ?: command->home ?: context_any();
 
-	handle_hold(call, context);
+	command_hold(command, context);
 	context_switch(context);
-	return read_params(call->handle[0], call);
+	return read_params(code, command);
 }
 
-CUresult serve_function_name(struct call *call)
+CUresult function_name(struct command *command, struct handle *code)
 {
-	struct handle *code = call->handle[0];
 	const char *name;
-	CUresult ret;
+	CUresult ret = code->object.kind == KIND_KERNEL ? driver.cuKernelGetName(&name, code->real) :
+							  driver.cuFuncGetName(&name, code->real);
 
-	if (code->object.kind == OBJECT_KERNEL)
-		ret = driver.cuKernelGetName(&name, code->real);
-	else
-		ret = driver.cuFuncGetName(&name, code->real);
 	if (!ret)
-		call_give_text(call, name);
+		command_give_copy(command, name, strlen(name) + 1);
 	return ret;
 }
 
-CUresult serve_cuFuncGetModule(struct call *call)
+CUresult function_module(struct command *command, CUmodule *module, struct handle *function)
 {
-	struct handle *function = call->handle[1], *root = handle_root(function);
-	CUmodule module;
-	CUresult ret = driver.cuFuncGetModule(&module, function->real);
+	struct handle *root = handle_root(function);
+	CUresult ret = driver.cuFuncGetModule(module, function->real);
 
-	if (ret)
-		return ret;
-	if (root->object.kind == OBJECT_LIBRARY)
-		call->made = handle_get(OBJECT_MODULE, module, 0, context_of(function), root);
-	else
-		call->made = root;
-	return CUDA_SUCCESS;
+	if (!ret)
+		command->created = root->object.kind == KIND_MODULE ? root :
+				   handle_get(KIND_MODULE, *module, 0, context_of(function), root);
+	return ret;
 }
 
-CUresult serve_best_block_size(struct call *call)
+CUresult launch_describe(struct driver_launch *launch, struct handle *code,
+			 const struct proto_launch *shape, const CUlaunchAttribute *attributes,
+			 const void *params, size_t size)
 {
-	const uintptr_t *arg = call->arg;
+	CUresult ret = ((struct code *)code)->params_known ? CUDA_SUCCESS : read_params(code, NULL);
 
-	return BLOCKING(driver.cuOccupancyMaxPotentialBlockSizeWithFlags((int *)arg[0],
-			(int *)arg[1], (CUfunction)arg[2], NULL, arg[3], (int)arg[4], arg[5]));
-}
-
-CUresult launch_describe(struct call *call, struct handle *code, struct launch *launch)
-{
-	const struct proto_launch *wire = call_take(call, sizeof(*wire));
-	CUresult ret = code->params_known ? CUDA_SUCCESS : read_params(code, NULL);
-	CUlaunchAttribute *attributes;
-
-	if (ret)
-		return ret;
-	if (!wire || wire->nr_attributes > PROTO_MAX_ATTRIBUTES)
-		return CUDA_ERROR_INVALID_VALUE;
-	attributes = call_take(call, wire->nr_attributes * sizeof(*attributes));
-	if (!attributes || call->payload_size != code->params_size)
-		return CUDA_ERROR_INVALID_VALUE;
-	for (uint32_t i = 0; i < wire->nr_attributes; i++) {
-		if (!launch_attribute_is_plain(attributes[i].id))
-			return CUDA_ERROR_NOT_SUPPORTED;
-	}
-	*launch = (struct launch){
+	if (ret || size != ((struct code *)code)->params_size)
+		return ret ?: CUDA_ERROR_INVALID_VALUE;
+	*launch = (struct driver_launch){
 		.config = {
-			wire->grid[0], wire->grid[1], wire->grid[2],
-			wire->block[0], wire->block[1], wire->block[2],
-			wire->shared_size, NULL, attributes, wire->nr_attributes,
+			shape->grid[0], shape->grid[1], shape->grid[2],
+			shape->block[0], shape->block[1], shape->block[2],
+			shape->shared_size, NULL, (void *)attributes, shape->nr_attributes,
 		},
-		.params_size = code->params_size,
+		.params_size = size,
 		.buffer = {
-			CU_LAUNCH_PARAM_BUFFER_POINTER, call->payload,
+			CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)params,
 			CU_LAUNCH_PARAM_BUFFER_SIZE, &launch->params_size,
 			CU_LAUNCH_PARAM_END,
 		},
-		.extra = code->params_size ? launch->buffer : NULL,
+		.extra = size ? launch->buffer : NULL,
 	};
 	return CUDA_SUCCESS;
 }
 
-static CUresult run_launch(const struct launch *launch, CUfunction function)
+static CUresult run_launch(const struct driver_launch *launch, CUfunction function)
 {
 	const CUlaunchConfig *c = &launch->config;
 
@@ -130,23 +121,24 @@ static CUresult run_launch(const struct launch *launch, CUfunction function)
 				     NULL, launch->extra);
 }
 
-CUresult serve_launch(struct call *call)
+CUresult launch_code(struct command *command, struct handle *code, struct handle *stream,
+		     const struct proto_launch *shape, const CUlaunchAttribute *attributes,
+		     const void *params, size_t size)
 {
-	struct handle *code = call->handle[0];
-	struct launch launch;
-	CUresult ret = launch_describe(call, code, &launch);
+	struct driver_launch launch;
+	CUresult ret = launch_describe(&launch, code, shape, attributes, params, size);
 
 	if (ret)
 		return ret;
-	launch.config.hStream = (CUstream)call->arg[1];
+	launch.config.hStream = real_of(stream);
 	ret = SELDOM_BLOCKING(run_launch(&launch, code->real));
 	if (!ret)
-		stream_account(call->handle[1], code, 1, 0);
+		stream_account(command->queue, code, 1, 0);
 	return ret;
 }
 
 /* A captured launch is checked like any other, and does not run. */
-static CUresult launch_into_capture(struct launch *launch, CUfunction function)
+static CUresult launch_into_capture(struct driver_launch *launch, CUfunction function)
 {
 	CUresult ret = CUDA_SUCCESS;
 	CUgraph graph = NULL;
@@ -165,31 +157,40 @@ static CUresult launch_into_capture(struct launch *launch, CUfunction function)
 	return ret == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED ? CUDA_SUCCESS : ret;
 }
 
-CUresult launch_rehearse(const struct call *call)
+/* Finds what the driver would say of a launch that wants a reply, but has to be parked. */
+CUresult launch_rehearse(struct command *command, struct handle *code, struct handle *stream,
+			 const struct proto_launch *shape, const CUlaunchAttribute *attributes,
+			 const void *params, size_t size)
 {
-	/* Describing a launch uses up its payload. */
-	struct call copy = *call;
-	struct launch launch;
+	struct driver_launch launch;
 
-	context_switch(queue_context(call->queue));
-	return launch_describe(&copy, call->handle[0], &launch) ?:
-	       SELDOM_BLOCKING(launch_into_capture(&launch, call->handle[0]->real));
+	if (command->slot == PROTO_NO_SLOT || !command->queue || !backlog_would_park(command))
+		return CUDA_SUCCESS;
+	context_switch(queue_context(command->queue));
+	return launch_describe(&launch, code, shape, attributes, params, size) ?:
+	       SELDOM_BLOCKING(launch_into_capture(&launch, code->real));
 }
 
-bool job_needs_old_tuning(const struct call *job, const struct call *call)
+static bool job_needs_old_value(const struct command *job, const struct command *command)
 {
-	bool of_kernel = call->number == CALL_cuKernelSetAttribute;
-	CUfunction_attribute attribute = call->arg[of_kernel ? 0 : 1];
-	const struct proto_launch *wire = (const struct proto_launch *)job->payload;
-	int value = (int)call->arg[of_kernel ? 1 : 2];
+	const struct cuFuncSetAttribute_args *set = command->args;
+	const struct launch_args *launch = job->args;
 
-	if (job->number != CALL_launch ||
-	    handle_root(job->handle[0]) != handle_root(call->handle[of_kernel ? 2 : 0]))
+	if (job->handler->call->number != CALL_launch ||
+	    handle_root(launch->code) != handle_root(set->hfunc))
 		return false;
 	/* Programs set these two before each launch. One is a hint, and the other a limit. */
-	if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+	if (set->attrib == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
 		return false;
-	return attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
-	       job->state != JOB_PARKED || job->payload_size < sizeof(*wire) ||
-	       (int64_t)wire->shared_size > value;
+	return set->attrib != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+	       job->state != JOB_PARKED || (int64_t)launch->shape->shared_size > set->value;
+}
+
+CUresult await_older_launches(struct command *command, struct handle *code,
+			      CUfunction_attribute attribute, int value)
+{
+	struct cuFuncSetAttribute_args set = { code, attribute, value };
+
+	backlog_wait(&(struct command){ .args = &set }, job_needs_old_value);
+	return CUDA_SUCCESS;
 }

@@ -4,8 +4,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cuda_worker.h"
 #include "forward/wire/image.h"
-#include "forward/worker/worker.h"
+#include "forward/wire/payload.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/role.h"
+#include "forward/worker/core/too_new.h"
 
 /* The driver writes to a linker's options for as long as the linker lives. */
 struct jit {
@@ -16,23 +20,42 @@ struct jit {
 	size_t log_sizes[2];
 };
 
-/* Modules and libraries that the guest has unloaded while graphs may refer to their code. */
-static LIST_HEAD(, handle) unloaded;
+/* A library is compiled when a context first needs it, so it keeps its options as a linker does. */
+struct compiler {
+	struct handle handle;
+	struct jit *jit;
+};
 
-void jit_free(struct jit *jit)
+static void jit_free(struct jit *jit)
 {
-	if (!jit)
-		return;
 	free(jit->logs[0]);
 	free(jit->logs[1]);
 	free(jit);
 }
 
+static void clear(struct handle *handle)
+{
+	jit_free(((struct compiler *)handle)->jit);
+}
+
+static CUresult unload_library(struct handle *library)
+{
+	return BLOCKING(driver.cuLibraryUnload(library->real));
+}
+
+static CUresult destroy_linker(struct handle *linker)
+{
+	return SELDOM_BLOCKING(driver.cuLinkDestroy(linker->real));
+}
+
+const struct handle_ops library_ops = { sizeof(struct compiler), unload_library, clear };
+const struct handle_ops linker_ops = { sizeof(struct compiler), destroy_linker, clear };
+
 static bool jit_is_valid(const struct proto_jit *wire)
 {
 	uint64_t seen = 0;
 
-	if (!wire || wire->count > PROTO_MAX_JIT_OPTIONS)
+	if (wire->count > PROTO_MAX_JIT_OPTIONS)
 		return false;
 	for (uint32_t i = 0; i < wire->count; i++) {
 		uint32_t option = wire->options[i];
@@ -47,9 +70,8 @@ static bool jit_is_valid(const struct proto_jit *wire)
 	return true;
 }
 
-static struct jit *jit_take(struct call *call)
+static struct jit *jit_new(const struct proto_jit *wire)
 {
-	const struct proto_jit *wire = call_take(call, sizeof(*wire));
 	struct jit *jit;
 	int log;
 
@@ -76,7 +98,7 @@ static struct jit *jit_take(struct call *call)
 	return jit;
 }
 
-static void jit_give(struct call *call, const struct jit *jit)
+static void jit_give(struct command *command, const struct jit *jit)
 {
 	struct proto_jit wire = { .count = jit->count };
 
@@ -87,204 +109,132 @@ static void jit_give(struct call *call, const struct jit *jit)
 	}
 	for (int i = 0; i < 2; i++)
 		wire.log_size[i] = jit->logs[i] ? strnlen(jit->logs[i], jit->log_sizes[i]) : 0;
-	memcpy(call_give(call, sizeof(wire)), &wire, sizeof(wire));
-	for (int i = 0; i < 2; i++) {
-		if (jit->logs[i])
-			memcpy(call_give(call, wire.log_size[i]), jit->logs[i], wire.log_size[i]);
-	}
+	command_give_copy(command, &wire, sizeof(wire));
+	for (int i = 0; i < 2; i++)
+		command_give_copy(command, jit->logs[i], wire.log_size[i]);
 }
 
-static CUresult load(struct call *call, bool library)
+/* Gives @jit to the new library or linker, or after a failure frees it. */
+static CUresult adopt(struct command *command, CUresult ret, uint16_t kind, void *real,
+		      struct jit *jit)
 {
-	struct jit *jit = jit_take(call);
-	CUresult ret;
-
-	if (!jit)
-		return CUDA_ERROR_INVALID_VALUE;
-	/* The driver gets no length, so the image's own must end within the payload. */
-	if (!image_fits(call->payload, call->payload_size) ||
-	    image_is_too_new(call->payload, call->payload_size))
-		ret = CUDA_ERROR_INVALID_IMAGE;
-	else if (library)
-		ret = BLOCKING(driver.cuLibraryLoadData((CUlibrary *)call->arg[0], call->payload,
-							jit->options, jit->values, jit->count,
-							NULL, NULL, 0));
-	else
-		ret = BLOCKING(driver.cuModuleLoadDataEx((CUmodule *)call->arg[0], call->payload,
-							 jit->count, jit->options, jit->values));
-	jit_give(call, jit);
-	if (ret || !library) {
-		jit_free(jit);
-		return ret;
-	}
-	/* A library is compiled when a context first needs it, and the logs must be there. */
-	call->made = handle_get(OBJECT_LIBRARY, (void *)call->reply.out[0], 0, NULL, NULL);
-	call->made->jit = jit;
-	return CUDA_SUCCESS;
-}
-
-CUresult serve_module_load(struct call *call)
-{
-	return load(call, false);
-}
-
-CUresult serve_library_load(struct call *call)
-{
-	return load(call, true);
-}
-
-static CUresult unload(struct call *call, struct handle *module)
-{
-	if (module->in_graph && graphs_exist()) {
-		module->unloaded = true;
-		LIST_INSERT_HEAD(&unloaded, module, unloaded_link);
-		call->doomed = NULL;
-		return CUDA_SUCCESS;
-	}
-	if (module->object.kind == OBJECT_LIBRARY)
-		return BLOCKING(driver.cuLibraryUnload(module->real));
-	context_switch(context_of(module));
-	return BLOCKING(driver.cuModuleUnload(module->real));
-}
-
-CUresult serve_cuModuleUnload(struct call *call)
-{
-	return unload(call, call->handle[0]);
-}
-
-CUresult serve_cuLibraryUnload(struct call *call)
-{
-	return unload(call, call->handle[0]);
-}
-
-void module_forget(struct handle *module)
-{
-	if (module->unloaded)
-		LIST_REMOVE(module, unloaded_link);
-	module->unloaded = false;
-}
-
-void modules_reap(struct call *call)
-{
-	while (!LIST_EMPTY(&unloaded) && !graphs_exist()) {
-		struct handle *module = LIST_FIRST(&unloaded);
-
-		module_forget(module);
-		/* A context that is being destroyed takes its modules with it. */
-		if (context_of(module) && context_of(module)->object.hidden)
-			continue;
-		handle_hold(call, module);
-		call->doomed = module;
-		unload(call, module);
-		handles_release(call);
-	}
-}
-
-static CUresult get_global(struct call *call, bool library)
-{
-	CUdeviceptr *address = (CUdeviceptr *)call->arg[0];
-	struct handle *parent = call->handle[2];
-	size_t *size = (size_t *)call->arg[1];
-	struct handle *context = context_of(parent) ?: call->context;
-	CUresult ret;
-
-	if (library)
-		ret = BLOCKING(driver.cuLibraryGetGlobal(address, size, parent->real,
-							 call->payload));
-	else
-		ret = BLOCKING(driver.cuModuleGetGlobal_v2(address, size, parent->real,
-							   call->payload));
-	if (ret)
-		return ret;
-	if (handles_exhausted())
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	/* This fails if the variable is known already. */
-	handle_add_range(*address, *size, context, parent);
-	call->reply.owners[OWNER_CONTEXT] = object_id((struct object *)context);
-	call->reply.owners[OWNER_PARENT] = parent->object.id;
-	return CUDA_SUCCESS;
-}
-
-CUresult serve_module_global(struct call *call)
-{
-	return get_global(call, false);
-}
-
-CUresult serve_library_global(struct call *call)
-{
-	return get_global(call, true);
-}
-
-CUresult serve_link_create(struct call *call)
-{
-	struct jit *jit = jit_take(call);
-	CUlinkState state;
-	CUresult ret;
-
-	if (!jit)
-		return CUDA_ERROR_INVALID_VALUE;
-	ret = driver.cuLinkCreate_v2(jit->count, jit->options, jit->values, &state);
 	if (ret) {
 		jit_free(jit);
 		return ret;
 	}
-	call->made = handle_get(OBJECT_LINK, state, 0, call->context, NULL);
-	call->made->jit = jit;
+	command->created = handle_get(kind, real, 0, command->context, NULL);
+	((struct compiler *)command->created)->jit = jit;
 	return CUDA_SUCCESS;
 }
 
-static CUresult link_add(struct call *call, struct handle *link, struct jit *jit)
+/* The driver gets no length, so the image's own must end within the payload. */
+static CUresult check_image(const void *image, size_t size)
 {
-	CUjitInputType type = call->arg[1];
-	size_t name_size = call->arg[2];
-	char *name = name_size && !(name_size % 8) ? call_take(call, name_size) : NULL;
-
-	if (!name || name[name_size - 1] || call->arg[1] >= CU_JIT_NUM_INPUT_TYPES)
-		return CUDA_ERROR_INVALID_VALUE;
-	if (image_is_wrapper(call->payload, call->payload_size) ||
-	    (type <= CU_JIT_INPUT_FATBINARY && !image_fits(call->payload, call->payload_size)) ||
-	    image_is_too_new(call->payload, call->payload_size))
-		return CUDA_ERROR_INVALID_IMAGE;
-	return BLOCKING(driver.cuLinkAddData_v2(link->real, type, call->payload, call->payload_size,
-						name, jit->count, jit->options, jit->values));
+	return image_fits(image, size) && !image_is_too_new(image, size) ? CUDA_SUCCESS :
+									   CUDA_ERROR_INVALID_IMAGE;
 }
 
-/* A linker is for one thread at a time. */
-static bool link_is_busy(const struct handle *link)
+CUresult module_load(struct command *command, CUmodule *module, const struct proto_jit *options,
+		     const void *image, size_t size)
 {
-	return link->users > 1;
-}
-
-CUresult serve_link_add(struct call *call)
-{
-	struct handle *link = call->handle[0];
-	struct jit *jit;
+	struct jit *jit = jit_new(options);
 	CUresult ret;
 
-	if (link_is_busy(link))
-		return CUDA_ERROR_ILLEGAL_STATE;
-	jit = jit_take(call);
 	if (!jit)
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = link_add(call, link, jit);
-	jit_give(call, link->jit);
-	jit_give(call, jit);
+	ret = check_image(image, size) ?:
+	      BLOCKING(driver.cuModuleLoadDataEx(module, image, jit->count, jit->options,
+						 jit->values));
+	jit_give(command, jit);
 	jit_free(jit);
 	return ret;
 }
 
-CUresult serve_link_complete(struct call *call)
+CUresult library_load_data(struct command *command, CUlibrary *library,
+			   const struct proto_jit *options, const void *image, size_t size)
 {
-	struct handle *link = call->handle[0];
+	struct jit *jit = jit_new(options);
+	CUresult ret;
+
+	if (!jit)
+		return CUDA_ERROR_INVALID_VALUE;
+	ret = check_image(image, size) ?:
+	      BLOCKING(driver.cuLibraryLoadData(library, image, jit->options, jit->values,
+						jit->count, NULL, NULL, 0));
+	jit_give(command, jit);
+	return adopt(command, ret, KIND_LIBRARY, *library, jit);
+}
+
+CUresult before_unload(struct command *command, struct handle *module)
+{
+	/* A library's module goes only with the library. */
+	if (parent_of(module))
+		return CUDA_ERROR_NOT_PERMITTED;
+	/* A parked copy may name one of its variables, which must still be there to be found. */
+	command->reports = true;
+	backlog_wait(command, any_job);
+	return CUDA_SUCCESS;
+}
+
+CUresult link_create(struct command *command, CUlinkState *state, const struct proto_jit *options)
+{
+	struct jit *jit = jit_new(options);
+	CUresult ret;
+
+	if (!jit)
+		return CUDA_ERROR_INVALID_VALUE;
+	ret = driver.cuLinkCreate_v2(jit->count, jit->options, jit->values, state);
+	return adopt(command, ret, KIND_LINKER, *state, jit);
+}
+
+/* A linker is for one thread at a time. */
+static bool is_busy(const struct handle *linker)
+{
+	return linker->object.users > 1;
+}
+
+static CUresult check_input(CUjitInputType type, const void *input, size_t size)
+{
+	if (type >= CU_JIT_NUM_INPUT_TYPES)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (type <= CU_JIT_INPUT_FATBINARY)
+		return check_image(input, size);
+	return image_is_wrapper(input, size) || image_is_too_new(input, size) ?
+	       CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
+}
+
+CUresult link_add(struct command *command, struct handle *linker, CUjitInputType type,
+		  size_t name_size, const struct proto_jit *options, const char *name,
+		  const void *input, size_t size)
+{
+	struct jit *jit;
+	CUresult ret;
+
+	if (is_busy(linker))
+		return CUDA_ERROR_ILLEGAL_STATE;
+	jit = name_size && !name[name_size - 1] ? jit_new(options) : NULL;
+	if (!jit)
+		return CUDA_ERROR_INVALID_VALUE;
+	ret = check_input(type, input, size) ?:
+	      BLOCKING(driver.cuLinkAddData_v2(linker->real, type, (void *)input, size, name,
+					       jit->count, jit->options, jit->values));
+	jit_give(command, ((struct compiler *)linker)->jit);
+	jit_give(command, jit);
+	jit_free(jit);
+	return ret;
+}
+
+CUresult link_complete(struct command *command, struct handle *linker)
+{
 	CUresult ret;
 	size_t size;
 	void *image;
 
-	if (link_is_busy(link))
+	if (is_busy(linker))
 		return CUDA_ERROR_ILLEGAL_STATE;
-	ret = BLOCKING(driver.cuLinkComplete(link->real, &image, &size));
-	jit_give(call, link->jit);
+	ret = BLOCKING(driver.cuLinkComplete(linker->real, &image, &size));
+	jit_give(command, ((struct compiler *)linker)->jit);
 	if (!ret)
-		memcpy(call_give(call, size), image, size);
+		command_give_copy(command, image, size);
 	return ret;
 }

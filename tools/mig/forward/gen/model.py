@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: MIT
+"""A library as its specification and its facts describe it. The writers read only this."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ctype import Types
+
+# A library has this many call numbers, and this many kinds of object.
+CALLS_PER_LIBRARY, KINDS_PER_LIBRARY = 0x1000, 0x100
+
+
+@dataclass
+class Kind:
+    name: str
+    number: int
+    # What its typedef stands for, which is the same in every library that has a name for it.
+    type: str = ""
+    invalid: str = "CUDA_ERROR_INVALID_HANDLE"
+    contextless: bool = False
+    ordered: bool = False
+    ends_with_owner: bool = False
+    guest: str = ""
+    worker: str = ""
+
+    @property
+    def is_stream(self) -> bool:
+        return self.name == "stream"
+
+    @property
+    def constant(self) -> str:
+        return f"KIND_{self.name.upper()}"
+
+
+@dataclass
+class Reference:
+    """A handle within an array's element or a struct. Without a kind, a device pointer."""
+
+    offset: int
+    kind: Kind | None
+    optional: bool = False
+
+
+@dataclass
+class Arg:
+    name: str
+    ctype: str
+    # An enum arg_role, an enum arg_format and some of enum arg_flag, as in wire/call.h.
+    role: str = "LOCAL"
+    format: str = "HEX"
+    flags: set[str] = field(default_factory=set)
+    # Of the value, or of what it points to.
+    size: int = 8
+    element: str = ""
+    kind: Kind | None = None
+    or_kind: Kind | None = None
+    # The argument that is a new object's parent, owns an array's handles, or has the rest's size.
+    related: str = ""
+    # A C expression: an array's length, a device pointer's bytes, or a new object's flags.
+    amount: str = ""
+    max: int = 0
+    references: list[Reference] = field(default_factory=list)
+    # C expressions in `element` that must hold for it to be forwarded.
+    conditions: list[str] = field(default_factory=list)
+    # Its place among the command's words, and among the reply's results.
+    word: int | None = None
+    result: int | None = None
+
+
+@dataclass
+class Function:
+    name: str
+    returns: str = ""
+    args: list[Arg] = field(default_factory=list)
+    # Not 0 if it crosses the channel.
+    number: int = 0
+    mode: list[str] = field(default_factory=list)
+    # It is in the library's headers, and is not a call of our own.
+    public: bool = True
+    reply: str = ""
+    absent: str = ""
+    also: str = ""
+    any_time: bool = False
+    untraced: bool = False
+    guest_only: bool = False
+    # Hooks: each is a C function's name, or an expression.
+    guest: str = ""
+    before: str = ""
+    host: str = ""
+    worker: str = ""
+    after: str = ""
+
+    def with_role(self, *roles: str) -> list[Arg]:
+        return [arg for arg in self.args if arg.role in roles]
+
+    def position(self, name: str) -> int:
+        return [arg.name for arg in self.args].index(name)
+
+    def substitute(self, expression: str, spell: Callable[[Arg], str]) -> str:
+        """Replaces each argument's name."""
+        return substitute(expression, {arg.name: spell(arg) for arg in self.args})
+
+
+@dataclass
+class Library:
+    name: str
+    types: Types
+    facts: dict[str, Any]
+    number: int = 0
+    soname: str = ""
+    # From a CUresult's name, or "other", to the library's own status.
+    statuses: dict[str, str] = field(default_factory=dict)
+    includes: dict[str, list[str]] = field(default_factory=dict)
+    own_types: list[str] = field(default_factory=list)
+    kinds: list[Kind] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    # From each function that has no entry to the reason.
+    absent: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_driver(self) -> bool:
+        """Its results are CUresult, and its guest library has the channel."""
+        return self.name == "cuda"
+
+    @property
+    def calls(self) -> list[Function]:
+        return sorted((f for f in self.functions if f.number), key=lambda f: f.number)
+
+    @property
+    def public(self) -> list[Function]:
+        return [function for function in self.functions if function.public]
+
+    @property
+    def hosted(self) -> list[Function]:
+        """What the host's library and the simulator have."""
+        return [function for function in self.public if not function.guest_only]
+
+    def since(self, symbol: str) -> int:
+        return int(self.facts["functions"].get(symbol, {}).get("since", 0))
+
+
+def substitute(expression: str, names: dict[str, str]) -> str:
+    return re.sub(r"(?<![\w.])(?<!->)\w+", lambda word: names.get(word[0], word[0]), expression)

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: MIT
+"""The worker's side of a library: a thunk for each call, and the tables that lead to them."""
+
+from collections.abc import Iterator
+
+import ctext
+import write_info
+from model import CALLS_PER_LIBRARY, KINDS_PER_LIBRARY, Arg, Function, Kind, Library, substitute
+
+COMMAND = "struct command *command"
+
+
+def as_checked(arg: Arg) -> str:
+    return "struct handle *" if arg.role in ("USE", "DESTROY") else ctext.as_stored(arg)
+
+
+def stored(arg: Arg) -> str:
+    return f"args->{arg.name}"
+
+
+def for_the_library(arg: Arg) -> str:
+    if arg.role == "USE":
+        return f"({arg.ctype})real_of({stored(arg)})"
+    return "*" * ("BY_VALUE" in arg.flags) + stored(arg)
+
+
+def header(library: Library) -> str:
+    lines = []
+    for function in library.calls:
+        lines.append(write_info.args_struct(function, as_checked))
+        lines += [
+            f"CUresult {hook}({ctext.params(function, as_checked, COMMAND)});"
+            for hook in (function.before, function.worker, function.after)
+            if hook.isidentifier()
+        ]
+    lines += [f"extern const struct handle_ops {k.worker};" for k in library.kinds if k.worker]
+    lines = ["struct command;", "struct handle;", *lines]
+    return ctext.header([f"{library.name}_calls.h"], lines)
+
+
+def giving_way(function: Function, expression: str) -> str:
+    """Only a stream's order keeps a later command behind one that gives way and has no reply."""
+    if "blocks" in function.mode:
+        return f"BLOCKING({expression})"
+    in_stream = any(arg.kind and arg.kind.is_stream for arg in function.args)
+    keeps_order = "async" in function.mode and not in_stream and not function.with_role("DESTROY")
+    return expression if keeps_order else f"SELDOM_BLOCKING({expression})"
+
+
+def table(library: Library) -> str:
+    return "driver" if library.is_driver else "host"
+
+
+def thunks(library: Library, function: Function) -> Iterator[str]:
+    def hook(text: str) -> str:
+        return function.substitute(ctext.call(text, function, "command"), stored)
+
+    def thunk(step: str, expression: str) -> str:
+        return ctext.define(
+            f"static CUresult {step}_{function.name}({COMMAND})",
+            f"struct {function.name}_args *args __attribute__((__unused__)) = command->args;",
+            f"return {expression};",
+        )
+
+    if function.worker:
+        action = hook(function.worker)
+    else:
+        action = function.substitute(ctext.call(function.host or function.name, function), for_the_library)
+        action = substitute(action, {f.name: f"{table(library)}.{f.name}" for f in library.hosted})
+        action = giving_way(function, action)
+        action = action if library.is_driver else f"library_status(command, {action})"
+    if function.before:
+        yield thunk("prepare", hook(function.before))
+    if not function.with_role("DESTROY"):
+        after = f" ?: (command->refused ? CUDA_SUCCESS : {hook(function.after)})"
+        yield thunk("thunk", action + after * bool(function.after))
+
+
+def plain_ops(library: Library, kind: Kind) -> Iterator[str]:
+    """For a kind that keeps nothing but the library's handle."""
+    destroy = "NULL"
+    for function in library.calls:
+        if function.public and [arg.kind for arg in function.with_role("DESTROY")] == [kind]:
+            destroy = f"destroy_{kind.name}"
+            action = giving_way(function, f"{table(library)}.{function.name}(handle->real)")
+            action += " ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS" * (not library.is_driver)
+            yield ctext.define(f"static CUresult {destroy}(struct handle *handle)", f"return {action};")
+    yield f"static const struct handle_ops plain_{kind.name} = {{"
+    yield f"\t.size = sizeof(struct handle), .destroy = {destroy},\n}};\n"
+
+
+def loader(library: Library) -> Iterator[str]:
+    functions, status = f"{library.name.upper()}_FUNCTIONS", library.public[0].returns
+    yield "#define POINTER(symbol, since) __typeof__(symbol) *symbol;"
+    yield f"static struct {{ {functions}(POINTER) }} host;"
+    yield ctext.define(
+        f"static {status} missing(void)", f"return {library.statuses['CUDA_ERROR_NOT_SUPPORTED']};"
+    )
+    yield "#define LOOK_UP(symbol, since) host.symbol = dlsym(opened, #symbol) ?: (void *)missing;"
+    yield ctext.define("static void look_up(void *opened)", f"{functions}(LOOK_UP)")
+
+
+def source(library: Library) -> str:
+    lines = [] if library.is_driver else list(loader(library))
+    for function in library.calls:
+        lines += [*write_info.info(function), *thunks(library, function)]
+    lines += [line for kind in library.kinds if not kind.worker for line in plain_ops(library, kind)]
+
+    lines.append("static const struct handler handlers[] = {")
+    for f in library.calls:
+        prepare = f"prepare_{f.name}" if f.before else "NULL"
+        run = "NULL" if f.with_role("DESTROY") else f"thunk_{f.name}"
+        lines.append(f"\t[{f.number % CALLS_PER_LIBRARY}] = {{ &{f.name}_call, {prepare}, {run} }},")
+    lines.append("};\n\nstatic const struct kind kinds[] = {\n\t{},")
+    lines += [
+        f"\t[{k.number % KINDS_PER_LIBRARY}] = {{ &{k.worker or 'plain_' + k.name}, {k.invalid},"
+        f" {k.contextless:d}, {k.ordered:d}, {k.ends_with_owner:d} }},"
+        for k in library.kinds
+    ]
+    lines.append("};\n\nstatic struct library library = {")
+    lines.append(f'\t"{library.soname}", handlers, ARRAY_SIZE(handlers), kinds,')
+    lines.append(f"\t{'NULL' if library.is_driver else 'look_up'},\n}};\n")
+    lines.append(
+        ctext.define(
+            "__attribute__((__constructor__)) static void start(void)",
+            f"library_register({library.number}, &library);",
+        )
+    )
+    core = (f"forward/worker/core/{name}.h" for name in ("command", "driver", "library", "role"))
+    own = [*library.includes.get("wire", []), *library.includes.get("worker", [])]
+    return ctext.source(["<dlfcn.h>", f"{library.name}_worker.h", *core, *own], lines)

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which streams and events take part in a capture. A capture has rules of its own, which only the
+ * driver knows, so this decides which calls have to wait for its word. All need the mirrors' lock.
+ */
+#ifndef MIG_GUEST_CAPTURE_H
+#define MIG_GUEST_CAPTURE_H
+
+#include "message.h"
+#include "mirror.h"
+
+/* A stream or an event. */
+struct participant {
+	struct object object;
+	/* The id of the capture that it last took part in. */
+	uint64_t capture;
+};
+
+/* These two need no lock. */
+extern atomic_uint nr_captures;
+/* A call has failed, which may have spoilt any capture. */
+void captures_doubt(void);
+
+CUresult capture_begin(uint64_t stream);
+/* NULL unless a stream or event is in a capture that has not ended. */
+struct object *capture_of(uint64_t id);
+/* Makes a stream or event take part in @capture, or with NULL in none. */
+void capture_join(uint64_t id, struct object *capture);
+bool captures_allow_no_reply(const struct request *request);
+
+#endif

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/* Opens a channel and greets its worker. */
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "channel.h"
+#include "log.h"
+#include "nvidia/result.h"
+
+#define DEFAULT_TIMEOUT	60
+#define RETRY_US	10000
+
+struct channel channel = { .doorbell.fd = -1 };
+static char device_path[PATH_MAX];
+/* The program has only asked for the version, and may have no use for a GPU. */
+static bool silent;
+
+#define refuse(...) (silent ? (void)0 : complain(__VA_ARGS__))
+
+static const struct reason {
+	int error;
+	CUresult result;
+	const char *text;
+} reasons[] = {
+	{ EPIPE, CUDA_ERROR_DEVICE_UNAVAILABLE,
+	  "the host ended this process's channel: its worker died or the device was reset" },
+	{ EIO, CUDA_ERROR_DEVICE_UNAVAILABLE, "the slice has failed: ask the host's operator" },
+	{ EKEYREVOKED, CUDA_ERROR_NOT_PERMITTED, "the host's operator has revoked the lease" },
+	{ ENODEV, CUDA_ERROR_NO_DEVICE, "the slice was unplugged" },
+	{ ENXIO, CUDA_ERROR_NO_DEVICE, "the slice was unplugged" },
+	{ ENOENT, CUDA_ERROR_NO_DEVICE, "the slice was unplugged" },
+	{ EBUSY, CUDA_ERROR_DEVICE_UNAVAILABLE,
+	  "every channel is in use: wait until another CUDA process exits" },
+	{ EACCES, CUDA_ERROR_NOT_PERMITTED, "permission denied: check the node's mode and owner" },
+	{ EPERM, CUDA_ERROR_NOT_PERMITTED, "not permitted: allow the device in this container" },
+	{ ETIMEDOUT, CUDA_ERROR_SYSTEM_NOT_READY,
+	  "no worker came in time: check migd on the host, or raise MIG_INIT_TIMEOUT" },
+	{ ENOMEM, CUDA_ERROR_OUT_OF_MEMORY, "out of memory" },
+};
+
+static const struct reason *reason_for(int error)
+{
+	static const struct reason other = { .result = CUDA_ERROR_OPERATING_SYSTEM };
+
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+		if (reasons[i].error == -error)
+			return &reasons[i];
+	}
+	return &other;
+}
+
+static CUresult explain(int error)
+{
+	refuse("%s: %s", device_path, reason_for(error)->text ?: strerror(-error));
+	return reason_for(error)->result;
+}
+
+CUresult channel_fail(int error)
+{
+	CUresult first = CUDA_SUCCESS;
+
+	if (atomic_compare_exchange_strong(&channel.failure, &first, reason_for(error)->result))
+		return explain(error);
+	return first;
+}
+
+/* @wanted is an index, or the start of a slice's UUID. */
+static bool device_matches(const char *path, size_t index, const char *wanted)
+{
+	char attribute[PATH_MAX], slice[64];
+	uint64_t number;
+
+	/* A UUID's first group has eight digits. */
+	if (strlen(wanted) < 8 && parse_number(wanted, INT_MAX, &number))
+		return number == index;
+	if (!strncmp(wanted, "MIG-", 4))
+		wanted += 4;
+	snprintf(attribute, sizeof(attribute), "/sys/class/misc/%s/slice", strrchr(path, '/') + 1);
+	return *wanted && !read_text(attribute, slice, sizeof(slice)) &&
+	       !strncasecmp(slice, wanted, strlen(wanted));
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static CUresult choose_device(void)
+{
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES") ?: "0";
+	char wanted[64];
+	glob_t nodes;
+
+	if (glob("/dev/mig-guest[0-9]*", GLOB_NOSORT, NULL, &nodes)) {
+		refuse("there is no /dev/mig-guestN: give the VM a slice and load mig_guest");
+		return CUDA_ERROR_NO_DEVICE;
+	}
+	/* A process has one slice: the first that is named. */
+	snprintf(wanted, sizeof(wanted), "%.*s", (int)strcspn(visible, ","), visible);
+	qsort(nodes.gl_pathv, nodes.gl_pathc, sizeof(*nodes.gl_pathv), compare_paths);
+	device_path[0] = '\0';
+	for (size_t i = 0; i < nodes.gl_pathc && !device_path[0]; i++) {
+		if (device_matches(nodes.gl_pathv[i], i, wanted))
+			copy_string(device_path, nodes.gl_pathv[i], sizeof(device_path));
+	}
+	globfree(&nodes);
+	if (device_path[0])
+		return CUDA_SUCCESS;
+	refuse("CUDA_VISIBLE_DEVICES=%s names none of this guest's slices", visible);
+	return CUDA_ERROR_NO_DEVICE;
+}
+
+/* These two return the descriptor to map, or -errno. */
+static int open_device(uint64_t deadline)
+{
+	while ((channel.doorbell.fd = open(device_path, O_RDWR | O_CLOEXEC)) < 0) {
+		if (errno != EAGAIN && errno != EINTR)
+			return -errno;
+		if (monotonic_ms() >= deadline)
+			return -ETIMEDOUT;
+		usleep(RETRY_US);
+	}
+	return channel.doorbell.fd;
+}
+
+static int wait_readable(uint64_t deadline)
+{
+	struct pollfd poller = { .fd = channel.doorbell.fd, .events = POLLIN };
+
+	for (uint64_t now = monotonic_ms(); now < deadline; now = monotonic_ms()) {
+		if (poll(&poller, 1, (int)(deadline - now)) > 0)
+			return 0;
+	}
+	return -ETIMEDOUT;
+}
+
+/* mig-local answers a connection with an errno, and if that is 0 with a memfd. */
+static int open_socket(uint64_t deadline)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	char control[CMSG_SPACE(sizeof(int))] __aligned(8);
+	int answer = EPIPE, ret;
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &answer, sizeof(answer) },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = sizeof(control),
+	};
+
+	if (!copy_string(address.sun_path, device_path, sizeof(address.sun_path)))
+		return -ENAMETOOLONG;
+	channel.doorbell.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (channel.doorbell.fd < 0 || connect(channel.doorbell.fd, &address, sizeof(address)))
+		return -errno;
+	ret = wait_readable(deadline);
+	if (ret)
+		return ret;
+	if (recvmsg(channel.doorbell.fd, &message, MSG_CMSG_CLOEXEC) < 0)
+		return -errno;
+	if (answer || !CMSG_FIRSTHDR(&message))
+		return answer > 0 ? -answer : -EPROTO;
+	memcpy(&ret, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(ret));
+	return ret;
+}
+
+static void *map(int fd, uint64_t address)
+{
+	void *window = mmap((void *)address, channel.size, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    fd, 0);
+
+	if (window == MAP_FAILED)
+		return NULL;
+	madvise(window, channel.size, MADV_DONTFORK);
+	return window;
+}
+
+static int greet(int fd, uint64_t deadline)
+{
+	struct proto_greeting *greeting;
+	off_t size = lseek(fd, 0, SEEK_END);
+	int ret;
+
+	if (size < PROTO_MIN_CHANNEL)
+		return size < 0 ? -errno : -ENOBUFS;
+	channel.size = size;
+	channel.window = map(fd, 0);
+	if (!channel.window)
+		return -errno;
+	greeting = &channel.window->greeting;
+	greeting->magic = PROTO_MAGIC;
+	greeting->oldest = PROTO_OLDEST;
+	greeting->newest = PROTO_NEWEST;
+	atomic_store(&greeting->answered.sleep, PROTO_ASLEEP);
+	ret = doorbell_ring(&channel.doorbell);
+	while (!ret && !signal_reached(&greeting->answered, 1))
+		ret = wait_readable(deadline) ?: doorbell_wait(&channel.doorbell);
+	return ret;
+}
+
+static CUresult read_answer(int fd)
+{
+	const struct proto_greeting *greeting = &channel.window->greeting;
+	uint64_t address = greeting->address;
+	struct proto_window *moved;
+
+	if (!greeting->version) {
+		refuse("the guest speaks protocol %d to %d, the host %u to %u: upgrade the %s",
+		       PROTO_OLDEST, PROTO_NEWEST, greeting->worker_oldest, greeting->worker_newest,
+		       greeting->worker_oldest > PROTO_NEWEST ? "guest" : "host");
+		return CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+	}
+	if (greeting->result) {
+		refuse("%s: the host's CUDA driver did not start (%s): see the host's log",
+		       device_path, result_name(greeting->result));
+		return greeting->result;
+	}
+	channel.version = greeting->version;
+	channel.driver_version = (int)greeting->driver_version;
+	moved = map(fd, address);
+	if (moved) {
+		munmap(channel.window, channel.size);
+		channel.window = moved;
+	}
+	channel.at_workers_address = (uintptr_t)channel.window == address;
+	return CUDA_SUCCESS;
+}
+
+static uint64_t timeout_ms(void)
+{
+	const char *text = getenv("MIG_INIT_TIMEOUT");
+	uint64_t seconds = DEFAULT_TIMEOUT;
+
+	if (text && (!parse_number(text, INT_MAX / 1000, &seconds) || !seconds)) {
+		complain("MIG_INIT_TIMEOUT=%s is not a number of seconds from 1 to %d: using %d",
+			 text, INT_MAX / 1000, DEFAULT_TIMEOUT);
+		seconds = DEFAULT_TIMEOUT;
+	}
+	return seconds * 1000;
+}
+
+void channel_disconnect(void)
+{
+	if (channel.window)
+		munmap(channel.window, channel.size);
+	if (channel.doorbell.fd >= 0)
+		close(channel.doorbell.fd);
+	channel.window = NULL;
+	channel.doorbell.fd = -1;
+}
+
+static CUresult open_channel(void)
+{
+	const char *socket_path = secure_getenv("MIG_LOCAL_SOCKET");
+	uint64_t deadline = monotonic_ms() + timeout_ms();
+	CUresult ret = CUDA_SUCCESS;
+	int fd, error;
+
+	channel.doorbell.socket = socket_path;
+	if (socket_path)
+		copy_string(device_path, socket_path, sizeof(device_path));
+	else
+		ret = choose_device();
+	if (ret)
+		return ret;
+
+	fd = socket_path ? open_socket(deadline) : open_device(deadline);
+	error = fd < 0 ? fd : greet(fd, deadline);
+	ret = error ? explain(error) : read_answer(fd);
+	if (fd >= 0 && socket_path)
+		close(fd);
+	/* A later cuInit starts afresh. */
+	if (ret)
+		channel_disconnect();
+	return ret;
+}
+
+CUresult channel_connect(bool quiet)
+{
+	CUresult ret;
+
+	silent = quiet;
+	ret = open_channel();
+	silent = false;
+	return ret;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_GUEST_OWN_STREAM_H
+#define MIG_GUEST_OWN_STREAM_H
+
+#include "cuda_api.h"
+
+/* Replaces CU_STREAM_PER_THREAD, which the worker does not know, by this thread's own stream. */
+CUresult stream_resolve(uint64_t *stream);
+/* The id of a stream's context, or 0. Takes the mirrors' lock. */
+uint64_t context_of_stream(uint64_t stream);
+
+#endif

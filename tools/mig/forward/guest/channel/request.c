@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "admit.h"
+#include "capture.h"
+#include "channel.h"
+#include "exchange.h"
+#include "log.h"
+#include "own_stream.h"
+#include "request.h"
+#include "ring.h"
+#include "thread.h"
+
+static bool handle_is_good(uint64_t id, uint16_t kind, uint16_t or_kind, struct object *current)
+{
+	struct object *object = object_find(id, ANY_KIND);
+
+	return object && (object->kind == kind || object->kind == or_kind) &&
+	       (object->context ?: current) == current;
+}
+
+static bool memory_is_good(uint64_t address, uint64_t size)
+{
+	struct object *range = object_find_span(address, size);
+
+	return range && (range->kind != KIND_HOST_MEMORY ||
+			 address - id_of(channel.window) < channel.size);
+}
+
+static bool block_is_good(const struct arg_info *arg, const void *args, struct object *current)
+{
+	const char *block = *arg_pointer(arg, args);
+	size_t size = 0;
+
+	if (block)
+		block_size(arg, args, &size);
+	for (size_t at = 0; at < size; at += arg->size) {
+		for (unsigned int i = 0; i < arg->nr_references; i++) {
+			const struct reference *each = &arg->references[i];
+			uint64_t word = *(const uint64_t *)(block + at + each->offset);
+
+			if ((word || !each->optional) &&
+			    !(each->kind ? handle_is_good(word, each->kind, 0, current) :
+					   memory_is_good(word, 1)))
+				return false;
+		}
+	}
+	return arg->related == NO_PLACE;
+}
+
+static bool arg_is_good(const struct request *request, const struct arg_info *arg, uint64_t word,
+			struct object *current)
+{
+	if (arg->role == ROLE_IN)
+		return !arg->nr_references || block_is_good(arg, request->args, current);
+	if (!word && arg->flags & ARG_OPTIONAL)
+		return true;
+	if (arg->role == ROLE_DEVICE)
+		return memory_is_good(word, arg->amount(request->args));
+	if (arg->role != ROLE_USE && arg->role != ROLE_DESTROY)
+		return true;
+	return (arg == request->stream_arg && is_default_stream(word)) ||
+	       handle_is_good(word, arg->kind, arg->or_kind, current);
+}
+
+/* Anything unusual is left to the worker, which has the right error for it. */
+static bool needs_no_reply(const struct request *request, const struct message *message)
+{
+	guard_mirrors();
+	struct object *current = object_find(id_of(current_context), KIND_CONTEXT);
+
+	for_each_arg(arg, request->call) {
+		uint64_t word = arg->word == NO_PLACE ? 0 : message->words[arg->word];
+
+		if (!arg_is_good(request, arg, word, current))
+			return false;
+	}
+	return current && captures_allow_no_reply(request);
+}
+
+CUresult request_start(struct request *request)
+{
+	const struct call_info *call = request->call;
+	struct message message;
+	CUresult ret = message_encode(request, &message) ?: stream_resolve(&request->stream);
+
+	if (ret)
+		return ret;
+	if (request->stream_arg)
+		message.words[request->stream_arg->word] = request->stream;
+	/* A worker ends the channel if it cannot refuse a call that it does not know. */
+	request->wait = request->wait || !(call->mode & CALL_ASYNC) || settings.sync ||
+			!worker_knows(call->number) || !needs_no_reply(request, &message);
+	ret = admit(request) ?: ring_send(request, &message);
+	if (ret)
+		admit_end(request);
+	return ret;
+}
+
+static void relay_output(int fd, FILE *stream)
+{
+	struct request request = { CALL(read_output, fd), .want_data = true };
+
+	if (!exchange_run(&request) && request.reply.data_size) {
+		fwrite(request.data, 1, request.reply.data_size, stream);
+		fflush(stream);
+	}
+	free(request.data);
+}
+
+CUresult request_finish(struct request *request)
+{
+	CUresult ret = exchange_finish(request);
+
+	admit_end(request);
+	if (ret && ret != CUDA_ERROR_NOT_READY)
+		captures_doubt();
+	if (request->slot != PROTO_NO_SLOT && channel.window->has_output &&
+	    atomic_exchange(&channel.window->has_output, 0)) {
+		relay_output(STDOUT_FILENO, stdout);
+		relay_output(STDERR_FILENO, stderr);
+	}
+	return ret;
+}
+
+CUresult request_run(struct request *request)
+{
+	return request_start(request) ?: request_finish(request);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Forwards a call, without waiting for the worker if it is sure to be accepted. */
+#ifndef MIG_GUEST_REQUEST_H
+#define MIG_GUEST_REQUEST_H
+
+#include "message.h"
+
+#define FORWARD(name, ...) request_run(&(struct request){ CALL(name, __VA_ARGS__) })
+
+/* request_run() is these two. The second is due only if the first succeeds. */
+CUresult request_start(struct request *request);
+CUresult request_finish(struct request *request);
+CUresult request_run(struct request *request);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_GUEST_RING_H
+#define MIG_GUEST_RING_H
+
+#include "message.h"
+
+/* Sends a command. One with a reply keeps its slot until ring_receive(). */
+CUresult ring_send(struct request *request, struct message *message);
+CUresult ring_receive(struct request *request);
+CUresult ring_wait(struct proto_signal *signal, uint32_t value);
+CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep depth);
+/* After unplug the window reads as zeros, so ask this before believing what was read. */
+CUresult ring_check(void);
+
+#endif

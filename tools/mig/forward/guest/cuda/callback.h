@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_CALLBACK_H
+#define MIG_CUDA_CALLBACK_H
+
+#include <stdatomic.h>
+
+#include "cuda_api.h"
+
+/* Host functions and copies that may yet touch guest memory, in some stream's order. */
+extern atomic_uint pending_host_work;
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Functions and kernels. The driver reports a bad configuration at once, and autotuners rely on
+ * that. So a launch goes without a reply only if one of the same shape has succeeded.
+ */
+#ifndef MIG_CUDA_CODE_H
+#define MIG_CUDA_CODE_H
+
+#include <sys/uio.h>
+
+#include "cuda_calls.h"
+
+/* All that decides whether the driver accepts a launch of some function. */
+struct shape {
+	struct proto_launch wire;
+	uint64_t attributes_hash;
+	CUcontext context;
+	/* How often an attribute that bears on it has been set. */
+	uint64_t changes;
+};
+
+/* A kernel's parameters, laid out as it reads them. */
+struct params {
+	void *bytes;
+	size_t size;
+	/* Holds those of most kernels. */
+	char small[512];
+};
+
+/*
+ * Packs the parameters. params_clear() is due afterwards, whether it succeeded or not. Unless
+ * @shape is NULL, also fills in its @changes and says whether it is @proven.
+ */
+CUresult code_pack(uint64_t id, struct params *packed, void **params, void **extra,
+		   struct shape *shape, bool *proven);
+void params_clear(struct params *packed);
+void code_note_proven(uint64_t id, const struct shape *shape);
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: MIT */
+/* What the generated functions call, and the hooks that take arguments of their own. */
+#ifndef MIG_GUEST_HOOKS_H
+#define MIG_GUEST_HOOKS_H
+
+#include "forward/guest/channel/mirror.h"
+#include "forward/guest/channel/request.h"
+#include "forward/guest/channel/session.h"
+#include "forward/guest/channel/thread.h"
+#include "forward/guest/channel/trace.h"
+#include "nvidia/edges.h"
+#include "nvidia/result.h"
+
+/* symbols.c. The table ends with an empty entry. */
+struct symbol {
+	const char *name;
+	int since;
+	void *function;
+};
+
+CUresult find_symbol(const struct symbol *symbols, const char *name, void **function, int version,
+		     uint64_t flags, CUdriverProcAddressQueryResult *status);
+CUresult refuse_table(const void **table, const CUuuid *id, const void *caller);
+
+/* module.c, which loads a library if @library is true */
+struct options {
+	unsigned int count;
+	CUjit_option *names;
+	void **values;
+};
+
+#define OPTIONS(...)	((struct options){ __VA_ARGS__ })
+#define NO_OPTIONS	OPTIONS()
+
+CUresult load_data(bool library, void *handle, const void *image, struct options options);
+CUresult load_file(bool library, void *handle, const char *path, struct options options);
+CUresult check_library_options(const CUlibraryOption *options, unsigned int count);
+
+/* copy.c */
+#define COPY(dst, dst_type, src, src_type, size, stream, async) \
+	copy_1d(id_of(dst), CU_MEMORYTYPE_##dst_type, id_of(src), CU_MEMORYTYPE_##src_type, size, \
+		stream, async)
+
+CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype src_type,
+		 size_t size, CUstream stream, bool async);
+CUresult copy_2d(const CUDA_MEMCPY2D *params, CUstream stream, bool async);
+CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async);
+CUresult fill_rows(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t element_size,
+		   size_t width, size_t height, CUstream stream, bool async);
+
+/* memory.c */
+CUresult allocation_keep(CUdeviceptr address, uint64_t size);
+CUresult variable_find(const struct call_info *call, void *args, bool wanted);
+
+/* code.c */
+CUresult code_name(const char **name, uint64_t id);
+CUresult code_set(const struct call_info *call, void *args, uint64_t id,
+		  CUfunction_attribute attribute, int value, CUdevice device);
+
+/* stream.c */
+CUresult event_record(const struct call_info *call, void *args, CUevent event, unsigned int flags);
+
+/* graph.c. With @v2, @params is a CUDA_KERNEL_NODE_PARAMS, and otherwise its first version. */
+CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+			 const void *params, bool v2);
+CUresult set_kernel_node(CUgraphExec exec, CUgraphNode node, const void *params, bool v2);
+
+#endif

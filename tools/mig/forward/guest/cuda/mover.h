@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_MOVER_H
+#define MIG_CUDA_MOVER_H
+
+#include "cuda_calls.h"
+
+/* Returns CUDA_ERROR_NOT_SUPPORTED if the worker has no fences. */
+CUresult mover_queue(const struct proto_copy *copy, CUstream stream);
+
+#endif

@@ -1,0 +1,495 @@
+# SPDX-License-Identifier: MIT
+# The CUDA Driver API, and the channel's own calls. Documentation/specification.rst explains the
+# keys. What crosses a channel is an ABI: cuda.lock holds it, and it can only be added to.
+library: cuda
+number: 0
+soname: libcuda.so.1
+facts:
+  file: ../../nvidia/cuda.json
+  directory: cuda_runtime/include
+  header: cuda.h
+  all_versions: __CUDA_API_VERSION_INTERNAL
+  versions: cuda*Typedefs.h
+# The headers give no version for these.
+since:
+  12040: [cuLibraryEnumerateKernels, cuLibraryGetKernelCount, cuModuleEnumerateFunctions,
+          cuModuleGetFunctionCount]
+includes:
+  wire: [forward/wire/payload.h]
+  guest: [forward/guest/cuda/hooks.h]
+  worker: [forward/worker/cuda/hooks.h]
+
+objects:
+  context: {type: CUcontext, invalid: CUDA_ERROR_INVALID_CONTEXT, contextless: true,
+            worker: context_ops}
+  stream: {type: CUstream, ends_with_owner: true, guest: participant_ops, worker: stream_ops}
+  event: {type: CUevent, ends_with_owner: true, ordered: true, guest: participant_ops,
+          worker: event_ops}
+  module: {type: CUmodule, ends_with_owner: true}
+  function: {type: CUfunction, guest: code_ops, worker: code_ops}
+  library: {type: CUlibrary, contextless: true, guest: library_ops, worker: library_ops}
+  kernel: {type: CUkernel, contextless: true, guest: code_ops, worker: code_ops}
+  linker: {type: CUlinkState, guest: linker_ops, worker: linker_ops}
+  graph: {type: CUgraph, invalid: CUDA_ERROR_INVALID_VALUE, worker: graph_ops}
+  node: {type: CUgraphNode, invalid: CUDA_ERROR_INVALID_VALUE, ends_with_owner: true}
+  exec: {type: CUgraphExec, invalid: CUDA_ERROR_INVALID_VALUE, ordered: true, worker: exec_ops}
+  # The program has no handle for the rest.
+  allocation: {ends_with_owner: true, guest: memory_ops, worker: allocation_ops}
+  variable: {guest: memory_ops}
+  host_memory: {guest: memory_ops}
+  capture: {guest: capture_ops, worker: capture_ops}
+  callback: {guest: callback_ops}
+  mark: {ends_with_owner: true, worker: mark_ops}
+
+types:
+  # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
+  # payload, or come back as the reply's data.
+  enum proto_space: {PROTO_DEVICE: 0, PROTO_WINDOW: 1, PROTO_INLINE: 2}
+  # BLOCKING is as the calls without Async in their names. FINISHED is QUEUED, after which the
+  # stream is synchronised.
+  enum proto_order: {PROTO_BLOCKING: 0, PROTO_QUEUED: 1, PROTO_FINISHED: 2}
+  # `rows` is the distance from one layer of a 3D copy to the next.
+  struct proto_place: uint64_t space, uint64_t address, uint64_t pitch, uint64_t rows
+  struct proto_extent: uint64_t width, uint64_t height, uint64_t depth
+  struct proto_copy: struct proto_place dst, struct proto_place src, struct proto_extent extent
+  # `width` counts elements.
+  struct proto_fill: struct proto_place dst, uint64_t width, uint64_t height,
+    uint32_t element_size, uint32_t value
+  struct proto_launch: uint32_t grid[3], uint32_t block[3], uint32_t shared_size,
+    uint32_t nr_attributes
+  struct proto_param: uint32_t offset, uint32_t size
+  # The compiler's options. A log buffer's value is 0 or 1, never a pointer. In a reply they are
+  # as the driver left them, and the information log and the error log follow.
+  struct proto_jit: uint32_t count, uint32_t log_size[2], uint32_t reserved, uint32_t options[40],
+    uint64_t values[40]
+
+structs:
+  CUlaunchAttribute: {value: {plain_if: launch_attribute_is_plain(id)}}
+
+functions:
+  # The channel
+  upload: {number: 1, mode: [async, contextless], worker: serve_upload,
+           params: "uint64_t slot, const void *bytes, size_t size", args: {bytes: {rest: size}}}
+  fetch: {number: 2, mode: contextless, params: size_t offset, reply: bytes, worker: serve_fetch}
+  read_output: {number: 3, mode: contextless, params: int fd, reply: text, worker: serve_output}
+  features: {number: 4, mode: contextless, params: "", reply: "uint16_t[]", worker: serve_features}
+  fetch_to_window: {number: 5, mode: contextless, worker: serve_fetch_to_window,
+                    params: "size_t offset, size_t window_offset, size_t size"}
+  count_objects: {number: 6, mode: contextless, params: "uint32_t *count, uint16_t kind",
+                  args: {count: out}, worker: serve_count_objects}
+
+  # Starting
+  cuInit: {guest: session_start, any_time: true}
+  cuDriverGetVersion: {guest: session_version, any_time: true, args: {driverVersion: out}}
+  cuGetErrorName: {guest: result_get_name, any_time: true, untraced: true}
+  cuGetErrorString: {guest: result_get_description, any_time: true, untraced: true}
+  # Programs ask for hundreds of functions as they start, so these two are not traced.
+  cuGetProcAddress:
+    {any_time: true, untraced: true, guest_only: true,
+     guest: "find_symbol(symbols, symbol, pfn, cudaVersion, flags, NULL) ?:
+       *pfn ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND"}
+  cuGetProcAddress_v2:
+    {any_time: true, untraced: true, also: cuGetProcAddress_v2_ptsz,
+     guest: "find_symbol(symbols, symbol, pfn, cudaVersion, flags, symbolStatus)"}
+  cuGetExportTable:
+    {any_time: true, absent: NVIDIA's private tables are never imitated,
+     guest: "refuse_table(ppExportTable, pExportTableId, __builtin_return_address(0))"}
+
+  # Devices
+  cuDeviceGet: {number: 10, mode: contextless, args: {device: out}}
+  cuDeviceGetCount: {number: 11, mode: contextless, args: {count: out}}
+  cuDeviceTotalMem_v2: {number: 12, mode: contextless, args: {bytes: out}}
+  cuDeviceGetAttribute: {number: 13, mode: contextless, args: {pi: out}, guest: device_attribute}
+  cuDeviceComputeCapability: {number: 14, mode: contextless, args: {major: out, minor: out}}
+  cuDeviceGetByPCIBusId: {number: 15, mode: contextless, args: {dev: out, pciBusId: text}}
+  cuDeviceCanAccessPeer: {number: 16, mode: contextless, args: {canAccessPeer: out}}
+  device_name: {number: 17, mode: contextless, params: CUdevice device, reply: text,
+                worker: "device_text(command, driver.cuDeviceGetName, device)"}
+  device_bus_id: {number: 18, mode: contextless, params: CUdevice device, reply: text,
+                  worker: "device_text(command, driver.cuDeviceGetPCIBusId, device)"}
+  device_uuid: {number: 19, mode: contextless, args: {uuid: out},
+                params: "CUuuid *uuid, CUdevice device, bool of_instance",
+                host: "(of_instance ? cuDeviceGetUuid_v2 : cuDeviceGetUuid)(uuid, device)"}
+  cuDeviceGetName: {guest: device_name}
+  cuDeviceGetPCIBusId: {guest: device_bus_id}
+  cuDeviceGetUuid: {guest: "FORWARD(device_uuid, uuid, dev, false)"}
+  cuDeviceGetUuid_v2: {guest: "FORWARD(device_uuid, uuid, dev, true)"}
+
+  # Contexts
+  cuDevicePrimaryCtxRetain: {number: 30, mode: contextless, args: {pctx: new},
+                             guest: primary_retain, worker: primary_retain}
+  primary_release: {number: 31, mode: contextless, params: "bool *destroyed, CUdevice device",
+                    args: {destroyed: out}, worker: primary_release}
+  cuDevicePrimaryCtxRelease_v2: {guest: primary_release, also: cuDevicePrimaryCtxRelease}
+  cuDevicePrimaryCtxReset_v2: {number: 32, mode: contextless, guest: primary_reset,
+                               worker: primary_reset, also: cuDevicePrimaryCtxReset}
+  cuDevicePrimaryCtxSetFlags_v2: {number: 33, mode: contextless, worker: primary_set_flags,
+                                  also: cuDevicePrimaryCtxSetFlags}
+  cuDevicePrimaryCtxGetState: {number: 34, mode: contextless, args: {flags: out, active: out},
+                               worker: primary_state}
+  cuCtxCreate_v2: {number: 35, mode: contextless, args: {pctx: new}, guest: context_create,
+                   worker: context_create}
+  cuCtxCreate_v3:
+    args: {pctx: new}
+    guest: "numParams ? CUDA_ERROR_NOT_SUPPORTED : context_create(pctx, flags, dev)"
+  cuCtxCreate_v4: {args: {pctx: new}, guest: context_create_with}
+  cuCtxDestroy_v2: {number: 36, mode: contextless, guest: context_destroy, worker: context_destroy,
+                    also: cuCtxDestroy}
+  cuCtxDetach: {guest: context_detach}
+  cuCtxPushCurrent_v2: {guest: context_push, also: cuCtxPushCurrent}
+  cuCtxPopCurrent_v2: {args: {pctx: out}, guest: context_pop, also: cuCtxPopCurrent}
+  cuCtxSetCurrent: {guest: context_set}
+  cuCtxGetCurrent: {args: {pctx: out}, guest: context_get}
+  cuCtxGetDevice: {number: 37, args: {device: out}}
+  cuCtxGetFlags: {number: 38, args: {flags: out}, after: restore_waiting_flags}
+  cuCtxGetId: {number: 39, args: {ctxId: out},
+               guest: "FORWARD(cuCtxGetId, ctx ?: current_context, ctxId)"}
+  cuCtxGetApiVersion: {number: 40, args: {version: out},
+                       guest: "FORWARD(cuCtxGetApiVersion, ctx ?: current_context, version)"}
+  cuCtxSynchronize: {number: 41, mode: [blocks, observes, drains]}
+  cuCtxGetLimit: {number: 42, args: {pvalue: out}}
+  cuCtxSetLimit: {number: 43, mode: blocks}
+  cuCtxGetCacheConfig: {number: 44, args: {pconfig: out}}
+  cuCtxSetCacheConfig: {number: 45}
+  cuCtxGetStreamPriorityRange:
+    number: 46
+    args: {leastPriority: [out, optional], greatestPriority: [out, optional]}
+
+  # Modules and libraries
+  module_load:
+    number: 60
+    params: CUmodule *module, const struct proto_jit *options, const void *image, size_t size
+    args: {module: new, options: in, image: {rest: size}}
+    reply: proto_jit
+    worker: module_load
+  cuModuleLoad: {args: {module: new, fname: text},
+                 guest: "load_file(false, module, fname, NO_OPTIONS)"}
+  cuModuleLoadData: {args: {module: new}, guest: "load_data(false, module, image, NO_OPTIONS)"}
+  cuModuleLoadFatBinary: {args: {module: new},
+                          guest: "load_data(false, module, fatCubin, NO_OPTIONS)"}
+  cuModuleLoadDataEx:
+    args: {module: new}
+    guest: load_data(false, module, image, OPTIONS(numOptions, options, optionValues))
+  cuModuleUnload: {number: 61, mode: [blocks, drains], args: {hmod: destroy}, before: before_unload}
+  cuModuleGetFunction: {number: 62, mode: blocks, args: {hfunc: {new: hmod}, name: text}}
+  cuModuleGetGlobal_v2:
+    number: 63
+    mode: blocks
+    args: {dptr: [out, optional], bytes: [out, optional], name: text}
+    guest: variable_find(&cuModuleGetGlobal_v2_call, &args, dptr || bytes)
+    after: variable_add(command, *dptr, *bytes, hmod)
+  cuModuleGetLoadingMode: {number: 64, mode: contextless, args: {mode: out}}
+  library_load:
+    number: 65
+    params: CUlibrary *library, const struct proto_jit *options, const void *image, size_t size
+    args: {library: new, options: in, image: {rest: size}}
+    reply: proto_jit
+    worker: library_load_data
+  cuLibraryLoadData:
+    args: {library: new}
+    guest: "check_library_options(libraryOptions, numLibraryOptions) ?:
+      load_data(true, library, code, OPTIONS(numJitOptions, jitOptions, jitOptionsValues))"
+  cuLibraryLoadFromFile:
+    args: {library: new, fileName: text}
+    guest: "check_library_options(libraryOptions, numLibraryOptions) ?:
+      load_file(true, library, fileName, OPTIONS(numJitOptions, jitOptions, jitOptionsValues))"
+  cuLibraryUnload: {number: 66, mode: drains, args: {library: destroy}, before: before_unload}
+  cuLibraryGetKernel: {number: 67, mode: blocks, args: {pKernel: {new: library}, name: text}}
+  cuLibraryGetModule: {number: 68, mode: blocks, args: {pMod: {new: library}}}
+  cuLibraryGetGlobal:
+    number: 69
+    mode: blocks
+    args: {dptr: [out, optional], bytes: [out, optional], name: text}
+    guest: variable_find(&cuLibraryGetGlobal_call, &args, dptr || bytes)
+    after: variable_add(command, *dptr, *bytes, library)
+
+  # The linker
+  link_create: {number: 70, params: "CUlinkState *state, const struct proto_jit *options",
+                args: {state: new, options: in}, worker: link_create}
+  link_add:
+    number: 71
+    params: CUlinkState state, CUjitInputType type, size_t name_size,
+      const struct proto_jit *options, const char *name, const void *input, size_t size
+    args: {options: in, name: {in: name_size, max: 65536}, input: {rest: size}}
+    reply: proto_jit of the linker, proto_jit
+    worker: link_add
+  link_complete: {number: 72, params: CUlinkState state, reply: "proto_jit, image",
+                  worker: link_complete}
+  cuLinkCreate_v2: {args: {stateOut: new}, guest: link_create, also: cuLinkCreate}
+  cuLinkAddData_v2: {args: {name: text}, guest: link_add_data, also: cuLinkAddData}
+  cuLinkAddFile_v2: {args: {path: text}, guest: link_add_file, also: cuLinkAddFile}
+  cuLinkComplete: {guest: link_complete}
+  cuLinkDestroy: {number: 73, args: {state: destroy}}
+
+  # Functions, kernels and launches
+  cuKernelGetFunction: {number: 80, mode: blocks, args: {pFunc: {new: kernel}}}
+  cuKernelGetAttribute: {number: 81, args: {pi: out}}
+  cuKernelSetAttribute:
+    number: 82
+    guest: code_set(&cuKernelSetAttribute_call, &args, id_of(kernel), attrib, val, dev)
+    before: await_older_launches(command, kernel, attrib, val)
+  cuKernelGetParamInfo:
+    number: 83
+    args: {paramOffset: out, paramSize: [out, optional]}
+    guest: "kernel ? FORWARD(cuKernelGetParamInfo, kernel, paramIndex, paramOffset, paramSize) :
+      CUDA_ERROR_INVALID_VALUE"
+  cuFuncGetAttribute: {number: 84, args: {pi: out}}
+  cuFuncSetAttribute:
+    number: 85
+    guest: code_set(&cuFuncSetAttribute_call, &args, id_of(hfunc), attrib, value, 0)
+    before: await_older_launches(command, hfunc, attrib, value)
+  cuFuncSetCacheConfig: {number: 86}
+  cuFuncGetModule: {number: 87, args: {hmod: new}, worker: function_module}
+  cuFuncGetParamInfo: {number: 88, args: {paramOffset: out, paramSize: [out, optional]}}
+  function_name: {number: 89, params: CUfunction code, args: {code: {or: kernel}}, reply: text,
+                  worker: function_name}
+  cuFuncGetName: {guest: "code_name(name, id_of(hfunc))"}
+  cuKernelGetName: {guest: "code_name(name, id_of(hfunc))"}
+  function_params: {number: 90, params: CUfunction code, args: {code: {or: kernel}},
+                    reply: "proto_param[]", worker: function_params}
+  cuOccupancyMaxActiveBlocksPerMultiprocessor:
+    {number: 91, args: {numBlocks: out, func: {or: kernel}}}
+  cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags:
+    {number: 92, args: {numBlocks: out, func: {or: kernel}}}
+  best_block_size:
+    number: 93
+    mode: blocks
+    params: int *grid, int *block, CUfunction code, size_t shared, int limit, unsigned int flags
+    args: {grid: out, block: out, code: {or: kernel}}
+    host: cuOccupancyMaxPotentialBlockSizeWithFlags(grid, block, code, NULL, shared, limit, flags)
+  cuOccupancyMaxPotentialBlockSize:
+    args: {minGridSize: out, blockSize: out}
+    guest: best_block_size(minGridSize, blockSize, func, blockSizeToDynamicSMemSize,
+      dynamicSMemSize, blockSizeLimit, 0)
+  cuOccupancyMaxPotentialBlockSizeWithFlags:
+    {args: {minGridSize: out, blockSize: out}, guest: best_block_size}
+  launch:
+    number: 94
+    mode: [async, capturable]
+    params: CUfunction code, CUstream stream, const struct proto_launch *shape,
+      const CUlaunchAttribute *attributes, const void *params, size_t size
+    args: &launch {code: {or: kernel}, shape: in, params: {rest: size},
+                   attributes: {in: shape->nr_attributes, max: 16}}
+    before: launch_rehearse
+    worker: launch_code
+  cuLaunchKernel:
+    guest: "launch_kernel(&(CUlaunchConfig){ gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
+      blockDimZ, sharedMemBytes, hStream }, f, kernelParams, extra)"
+  cuLaunchKernelEx: {guest: launch_kernel}
+
+  # Memory
+  cuMemGetInfo_v2: {number: 100, args: {free: [out, optional], total: [out, optional]}}
+  cuMemAlloc_v2:
+    number: 101
+    mode: blocks
+    args: {dptr: out}
+    guest: "FORWARD(cuMemAlloc_v2, dptr, bytesize) ?: allocation_keep(*dptr, bytesize)"
+    after: allocation_add(command, *dptr, bytesize)
+  cuMemAllocPitch_v2:
+    number: 102
+    mode: blocks
+    args: {dptr: out, pPitch: out}
+    guest: "FORWARD(cuMemAllocPitch_v2, dptr, pPitch, WidthInBytes, Height, ElementSizeBytes) ?:
+      allocation_keep(*dptr, *pPitch * Height)"
+    after: allocation_add(command, *dptr, *pPitch * Height)
+  cuMemFree_v2: {number: 103, mode: drains, args: {dptr: value}, guest: allocation_free,
+                 worker: allocation_free}
+  window_address: {number: 104, params: "CUdeviceptr *address, size_t offset",
+                   args: {address: out}, worker: window_address}
+  quiesce: {number: 107, mode: [contextless, drains], params: "", worker: quiesce}
+  cuMemGetAddressRange_v2: {args: {pbase: out, psize: out}, guest: pointer_range}
+  cuMemAllocHost_v2: {args: {pp: out}, guest: "host_alloc(pp, bytesize, 0)"}
+  cuMemHostAlloc: {args: {pp: out}, guest: host_alloc}
+  cuMemFreeHost: {guest: host_free}
+  cuMemHostRegister_v2: {guest: host_register, also: cuMemHostRegister}
+  cuMemHostUnregister: {guest: host_unregister}
+  cuMemHostGetDevicePointer_v2: {args: {pdptr: out}, guest: host_device_pointer}
+  cuMemHostGetFlags: {args: {pFlags: out}, guest: host_flags}
+  cuPointerGetAttribute: {guest: pointer_attribute}
+  cuPointerGetAttributes: {guest: pointer_attributes}
+
+  # Copies and fills
+  copy:
+    number: 105
+    mode: [async, capturable]
+    params: CUstream stream, enum proto_order order, const struct proto_copy *copy,
+      const void *bytes, size_t size
+    args: {copy: in, bytes: {rest: size}}
+    reply: bytes
+    before: await_if_finished(command, order)
+    worker: copy_memory
+  fill:
+    number: 106
+    mode: [async, capturable]
+    params: CUstream stream, enum proto_order order, const struct proto_fill *fill
+    args: {fill: in}
+    before: await_if_finished(command, order)
+    worker: fill_memory
+  cuMemcpy: {guest: "COPY(dst, UNIFIED, src, UNIFIED, ByteCount, NULL, false)"}
+  cuMemcpyAsync: {guest: "COPY(dst, UNIFIED, src, UNIFIED, ByteCount, hStream, true)"}
+  cuMemcpyHtoD_v2: {guest: "COPY(dstDevice, DEVICE, srcHost, HOST, ByteCount, NULL, false)"}
+  cuMemcpyHtoDAsync_v2: {guest: "COPY(dstDevice, DEVICE, srcHost, HOST, ByteCount, hStream, true)"}
+  cuMemcpyDtoH_v2: {guest: "COPY(dstHost, HOST, srcDevice, DEVICE, ByteCount, NULL, false)"}
+  cuMemcpyDtoHAsync_v2: {guest: "COPY(dstHost, HOST, srcDevice, DEVICE, ByteCount, hStream, true)"}
+  cuMemcpyDtoD_v2: {guest: "COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, NULL, false)"}
+  cuMemcpyDtoDAsync_v2:
+    guest: COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, hStream, true)
+  cuMemcpy2D_v2: {guest: "copy_2d(pCopy, NULL, false)"}
+  cuMemcpy2DUnaligned_v2: {guest: "copy_2d(pCopy, NULL, false)"}
+  cuMemcpy2DAsync_v2: {guest: "copy_2d(pCopy, hStream, true)"}
+  cuMemcpy3D_v2: {guest: "copy_3d(pCopy, NULL, false)"}
+  cuMemcpy3DAsync_v2: {guest: "copy_3d(pCopy, hStream, true)"}
+  cuMemsetD8_v2: {guest: "fill_rows(dstDevice, 0, uc, 1, N, 1, NULL, false)"}
+  cuMemsetD16_v2: {guest: "fill_rows(dstDevice, 0, us, 2, N, 1, NULL, false)"}
+  cuMemsetD32_v2: {guest: "fill_rows(dstDevice, 0, ui, 4, N, 1, NULL, false)"}
+  cuMemsetD8Async: {guest: "fill_rows(dstDevice, 0, uc, 1, N, 1, hStream, true)"}
+  cuMemsetD16Async: {guest: "fill_rows(dstDevice, 0, us, 2, N, 1, hStream, true)"}
+  cuMemsetD32Async: {guest: "fill_rows(dstDevice, 0, ui, 4, N, 1, hStream, true)"}
+  cuMemsetD2D8_v2: {guest: "fill_rows(dstDevice, dstPitch, uc, 1, Width, Height, NULL, false)"}
+  cuMemsetD2D16_v2: {guest: "fill_rows(dstDevice, dstPitch, us, 2, Width, Height, NULL, false)"}
+  cuMemsetD2D32_v2: {guest: "fill_rows(dstDevice, dstPitch, ui, 4, Width, Height, NULL, false)"}
+  cuMemsetD2D8Async: {guest: "fill_rows(dstDevice, dstPitch, uc, 1, Width, Height, hStream, true)"}
+  cuMemsetD2D16Async: {guest: "fill_rows(dstDevice, dstPitch, us, 2, Width, Height, hStream, true)"}
+  cuMemsetD2D32Async: {guest: "fill_rows(dstDevice, dstPitch, ui, 4, Width, Height, hStream, true)"}
+
+  # Streams
+  cuStreamCreate: {number: 120, args: {phStream: [new, {keeps: Flags}]}}
+  cuStreamCreateWithPriority: {number: 121, args: {phStream: [new, {keeps: flags}]}}
+  cuStreamDestroy_v2: {number: 122, args: {hStream: destroy}, also: cuStreamDestroy}
+  cuStreamQuery: {number: 123, mode: observes}
+  cuStreamSynchronize: {number: 124, mode: [blocks, observes, drains]}
+  cuStreamWaitEvent: {number: 125, mode: async, guest: stream_wait_event, before: before_wait_event,
+                      after: join_capture}
+  cuStreamGetFlags: {number: 126, args: {flags: out}}
+  cuStreamGetPriority: {number: 127, args: {priority: out}}
+  cuStreamGetCtx: {args: {pctx: out}, guest: "stream_context(hStream, pctx, NULL)"}
+  cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_context}
+  add_callback: {number: 128, mode: [async, capturable], worker: add_callback,
+                 params: "CUstream stream, uint64_t cookie, bool with_status"}
+  cuStreamAddCallback: {guest: stream_add_callback}
+  cuLaunchHostFunc: {guest: launch_host_function}
+
+  # Events
+  cuEventCreate: {number: 129, args: {phEvent: [new, {keeps: Flags}]}, guest: event_create,
+                  worker: event_create}
+  event_create: {number: 176, mode: async, params: "CUevent *event, unsigned int flags",
+                 args: {event: [new, chosen, {keeps: flags}]}, worker: event_create}
+  cuEventDestroy_v2: {number: 130, args: {hEvent: destroy}, also: cuEventDestroy}
+  cuEventRecord:
+    number: 131
+    mode: [async, capturable]
+    args: {hEvent: changes}
+    guest: event_record(&cuEventRecord_call, &args, hEvent, 0)
+    before: event_renew(command, &hEvent)
+    after: event_note_capture(command)
+  cuEventRecordWithFlags:
+    number: 132
+    mode: [async, capturable]
+    args: {hEvent: changes}
+    guest: event_record(&cuEventRecordWithFlags_call, &args, hEvent, flags)
+    before: event_renew(command, &hEvent)
+    after: event_note_capture(command)
+  cuEventQuery: {number: 133, mode: observes}
+  cuEventSynchronize: {number: 134, mode: [blocks, observes, drains]}
+  cuEventElapsedTime: {number: 135, args: {pMilliseconds: out}, before: events_are_recorded}
+  cuEventElapsedTime_v2: {number: 136, args: {pMilliseconds: out}, before: events_are_recorded}
+
+  # Capture
+  capture_begin: {number: 150, params: CUstream stream, worker: capture_begin}
+  cuStreamBeginCapture_v2: {guest: stream_begin_capture}
+  cuStreamEndCapture: {number: 151, args: {phGraph: new}, guest: stream_end_capture,
+                       worker: capture_end}
+  cuStreamIsCapturing: {number: 152, args: {captureStatus: out}}
+
+  # Graphs
+  cuGraphCreate: {number: 153, args: {phGraph: new}}
+  cuGraphDestroy: {number: 154, args: {hGraph: destroy}}
+  cuGraphAddEmptyNode:
+    number: 155
+    args: {phGraphNode: {new: hGraph}, dependencies: {in: numDependencies, of: hGraph}}
+  add_kernel_node:
+    number: 156
+    params: CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+      CUfunction code, const struct proto_launch *shape, const CUlaunchAttribute *attributes,
+      const void *params, size_t size
+    args: {<<: [*launch, &node {node: {new: graph}, deps: {in: nr_deps, of: graph}}]}
+    worker: add_kernel_node
+  add_copy_node:
+    number: 157
+    params: CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+      const struct proto_copy *copy
+    args: {<<: *node, copy: in}
+    worker: add_copy_node
+  add_fill_node:
+    number: 158
+    params: CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+      const struct proto_fill *fill
+    args: {<<: *node, fill: in}
+    worker: add_fill_node
+  cuGraphAddKernelNode:
+    args: {phGraphNode: new}
+    guest: add_kernel_node(phGraphNode, hGraph, dependencies, numDependencies, nodeParams, false)
+  cuGraphAddKernelNode_v2:
+    args: {phGraphNode: new}
+    guest: add_kernel_node(phGraphNode, hGraph, dependencies, numDependencies, nodeParams, true)
+  cuGraphAddMemcpyNode: {args: {phGraphNode: new}, guest: add_copy_node}
+  cuGraphAddMemsetNode: {args: {phGraphNode: new}, guest: add_fill_node}
+  cuGraphAddDependencies:
+    number: 159
+    args: {from: {in: numDependencies, of: hGraph}, to: {in: numDependencies, of: hGraph}}
+  cuGraphAddDependencies_v2:
+    guest: "edges_are_plain(edgeData, numDependencies) ?
+      FORWARD(cuGraphAddDependencies, hGraph, from, to, numDependencies) : CUDA_ERROR_NOT_SUPPORTED"
+  graph_nodes: {number: 160, params: CUgraph graph, reply: "uint64_t[]", worker: graph_nodes}
+  cuGraphGetNodes: {guest: graph_nodes}
+  cuGraphInstantiateWithFlags: {number: 161, args: {phGraphExec: new}, guest: graph_instantiate,
+                                worker: graph_instantiate}
+  cuGraphInstantiate_v2: {args: {phGraphExec: new}, guest: graph_instantiate_with_log,
+                          also: cuGraphInstantiate}
+  set_kernel_node:
+    number: 162
+    params: CUgraphExec exec, CUgraphNode node, CUfunction code, const struct proto_launch *shape,
+      const CUlaunchAttribute *attributes, const void *params, size_t size
+    args: *launch
+    worker: set_kernel_node
+  set_copy_node: {number: 163, args: {copy: in}, worker: set_copy_node,
+                  params: "CUgraphExec exec, CUgraphNode node, const struct proto_copy *copy"}
+  cuGraphExecKernelNodeSetParams: {guest: "set_kernel_node(hGraphExec, hNode, nodeParams, false)"}
+  cuGraphExecKernelNodeSetParams_v2: {guest: "set_kernel_node(hGraphExec, hNode, nodeParams, true)"}
+  cuGraphExecMemcpyNodeSetParams: {guest: set_copy_node}
+  cuGraphUpload: {number: 164, mode: async, args: {hGraphExec: changes}}
+  cuGraphLaunch: {number: 165, mode: async, args: {hGraphExec: changes}, guest: graph_launch,
+                  after: count_graph_launch}
+  cuGraphExecDestroy: {number: 166, args: {hGraphExec: destroy}}
+
+  # Fences, each named by a cookie of the guest's
+  fence_enter: {number: 170, mode: drains, params: &fence "CUstream stream, uint64_t cookie",
+                worker: fence_enter}
+  fence_place: {number: 171, mode: async, params: *fence, before: park_fence, worker: fence_place}
+  fence_await: {number: 172, mode: contextless, params: uint64_t *cookie, args: {cookie: out},
+                worker: fence_await}
+  fence_copy: {number: 173, mode: contextless, args: {copy: in}, worker: fence_copy,
+               params: "uint64_t cookie, const struct proto_copy *copy"}
+  fence_lift: {number: 174, mode: [async, contextless], params: uint64_t cookie, worker: fence_lift}
+  stream_has_room: {number: 175, params: CUstream stream, worker: stream_has_room}
+
+# Why each of the other functions is absent. The first pattern that matches a whole name counts.
+absent:
+  a guest has no graphics driver:
+    cu(GL|WGL|EGL|VDPAU|Graphics).*|.*(EGLSync|External|NvSci|Luid).*
+  it would have the host's driver write files, or act on other processes:
+    cu(Coredump|Checkpoint|Logs).*|cuGraphDebugDotPrint
+  a MIG instance has no peers and no multicast: .*(Peer|P2P|Multicast|GPUDirect).*
+  a slice is not divided further: .*(GreenCtx|DevResource|DevSmResource|ExecAffinity).*
+  arrays, textures and surfaces are not forwarded: .*(Array|Tex|Surf|toA|Ato[DH]).*
+  tensor maps are not forwarded: cuTensorMap.*
+  memory is not shared between processes: cuIpc.*
+  memory pools are not forwarded: .*Pool.*|cuMem(Alloc|Free)Async|.*GraphMem(Attribute|Trim)
+  managed memory is not forwarded: .*Managed|cuMem(Advise|Prefetch|Range).*|cuStreamAttachMemAsync
+  virtual memory management is not forwarded:
+    cuMem(Address.*|Create|Release|Map|Unmap|[GS]etAccess|.*Handle.*|GetAllocation.*)
+  this part of graphs is not forwarded: .*(Graph|Capture|UserObject).*
+  it is the form from before CUDA 3.2, with 32-bit sizes and pointers:
+    "cu(CtxCreate|DeviceTotalMem|ModuleGetGlobal|Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)\
+    |HostGetDevicePointer|cpy([23]D|[DH]to[DH])(Async|Unaligned)?|setD(2D)?(8|16|32)))"
+  it is not forwarded: .*

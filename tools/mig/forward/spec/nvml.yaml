@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+# The part of NVML that migd calls and the simulator has. None of it is forwarded.
+library: nvml
+facts:
+  file: ../../nvidia/nvml.json
+  directory: nvml_dev/include
+  header: nvml.h
+
+functions:
+  nvmlComputeInstanceDestroy:
+  nvmlDeviceCreateGpuInstanceWithPlacement:
+  nvmlDeviceGetComputeInstanceId:
+  nvmlDeviceGetCount_v2:
+  nvmlDeviceGetGpuInstanceId:
+  nvmlDeviceGetGpuInstancePossiblePlacements_v2:
+  nvmlDeviceGetGpuInstanceProfileInfoV:
+  nvmlDeviceGetGpuInstances:
+  nvmlDeviceGetHandleByIndex_v2:
+  nvmlDeviceGetHandleByPciBusId_v2:
+  nvmlDeviceGetMaxMigDeviceCount:
+  nvmlDeviceGetMigDeviceHandleByIndex:
+  nvmlDeviceGetMigMode:
+  nvmlDeviceGetMinorNumber:
+  nvmlDeviceGetName:
+  nvmlDeviceGetPciInfo_v3:
+  nvmlDeviceGetUUID:
+  nvmlDeviceRegisterEvents:
+  nvmlDeviceSetMigMode:
+  nvmlErrorString:
+  nvmlEventSetCreate:
+  nvmlEventSetWait_v2:
+  nvmlGpuInstanceCreateComputeInstance:
+  nvmlGpuInstanceDestroy:
+  nvmlGpuInstanceGetComputeInstanceProfileInfo:
+  nvmlGpuInstanceGetComputeInstances:
+  nvmlGpuInstanceGetInfo:
+  nvmlInitWithFlags:
+  nvmlShutdown:

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+/* How a call is described. The generator writes one description for each from the specification. */
+#ifndef MIG_WIRE_CALL_H
+#define MIG_WIRE_CALL_H
+
+#include "cuda_calls.h"
+#include "layout.h"
+
+#define CALL_MAX_ARGS	32
+#define NO_PLACE	0xff
+
+/* Documentation/specification.rst says what each of these three enums' values means. */
+enum call_mode {
+	CALL_ASYNC = BIT(0),
+	CALL_BLOCKS = BIT(1),
+	CALL_OBSERVES = BIT(2),
+	CALL_CONTEXTLESS = BIT(3),
+	CALL_CAPTURABLE = BIT(4),
+	CALL_DRAINS = BIT(5),
+};
+
+enum arg_role {
+	/* Never leaves the guest. */
+	ROLE_LOCAL,
+	ROLE_SCALAR,
+	ROLE_DEVICE,
+	ROLE_USE,
+	ROLE_DESTROY,
+	/* These two come back among the reply's results. */
+	ROLE_RESULT,
+	ROLE_NEW,
+	/* Arrays and structs, in the payload and in the reply's data. */
+	ROLE_IN,
+	ROLE_OUT,
+	/* One of these two may end the payload. A ROLE_LENGTH has the size of a ROLE_REST. */
+	ROLE_TEXT,
+	ROLE_REST,
+	ROLE_LENGTH,
+};
+
+enum arg_flag {
+	ARG_OPTIONAL = BIT(0),
+	ARG_CHANGES = BIT(1),
+	ARG_CHOSEN = BIT(2),
+	ARG_INOUT = BIT(3),
+	ARG_BY_VALUE = BIT(4),
+	/* The handles in a ROLE_OUT are new. */
+	ARG_CREATES = BIT(5),
+};
+
+enum arg_format { FORMAT_HEX, FORMAT_UNSIGNED, FORMAT_SIGNED, FORMAT_FLOAT, FORMAT_BOOL };
+
+/* A handle within a struct or an array's element. With a @kind of 0, a device pointer. */
+struct reference {
+	uint16_t offset;
+	uint16_t kind;
+	bool optional;
+};
+
+struct arg_info {
+	const char *name;
+	uint8_t role, format, flags;
+	/* Its place among the command's words, and among the reply's results. */
+	uint8_t word, result;
+	/* The argument that is a new object's parent, owns an array's handles, or is a length. */
+	uint8_t related;
+	/* Where it is in the call's argument struct. */
+	uint16_t offset;
+	/* Of a handle. */
+	uint16_t kind, or_kind;
+	uint16_t nr_references;
+	/* Of its value or, if it points to a result or an array, of one element. */
+	uint32_t size;
+	/* The most elements that an array may have, if not 0. */
+	uint32_t max;
+	/* An array's length, the bytes at a device pointer, or a new object's flags. */
+	uint64_t (*amount)(const void *args);
+	bool (*is_plain)(const void *element);
+	const struct reference *references;
+};
+
+struct call_info {
+	const char *name;
+	/* 0 for a function that the guest serves by other calls. */
+	uint16_t number;
+	uint16_t args_size;
+	uint8_t mode, nr_words, nr_args;
+	const struct arg_info *args;
+};
+
+#define for_each_arg(arg, call) \
+	for (const struct arg_info *arg = (call)->args; arg < (call)->args + (call)->nr_args; arg++)
+
+static inline unsigned int library_of_call(uint16_t number)
+{
+	return number >> 12;
+}
+
+/* An argument that is a pointer, a handle or a size. */
+static inline void **arg_pointer(const struct arg_info *arg, const void *args)
+{
+	return (void **)((char *)args + arg->offset);
+}
+
+/* A value of @arg's size and format as 64 bits, and the reverse. */
+uint64_t value_load(const struct arg_info *arg, const void *value);
+void value_store(const struct arg_info *arg, void *value, uint64_t word);
+/* The bytes of a ROLE_IN or ROLE_OUT, unpadded. Fails if it has too many elements. */
+bool block_size(const struct arg_info *arg, const void *args, size_t *size);
+/* Whether each element of a ROLE_IN can be forwarded. */
+bool block_is_plain(const struct arg_info *arg, const char *block, size_t size);
+bool bytes_are_zero(const void *bytes, size_t size);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_WORKER_DEFERRED_H
+#define MIG_WORKER_DEFERRED_H
+
+#include "command.h"
+
+void deferred_add(struct queue *queue, CUresult result);
+/* For a command that has waited, in @context or with NULL in all. */
+CUresult deferred_report(const struct command *command, const struct handle *context);
+/* For a stream or context that is being freed. A stream's failure passes to its context. */
+void deferred_forget(struct handle *handle);
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* The libraries that a worker can call. Each one's generated code registers it. */
+#ifndef MIG_WORKER_LIBRARY_H
+#define MIG_WORKER_LIBRARY_H
+
+#include "forward/wire/call.h"
+
+struct command;
+struct handle;
+
+struct handler {
+	const struct call_info *call;
+	/* Runs when the arguments have been checked, before any wait for older jobs. May be NULL. */
+	CUresult (*before)(struct command *command);
+	/* NULL for a call that destroys. */
+	CUresult (*run)(struct command *command);
+};
+
+/* What is particular to one kind of object. Each function may be NULL. */
+struct handle_ops {
+	/* Of the kind's structure, which starts with its struct handle. */
+	size_t size;
+	/* Has the library destroy the object. It may give the role up. */
+	CUresult (*destroy)(struct handle *handle);
+	/* Frees what the worker has kept for it. */
+	void (*clear)(struct handle *handle);
+};
+
+/* Documentation/specification.rst explains these, under "Objects". */
+struct kind {
+	const struct handle_ops *ops;
+	CUresult invalid;
+	bool contextless, ordered, ends_with_owner;
+};
+
+struct library {
+	const char *soname;
+	const struct handler *handlers;
+	unsigned int nr_handlers;
+	const struct kind *kinds;
+	/* Finds its functions. NULL once that is done, and for the driver. */
+	void (*look_up)(void *opened);
+};
+
+void library_register(unsigned int number, struct library *library);
+/* NULL for a number that no call has. */
+const struct handler *library_handler(uint16_t call);
+/* The next number above @call that has a handler, or 0. */
+uint16_t library_next_call(uint16_t call);
+const struct kind *library_kind(uint16_t kind);
+/* Loads the library that @call belongs to, if this is its first use. */
+CUresult library_load(uint16_t call);
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_WORKER_RING_H
+#define MIG_WORKER_RING_H
+
+#include "forward/wire/call.h"
+
+/* Answers the guest's greeting. Returns whether commands will follow. */
+bool ring_greet(CUresult result, int driver_version);
+/* These two need not have the role. */
+bool ring_has_command(void);
+uint32_t ring_position(void);
+/* Copies the next command: its header, and its words and payload. Fails if it is malformed. */
+bool ring_take(struct proto_command *command, uint64_t *body);
+
+#endif

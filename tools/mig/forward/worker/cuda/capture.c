@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: MIT
+/* Streams, and their capture into graphs. A capture is an object that its first stream owns. */
+#include "capture.h"
+#include "cuda_worker.h"
+#include "forward/worker/core/activity.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/deferred.h"
+#include "forward/worker/core/role.h"
+#include "mark.h"
+
+static CUresult destroy_stream(struct handle *stream)
+{
+	mark_add_if_busy((struct queue *)stream);
+	return SELDOM_BLOCKING(driver.cuStreamDestroy_v2(stream->real));
+}
+
+const struct handle_ops stream_ops = { sizeof(struct queue), destroy_stream, deferred_forget };
+const struct handle_ops capture_ops = { .size = sizeof(struct graph) };
+
+void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
+		    uint64_t bytes)
+{
+	struct handle *root = code ? handle_root(code) : NULL;
+
+	/* The driver refuses another context's module, and that context must be able to end. */
+	if (root && (!context_of(root) || context_of(root) == context_of(graph)))
+		must_have_memory(object_use(&graph->object, &root->object, node));
+	((struct graph *)graph)->launches += launches;
+	((struct graph *)graph)->copied_bytes += bytes;
+}
+
+void graph_add_graph(struct handle *graph, const struct handle *other)
+{
+	const struct graph *work = (const struct graph *)other;
+
+	graph_add_work(graph, NULL, 0, work->launches, work->copied_bytes);
+	for_each_dependency(each, &other->object) {
+		if (!each->owned)
+			graph_add_work(graph, to_handle(each->on), 0, 0, 0);
+	}
+}
+
+struct handle *capture_of(const struct queue *stream)
+{
+	return stream && stream->capture ? handle_find(stream->capture, KIND_CAPTURE) : NULL;
+}
+
+void stream_account(struct queue *stream, struct handle *code, uint64_t launches, uint64_t bytes)
+{
+	if (capture_of(stream))
+		graph_add_work(capture_of(stream), code, 0, launches, bytes);
+	else
+		activity_add(launches, bytes);
+}
+
+CUresult capture_begin(struct command *command, struct handle *stream)
+{
+	CUresult ret;
+
+	if (!stream)
+		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	backlog_wait_for_all(command, job_in_order);
+	if (!capture_of(command->queue))
+		mark_add(command->queue);
+	backlog_wait_for_all(command, job_in_order);
+	context_switch(command->context);
+	/* The other modes tie a capture to a thread, and commands move between threads here. */
+	ret = driver.cuStreamBeginCapture_v2(stream->real, CU_STREAM_CAPTURE_MODE_RELAXED);
+	if (ret)
+		return ret;
+	command->queue->capture = object_local_id();
+	handle_get(KIND_CAPTURE, NULL, command->queue->capture, context_of(stream), stream);
+	return CUDA_SUCCESS;
+}
+
+CUresult capture_end(struct command *command, struct handle *stream, CUgraph *graph)
+{
+	CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+	struct handle *capture;
+	CUresult ret;
+
+	if (!stream)
+		return CUDA_ERROR_ILLEGAL_STATE;
+	if (capture_of(command->queue))
+		backlog_wait_for_all(command, job_in_stream);
+	capture = capture_of(command->queue);
+	ret = driver.cuStreamEndCapture(stream->real, graph);
+	driver.cuStreamIsCapturing(stream->real, &status);
+	if (!capture || status)
+		return ret;
+	if (!ret && *graph) {
+		command->created = handle_get(KIND_GRAPH, *graph, 0, context_of(stream), NULL);
+		graph_add_graph(command->created, capture);
+	}
+	object_hide(&capture->object);
+	/* If a command with no reply has failed, the graph may lack its work. */
+	ret = deferred_report(command, context_of(stream)) ?: ret;
+	if (ret && command->created)
+		object_hide(&command->created->object);
+	return ret;
+}

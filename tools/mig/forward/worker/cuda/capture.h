@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_CAPTURE_H
+#define MIG_CUDA_CAPTURE_H
+
+#include "forward/worker/core/queue.h"
+
+/* A capture, a graph or an executable graph. It uses each module and library whose code it has. */
+struct graph {
+	struct ordered ordered;
+	/* What one launch of it does. */
+	uint64_t launches;
+	uint64_t copied_bytes;
+};
+
+/* @code may be NULL. If @node is not 0, @code replaces what was last put into that node. */
+void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
+		    uint64_t bytes);
+void graph_add_graph(struct handle *graph, const struct handle *other);
+/* NULL unless @stream, which may be NULL, takes part in a capture. */
+struct handle *capture_of(const struct queue *stream);
+/* Counts work that was given to a stream, for the lease or for the graph being captured. */
+void stream_account(struct queue *stream, struct handle *code, uint64_t launches, uint64_t bytes);
+
+#endif

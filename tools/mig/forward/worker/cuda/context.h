@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_CONTEXT_H
+#define MIG_CUDA_CONTEXT_H
+
+#include "forward/worker/core/handle.h"
+
+/* Creates the primary context before the guest asks for it. */
+void context_warm_up(void);
+/* NULL if there is none. */
+struct handle *context_any(void);
+/* Whether the guest has asked that waits in @context spin. */
+bool context_spins(const struct handle *context);
+
+#endif

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Copies and fills. The driver takes an address that it does not know for one in the worker's
+ * memory, so it is given only those that it has handed out itself.
+ */
+#include "capture.h"
+#include "context.h"
+#include "copy.h"
+#include "cuda_worker.h"
+#include "forward/wire/payload.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/channel.h"
+#include "forward/worker/core/role.h"
+#include "hooks.h"
+
+/* Where the bytes of a PROTO_INLINE end may be. */
+struct inline_room {
+	const void *source;
+	size_t source_size;
+	size_t reply_size;
+};
+
+/* Returns the address in the worker, or 0. */
+static uintptr_t locate(struct command *command, const struct proto_place *place, uint64_t span)
+{
+	if (place->space == PROTO_WINDOW)
+		return (uintptr_t)window_range(place->address, span);
+	if (place->space == PROTO_DEVICE && command_hold_span(command, place->address, span))
+		return place->address;
+	return 0;
+}
+
+static CUresult describe(struct command *command, const struct proto_copy *wire,
+			 CUDA_MEMCPY3D *copy, struct inline_room room)
+{
+	uint64_t dst_span, src_span;
+	uintptr_t dst, src;
+
+	if (!place_span(&wire->dst, &wire->extent, &dst_span) ||
+	    !place_span(&wire->src, &wire->extent, &src_span) ||
+	    (wire->dst.space != PROTO_DEVICE && wire->src.space != PROTO_DEVICE))
+		return CUDA_ERROR_INVALID_VALUE;
+
+	if (wire->src.space == PROTO_INLINE && src_span <= room.source_size)
+		src = (uintptr_t)room.source;
+	else
+		src = locate(command, &wire->src, src_span);
+	if (wire->dst.space == PROTO_INLINE && dst_span <= room.reply_size)
+		dst = (uintptr_t)command_give(command, dst_span);
+	else
+		dst = locate(command, &wire->dst, dst_span);
+	if (!dst || !src)
+		return CUDA_ERROR_INVALID_VALUE;
+
+	*copy = (CUDA_MEMCPY3D){
+		.srcMemoryType = wire->src.space ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+		.srcHost = wire->src.space ? (void *)src : NULL,
+		.srcDevice = wire->src.space ? 0 : src,
+		.srcPitch = wire->src.pitch,
+		.srcHeight = wire->src.rows,
+		.dstMemoryType = wire->dst.space ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+		.dstHost = wire->dst.space ? (void *)dst : NULL,
+		.dstDevice = wire->dst.space ? 0 : dst,
+		.dstPitch = wire->dst.pitch,
+		.dstHeight = wire->dst.rows,
+		.WidthInBytes = wire->extent.width,
+		.Height = wire->extent.height,
+		.Depth = wire->extent.depth,
+	};
+	return CUDA_SUCCESS;
+}
+
+CUresult copy_describe(struct command *command, const struct proto_copy *wire, CUDA_MEMCPY3D *copy)
+{
+	return describe(command, wire, copy, (struct inline_room){});
+}
+
+static CUresult copy_row(const CUDA_MEMCPY3D *copy, CUstream stream, bool async)
+{
+	size_t size = copy->WidthInBytes;
+
+	if (copy->srcHost && async)
+		return driver.cuMemcpyHtoDAsync_v2(copy->dstDevice, copy->srcHost, size, stream);
+	if (copy->srcHost)
+		return driver.cuMemcpyHtoD_v2(copy->dstDevice, copy->srcHost, size);
+	if (copy->dstHost && async)
+		return driver.cuMemcpyDtoHAsync_v2(copy->dstHost, copy->srcDevice, size, stream);
+	if (copy->dstHost)
+		return driver.cuMemcpyDtoH_v2(copy->dstHost, copy->srcDevice, size);
+	if (async)
+		return driver.cuMemcpyDtoDAsync_v2(copy->dstDevice, copy->srcDevice, size, stream);
+	return driver.cuMemcpyDtoD_v2(copy->dstDevice, copy->srcDevice, size);
+}
+
+static CUresult copy_layer(const CUDA_MEMCPY3D *copy, CUstream stream, bool async)
+{
+	CUDA_MEMCPY2D layer = {
+		.srcMemoryType = copy->srcMemoryType,
+		.srcHost = copy->srcHost,
+		.srcDevice = copy->srcDevice,
+		.srcPitch = copy->srcPitch,
+		.dstMemoryType = copy->dstMemoryType,
+		.dstHost = copy->dstHost,
+		.dstDevice = copy->dstDevice,
+		.dstPitch = copy->dstPitch,
+		.WidthInBytes = copy->WidthInBytes,
+		.Height = copy->Height,
+	};
+
+	if (async)
+		return driver.cuMemcpy2DAsync_v2(&layer, stream);
+	return driver.cuMemcpy2DUnaligned_v2(&layer);
+}
+
+static CUresult run_copy(const CUDA_MEMCPY3D *copy, CUstream stream, enum proto_order order)
+{
+	bool async = order != PROTO_BLOCKING;
+	CUresult ret;
+
+	if (copy->Depth > 1)
+		ret = async ? driver.cuMemcpy3DAsync_v2(copy, stream) : driver.cuMemcpy3D_v2(copy);
+	else if (copy->Height > 1)
+		ret = copy_layer(copy, stream, async);
+	else
+		ret = copy_row(copy, stream, async);
+	return ret || order != PROTO_FINISHED ? ret : driver.cuStreamSynchronize(stream);
+}
+
+static CUresult copy_and_count(const CUDA_MEMCPY3D *copy, struct queue *stream,
+			       enum proto_order order)
+{
+	CUstream real = queue_stream(stream);
+	CUresult ret = order == PROTO_QUEUED ? SELDOM_BLOCKING(run_copy(copy, real, order)) :
+					       BLOCKING(run_copy(copy, real, order));
+
+	if (!ret)
+		stream_account(stream, NULL, 0, copy->WidthInBytes * copy->Height * copy->Depth);
+	return ret;
+}
+
+/* A copy or fill that returns only when it is done waits for its stream's jobs, and is not one. */
+CUresult await_if_finished(struct command *command, enum proto_order order)
+{
+	if (order > PROTO_FINISHED)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (command->slot != PROTO_NO_SLOT && order != PROTO_QUEUED) {
+		command->reports = true;
+		command->runs_now = true;
+		backlog_wait(command, job_in_order);
+	}
+	return CUDA_SUCCESS;
+}
+
+CUresult copy_memory(struct command *command, struct handle *stream, enum proto_order order,
+		     const struct proto_copy *wire, const void *bytes, size_t size)
+{
+	struct inline_room room = { bytes, size, order == PROTO_QUEUED ? 0 : PROTO_SLOT_DATA };
+	CUDA_MEMCPY3D copy;
+	CUresult ret = describe(command, wire, &copy, room);
+
+	/* Inline bytes last only as long as the command, and a graph would keep their address. */
+	if (!ret && (wire->src.space == PROTO_INLINE || wire->dst.space == PROTO_INLINE) &&
+	    capture_of(command->queue))
+		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	return ret ?: copy_and_count(&copy, command->queue, order);
+}
+
+CUresult copy_at_once(struct command *command, const struct proto_copy *wire, struct queue *stream)
+{
+	CUDA_MEMCPY3D copy;
+
+	return copy_describe(command, wire, &copy) ?: copy_and_count(&copy, stream, PROTO_FINISHED);
+}
+
+CUresult fill_describe(struct command *command, const struct proto_fill *wire,
+		       CUDA_MEMSET_NODE_PARAMS *fill)
+{
+	uint64_t span;
+	CUresult ret;
+
+	if (!fill_span(wire, &span))
+		return CUDA_ERROR_INVALID_VALUE;
+	*fill = (CUDA_MEMSET_NODE_PARAMS){
+		.dst = locate(command, &wire->dst, span),
+		.pitch = wire->dst.pitch,
+		.value = wire->value,
+		.elementSize = wire->element_size,
+		.width = wire->width,
+		.height = wire->height,
+	};
+	if (!fill->dst)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (wire->dst.space != PROTO_WINDOW)
+		return CUDA_SUCCESS;
+	/* A fill needs no current context if its stream has one, but this question does. */
+	context_switch(command->context ?: context_any());
+	ret = driver.cuMemHostGetDevicePointer_v2(&fill->dst, (void *)fill->dst, 0);
+	context_switch(command->context);
+	return ret;
+}
+
+/* The calls without Async in their names are these on the default stream. */
+static CUresult run_fill(const CUDA_MEMSET_NODE_PARAMS *f, CUstream stream)
+{
+	if (f->height == 1 && f->elementSize == 1)
+		return driver.cuMemsetD8Async(f->dst, f->value, f->width, stream);
+	if (f->height == 1 && f->elementSize == 2)
+		return driver.cuMemsetD16Async(f->dst, f->value, f->width, stream);
+	if (f->height == 1)
+		return driver.cuMemsetD32Async(f->dst, f->value, f->width, stream);
+	if (f->elementSize == 1)
+		return driver.cuMemsetD2D8Async(f->dst, f->pitch, f->value, f->width, f->height,
+						stream);
+	if (f->elementSize == 2)
+		return driver.cuMemsetD2D16Async(f->dst, f->pitch, f->value, f->width, f->height,
+						 stream);
+	return driver.cuMemsetD2D32Async(f->dst, f->pitch, f->value, f->width, f->height, stream);
+}
+
+CUresult fill_memory(struct command *command, struct handle *stream, enum proto_order order,
+		     const struct proto_fill *wire)
+{
+	CUDA_MEMSET_NODE_PARAMS fill;
+	CUresult ret = fill_describe(command, wire, &fill) ?:
+		       SELDOM_BLOCKING(run_fill(&fill, real_of(stream)));
+
+	if (ret || order == PROTO_QUEUED)
+		return ret;
+	return BLOCKING(driver.cuStreamSynchronize(real_of(stream)));
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+#include "cuda_worker.h"
+#include "forward/worker/core/command.h"
+#include "forward/worker/core/role.h"
+#include "mark.h"
+
+struct mark {
+	struct handle handle;
+	TAILQ_ENTRY(mark) link;
+};
+
+static TAILQ_HEAD(, mark) marks = TAILQ_HEAD_INITIALIZER(marks);
+
+static CUresult destroy(struct handle *mark)
+{
+	return driver.cuEventDestroy_v2(mark->real);
+}
+
+static void clear(struct handle *mark)
+{
+	TAILQ_REMOVE(&marks, (struct mark *)mark, link);
+}
+
+const struct handle_ops mark_ops = { sizeof(struct mark), destroy, clear };
+
+/* Each new mark has two looked at, so those that are reached do not pile up. */
+static void drop_next_if_reached(void)
+{
+	struct mark *mark = TAILQ_FIRST(&marks);
+
+	if (!mark)
+		return;
+	if (!mark->handle.object.hidden &&
+	    driver.cuEventQuery(mark->handle.real) != CUDA_ERROR_NOT_READY)
+		object_hide(&mark->handle.object);
+	TAILQ_REMOVE(&marks, mark, link);
+	TAILQ_INSERT_TAIL(&marks, mark, link);
+}
+
+void mark_add(struct queue *stream)
+{
+	struct mark *mark;
+	CUevent event;
+
+	drop_next_if_reached();
+	drop_next_if_reached();
+	context_switch(context_of(stream));
+	if (driver.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING))
+		return;
+	SELDOM_BLOCKING(driver.cuEventRecord(event, stream->handle.real));
+	mark = handle_get(KIND_MARK, event, object_local_id(), context_of(stream), NULL);
+	TAILQ_INSERT_TAIL(&marks, mark, link);
+}
+
+static bool can_be_asked(CUstream stream)
+{
+	CUstreamCaptureStatus status;
+
+	return !driver.cuStreamIsCapturing(stream, &status) && !status;
+}
+
+void mark_add_if_busy(struct queue *stream)
+{
+	if (can_be_asked(stream->handle.real) &&
+	    driver.cuStreamQuery(stream->handle.real) == CUDA_ERROR_NOT_READY)
+		mark_add(stream);
+}
+
+static void hold_each(struct command *holder, struct handle *context, uint16_t kind)
+{
+	for_each_owned(each, &context->object) {
+		if (each->object->kind == kind && !each->object->in_unused)
+			command_hold(holder, to_handle(each->object));
+	}
+}
+
+void marks_await(struct handle *context)
+{
+	struct command holder = {};
+	unsigned int i;
+
+	hold_each(&holder, context, KIND_STREAM);
+	for (i = 0; i < holder.nr_held; i++)
+		mark_add_if_busy((struct queue *)command_held(&holder, i));
+	hold_each(&holder, context, KIND_MARK);
+	for (; i < holder.nr_held; i++) {
+		BLOCKING(driver.cuEventSynchronize(command_held(&holder, i)->real));
+		object_hide(&command_held(&holder, i)->object);
+	}
+	/* While a blocking stream captures, its mark stands for the default stream too. */
+	context_switch(context);
+	if (can_be_asked(NULL))
+		BLOCKING(driver.cuStreamSynchronize(NULL));
+	command_release(&holder);
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_NVIDIA_EDGES_H
+#define MIG_NVIDIA_EDGES_H
+
+#include "cuda_api.h"
+
+/* Whether each edge of a graph, if there are any, is an ordinary dependency. */
+static inline bool edges_are_plain(const CUgraphEdgeData *edges, size_t count)
+{
+	for (size_t i = 0; edges && i < count; i++) {
+		if (edges[i].from_port || edges[i].to_port || edges[i].type)
+			return false;
+	}
+	return true;
+}
+
+#endif

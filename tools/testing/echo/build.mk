@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+# Echoes of the driver and of the sample library, and a worker and a guest library for the sample.
+ECHO := $(O)/testing/echo
+ECHO_DIR := tools/testing/echo
+ECHOES := $(ECHO)/libcuda.so.1 $(ECHO)/libsample.so.1
+
+$(eval $(call generate,sample,$(FORWARDED_FILES),$(ECHO_DIR)/sample.yaml $(ECHO_DIR)/sample.json \
+	$(CUDA_SPEC)))
+
+TEST_PROGRAMS += $(ECHOES) $(ECHO)/mig-worker $(ECHO)/libsample-guest.so
+$(call generated_objects,cuda_echo sample_echo): private EXTRA_CFLAGS += -I$(ECHO_DIR)
+$(ECHOES): $(ECHO)/lib%.so.1: $(O)/obj/gen/%_echo.o $(call objects,$(ECHO_DIR)/echo.c)
+$(ECHOES): private LINK += -shared -Wl,-Bsymbolic,-z,defs
+
+$(ECHO)/mig-worker: $(WORKER) $(call generated_objects,sample_worker) $(LIBMIG)
+$(ECHO)/mig-worker: private LINK += -lseccomp -ldl -pthread '-Wl,-rpath,$$ORIGIN'
+
+$(ECHO)/libsample-guest.so: $(call generated_objects,sample_guest sample_guest_calls) \
+	$(call objects,tools/mig/forward/wire/call.c) $(O)/gen/sample_guest.map | $(GUEST_LIBCUDA)
+$(ECHO)/libsample-guest.so: private LINK += -shared $(GUEST_LIBCUDA) \
+	-Wl,--version-script=$(O)/gen/sample_guest.map,-z,defs

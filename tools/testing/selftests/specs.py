@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The libraries' specifications and constants, as the generator writes them for Python."""
+
+import importlib
+import sys
+
+from common import BUILD
+
+sys.path.append(str(BUILD / "gen"))
+cuda, nvml, sample = (importlib.import_module(f"{name}_spec") for name in ("cuda", "nvml", "sample"))
+# Everything that crosses a channel, by name.
+CALLS = {name: f for name, f in (cuda.FUNCTIONS | sample.FUNCTIONS).items() if f["number"]}
+
+
+def declared(library):
+    return {name for name, function in library.FUNCTIONS.items() if function["public"]}
+
+
+def traced(library):
+    """The functions that work, and that MIG_TRACE shows."""
+    functions = library.FUNCTIONS
+    return {n for n in declared(library) if not (functions[n]["untraced"] or functions[n]["absent"])}
