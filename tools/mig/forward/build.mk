@@ -7,7 +7,6 @@ FORWARDED_FILES := api.h spec.py calls.h guest.h guest_calls.c guest.c guest.map
 
 # $(call generate,LIBRARY,FILES,SPECIFICATION AND WHAT IT READS) writes $(O)/gen/LIBRARY_FILE.
 define generate
-GENERATED += $(addprefix $(O)/gen/$(1)_,$(2))
 $(addprefix $(O)/gen/$(1)_,$(2)) &: $(3) $(wildcard $(basename $(firstword $(3))).lock) $(GENERATOR)
 	@mkdir -p $(O)/gen
 	$(PYTHON3) -B tools/mig/forward/gen/generate.py $$< $(O)/gen
@@ -16,6 +15,8 @@ generated_objects = $(patsubst %,$(O)/obj/gen/%.o,$(1))
 
 $(eval $(call generate,cuda,$(FORWARDED_FILES),$(CUDA_SPEC)))
 $(eval $(call generate,nvml,api.h spec.py,tools/mig/forward/spec/nvml.yaml tools/mig/nvidia/nvml.json))
+# Any source file may include these, and what is written with them.
+GENERATED := $(O)/gen/cuda_api.h $(O)/gen/nvml_api.h
 
 WIRE := $(call objects,tools/mig/forward/wire/*.c tools/mig/nvidia/result.c)
 $(WIRE): private EXTRA_CFLAGS += -fvisibility=hidden

@@ -9,7 +9,7 @@ import unittest
 from ctypes import create_string_buffer, memmove, string_at
 
 from arguments import NON_BLOCKING, HostFunction
-from case import Case, noise, numbers
+from case import KERNELS_RUN, Case, noise, numbers
 from driver import WORD, address, cu, download, launch, upload
 
 # More than a channel holds, so that it goes in many pieces.
@@ -101,6 +101,62 @@ class Independence(Case):
 
     def test_many_threads_copy_pageable_memory(self):
         self.round_trips(lambda: create_string_buffer(1 << 20), 1 << 20, 70)
+
+
+class PinnedMemory(Case):
+    """Memory that is pinned, but does not fit in the channel."""
+
+    def places(self):
+        registered = create_string_buffer(1 << 16)
+        cu.MemHostRegister(registered, len(registered), 0)
+        yield address(registered)
+        cu.MemHostUnregister(registered)
+        yield cu.MemHostAlloc(WORD, LARGE, 0)
+
+    def test_a_small_upload_is_read_in_stream_order(self):
+        for host in self.places():
+            for size in (4, 4096):
+                with self.held(self.stream):
+                    memmove(host, bytes(size), size)
+                    cu.MemcpyHtoDAsync(self.data, host, size, self.stream)
+                    memmove(host, later := noise(size), size)
+                self.assertEqual(download(self.data, size), later)
+
+    @unittest.skipUnless(KERNELS_RUN, "kernels do not execute here")
+    def test_even_behind_a_kernel(self):
+        spin, flag = cu.ModuleGetFunction(WORD, self.module, b"spin"), cu.MemHostAlloc(WORD, 4, 2)
+        for host in self.places():
+            memmove(flag, bytes(4), 4)
+            launch(spin, flag, stream=self.stream)
+            cu.MemcpyHtoDAsync(self.data, host, 4, self.stream)
+            memmove(host, later := noise(4), 4)
+            memmove(flag, b"\1", 1)
+            cu.StreamSynchronize(self.stream)
+            self.assertEqual(download(self.data, 4), later)
+
+    def free_during_a_capture(self, size, copying, capturing, then=lambda stream: None):
+        host, done = cu.MemHostAlloc(WORD, size, 0), []
+        memmove(host, expected := noise(4096), 4096)
+        slow = HostFunction(lambda data: done.append(time.sleep(0.2)))
+        cu.LaunchHostFunc(copying, slow, 0)
+        cu.MemcpyHtoDAsync(self.data, host, 4096, copying)
+        then(copying)
+        cu.StreamBeginCapture(capturing, 2)
+        cu.MemFreeHost(host)
+        self.assertEqual(len(done), 1)
+        memmove(cu.MemHostAlloc(WORD, size, 0), bytes(4096), 4096)
+        cu.GraphDestroy(cu.StreamEndCapture(capturing, WORD))
+        cu.CtxSynchronize()
+        self.assertTrue(download(self.data, 4096) == expected)
+
+    def test_freeing_waits_for_a_copy_even_during_a_capture(self):
+        for size in (4096, LARGE):
+            other, blocking = cu.StreamCreate(WORD, NON_BLOCKING), cu.StreamCreate(WORD, 0)
+            for streams in ((other, self.stream), (other, other), (0, self.stream), (0, blocking)):
+                with self.subTest(size=size, streams=streams):
+                    self.free_during_a_capture(size, *streams)
+            with self.subTest("on a stream that has been destroyed", size=size):
+                self.free_during_a_capture(size, other, self.stream, cu.StreamDestroy)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,9 @@ import sys
 from common import BUILD
 
 sys.path.append(str(BUILD / "gen"))
-cuda, nvml, sample = (importlib.import_module(f"{name}_spec") for name in ("cuda", "nvml", "sample"))
+cuda, nvml, sample = (
+    importlib.import_module(f"{name}_spec") for name in ("cuda", "nvml", "sample")
+)
 # Everything that crosses a channel, by name.
 CALLS = {name: f for name, f in (cuda.FUNCTIONS | sample.FUNCTIONS).items() if f["number"]}
 
@@ -19,4 +21,6 @@ def declared(library):
 def traced(library):
     """The functions that work, and that MIG_TRACE shows."""
     functions = library.FUNCTIONS
-    return {n for n in declared(library) if not (functions[n]["untraced"] or functions[n]["absent"])}
+    return {
+        n for n in declared(library) if not (functions[n]["untraced"] or functions[n]["absent"])
+    }

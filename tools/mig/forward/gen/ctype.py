@@ -9,6 +9,7 @@ from typing import Any
 # The size of each type that needs no header, and the enum arg_format of its values.
 SCALARS = {
     "bool": (1, "BOOL"),
+    "_Bool": (1, "BOOL"),
     "float": (4, "FLOAT"),
     "double": (8, "FLOAT"),
     "size_t": (8, "UNSIGNED"),

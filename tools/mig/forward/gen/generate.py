@@ -59,7 +59,9 @@ def generate(path: Path, target: str) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    if len(arguments) != 2 or not (arguments[1] in ("--update", "--check") or Path(arguments[1]).is_dir()):
+    if len(arguments) != 2 or not (
+        arguments[1] in ("--update", "--check") or Path(arguments[1]).is_dir()
+    ):
         sys.exit(__doc__)
     try:
         generate(Path(arguments[0]), arguments[1])

@@ -45,7 +45,9 @@ def call(function: Function) -> str:
 def layout(types: Types, ctype: str) -> Iterator[str]:
     fact = types.facts.get(types.resolve(ctype), {})
     if "members" in fact:
-        members = " ".join(f"{m.name}@{m.offset}+{types.size(m.ctype)}" for m in types.members(ctype))
+        members = " ".join(
+            f"{m.name}@{m.offset}+{types.size(m.ctype)}" for m in types.members(ctype)
+        )
         yield f"layout {ctype} {fact['size']}: {members}"
         for member in types.members(ctype):
             if types.sort(member.ctype) == "struct":

@@ -204,7 +204,8 @@ def check_call(function: Function) -> None:
         (len(made) > 1, "a call has at most one new handle outside an array"),
         (streams > 1, "a call has at most one stream"),
         (
-            "async" in function.mode and len(function.with_role("RESULT", "OUT", "NEW")) > len(chosen),
+            "async" in function.mode
+            and len(function.with_role("RESULT", "OUT", "NEW")) > len(chosen),
             "an async call has no results, but for an id that the guest chooses",
         ),
         (

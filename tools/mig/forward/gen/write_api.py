@@ -60,7 +60,10 @@ def api(library: Library) -> str:
             *(constant(name, *fact) for name, fact in library.facts["constants"].items()),
             each(f"{prefix}_STATUSES", status),
             "/* X(symbol, the version that brought it) for each function of the host's library. */",
-            each(f"{prefix}_FUNCTIONS", (f"{f.name}, {library.since(f.name)}" for f in library.hosted)),
+            each(
+                f"{prefix}_FUNCTIONS",
+                (f"{f.name}, {library.since(f.name)}" for f in library.hosted),
+            ),
             "#pragma GCC visibility push(default)",
             *(ctext.signature(function) + ";" for function in library.public),
             "#pragma GCC visibility pop",

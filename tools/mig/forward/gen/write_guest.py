@@ -95,17 +95,24 @@ def stubs(library: Library) -> str:
     if library.is_driver:
         lines.append("static const struct symbol symbols[] = {")
         lines += [
-            f'\t{{ "{name}", {library.since(name)}, {name} }},' for name in library.facts["functions"]
+            f'\t{{ "{name}", {library.since(name)}, {name} }},'
+            for name in library.facts["functions"]
         ]
         lines.append("\t{},\n};")
-        registered = (f"mirror_register({k.constant}, &{k.guest});" for k in library.kinds if k.guest)
+        registered = (
+            f"mirror_register({k.constant}, &{k.guest});" for k in library.kinds if k.guest
+        )
         lines += [f"extern const struct mirror_ops {k.guest};" for k in library.kinds if k.guest]
-        lines.append(ctext.define("__attribute__((__constructor__)) static void start(void)", *registered))
+        lines.append(
+            ctext.define("__attribute__((__constructor__)) static void start(void)", *registered)
+        )
     else:
         lines += way_to_the_channel(library)
     lines += [stub(library, function) for function in library.public]
     lines += [
-        ctext.define(f"{library.public[0].returns} {name}(void)", f'return api_absent(__func__, "{why}");')
+        ctext.define(
+            f"{library.public[0].returns} {name}(void)", f'return api_absent(__func__, "{why}");'
+        )
         for name, why in library.absent.items()
     ]
     includes = ["forward/guest/channel/entry.h", *library.includes.get("guest", [])]

@@ -9,7 +9,9 @@ from model import Arg, Function
 
 
 def args_struct(function: Function, spell: Callable[[Arg], str]) -> str:
-    members = "".join(f"\t{declare(spell(a).replace('*const', '*'), a.name)};\n" for a in function.args)
+    members = "".join(
+        f"\t{declare(spell(a).replace('*const', '*'), a.name)};\n" for a in function.args
+    )
     return f"struct {function.name}_args {{\n{members}}};"
 
 

@@ -65,7 +65,9 @@ def thunks(library: Library, function: Function) -> Iterator[str]:
     if function.worker:
         action = hook(function.worker)
     else:
-        action = function.substitute(ctext.call(function.host or function.name, function), for_the_library)
+        action = function.substitute(
+            ctext.call(function.host or function.name, function), for_the_library
+        )
         action = substitute(action, {f.name: f"{table(library)}.{f.name}" for f in library.hosted})
         action = giving_way(function, action)
         action = action if library.is_driver else f"library_status(command, {action})"
@@ -84,7 +86,9 @@ def plain_ops(library: Library, kind: Kind) -> Iterator[str]:
             destroy = f"destroy_{kind.name}"
             action = giving_way(function, f"{table(library)}.{function.name}(handle->real)")
             action += " ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS" * (not library.is_driver)
-            yield ctext.define(f"static CUresult {destroy}(struct handle *handle)", f"return {action};")
+            yield ctext.define(
+                f"static CUresult {destroy}(struct handle *handle)", f"return {action};"
+            )
     yield f"static const struct handle_ops plain_{kind.name} = {{"
     yield f"\t.size = sizeof(struct handle), .destroy = {destroy},\n}};\n"
 
@@ -104,13 +108,17 @@ def source(library: Library) -> str:
     lines = [] if library.is_driver else list(loader(library))
     for function in library.calls:
         lines += [*write_info.info(function), *thunks(library, function)]
-    lines += [line for kind in library.kinds if not kind.worker for line in plain_ops(library, kind)]
+    lines += [
+        line for kind in library.kinds if not kind.worker for line in plain_ops(library, kind)
+    ]
 
     lines.append("static const struct handler handlers[] = {")
     for f in library.calls:
         prepare = f"prepare_{f.name}" if f.before else "NULL"
         run = "NULL" if f.with_role("DESTROY") else f"thunk_{f.name}"
-        lines.append(f"\t[{f.number % CALLS_PER_LIBRARY}] = {{ &{f.name}_call, {prepare}, {run} }},")
+        lines.append(
+            f"\t[{f.number % CALLS_PER_LIBRARY}] = {{ &{f.name}_call, {prepare}, {run} }},"
+        )
     lines.append("};\n\nstatic const struct kind kinds[] = {\n\t{},")
     lines += [
         f"\t[{k.number % KINDS_PER_LIBRARY}] = {{ &{k.worker or 'plain_' + k.name}, {k.invalid},"

@@ -9,3 +9,7 @@ TEST_PROGRAMS += $(O)/testing/rewrite-ring
 $(O)/testing/rewrite-ring: $(call objects,$(NATIVE)/rewrite-ring.c tools/mig/forward/wire/wait.c) \
 	$(LIBMIG) | $(GUEST_LIBCUDA)
 $(O)/testing/rewrite-ring: private LINK += $(GUEST_LIBCUDA)
+
+TEST_PROGRAMS += $(O)/testing/object-test
+$(O)/testing/object-test: $(call objects,$(NATIVE)/object-test.c tools/mig/forward/wire/object.c) \
+	$(LIBMIG)

@@ -14,22 +14,11 @@ import programs
 import simgpu
 import specs
 from common import LIBDIR, LONG, TOP, run, wait_for
+from forwarded import Case, workers
 from scripts import WAITING, script
 
 GUEST = LIBDIR / "guest/libcuda.so.1"
 INDEPENDENCE = programs.PROGRAMS / "independence.py"
-
-
-def workers(local):
-    children = Path(f"/proc/{local.pid}/task/{local.pid}/children").read_text().split()
-    return [int(pid) for pid in children if name_of(pid) == "mig-worker\n"]
-
-
-def name_of(pid):
-    try:
-        return Path(f"/proc/{pid}/comm").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return None
 
 
 def readme_rows():
@@ -38,33 +27,6 @@ def readme_rows():
 
 def release(package):
     return importlib.metadata.version(package).rpartition(".")[0]
-
-
-class Case(unittest.TestCase):
-    timeout = 180
-
-    def setUp(self):
-        self.routes = simgpu.Routes()
-        self.addCleanup(self.routes.close)
-
-    def prints(self, text, expected, env=(), **options):
-        done = self.routes.forwarded("env", *env, *script(text), **options)
-        self.assertEqual(done.stdout.split(), expected.split(), done.stderr)
-        return done.stderr
-
-    def start(self, text):
-        """Returns mig-local's process once the script has called pause()."""
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        argv = [*self.routes.local(), *script(text)]
-        local = self.enterContext(subprocess.Popen(argv, text=True, **pipes))
-        self.addCleanup(local.terminate)
-        self.assertEqual(local.stdout.readline(), "paused\n")
-        return local
-
-    def resume(self, local):
-        local.stdin.write("\n")
-        local.stdin.flush()
-        return local.stdout.readline().strip()
 
 
 class Conformance(Case):

@@ -4,6 +4,7 @@
 import struct
 
 from byhand import NO_SLOT, ByHand
+from echo import OnEcho
 from programs import PROGRAMS
 
 PTX = (PROGRAMS / "kernels.ptx").read_bytes() + b"\0"
@@ -24,27 +25,40 @@ def shape(*attributes):
     return struct.pack("8I", 1, 1, 1, 1, 1, 1, 0, len(attributes)) + listed
 
 
-class Guards(ByHand):
+def start(test):
+    """Returns a function."""
+    test.connect()
+    test.context = test.first_result(PRIMARY_RETAIN, 0, 0)
+    module = test.first_result(MODULE_LOAD, 0, payload=jit() + PTX)
+    return test.first_result(GET_FUNCTION, 0, module, 0, payload=b"add")
+
+
+class Parameters(ByHand):
+    def test_of_another_size_than_the_kernels(self):
+        add, graph = start(self), self.first_result(GRAPH_CREATE, 0, 0)
+        good = struct.pack("QI", self.first_result(ALLOCATE, 0, 64), 1)
+        for words in ((LAUNCH, add, 0), (KERNEL_NODE, 0, graph, 0, add)):
+            self.first_result(*words, payload=shape() + good)
+            for params in (b"", good[:-1], good + b"\0"):
+                self.assertEqual(self.call(*words, payload=shape() + params).result, INVALID_VALUE)
+
+
+class Guards(OnEcho):
+    """An echo accepts anything, so only the worker can have refused."""
+
     def setUp(self):
         super().setUp()
-        self.connect()
-        self.context = self.first_result(PRIMARY_RETAIN, 0, 0)
-        module = self.first_result(MODULE_LOAD, 0, payload=jit() + PTX)
-        self.add = self.first_result(GET_FUNCTION, 0, module, 0, payload=b"add")
-        self.params = struct.pack("QI", self.first_result(ALLOCATE, 0, 64), 1)
-
-    def refused(self, result, *words, **options):
-        self.assertEqual(self.call(*words, **options).result, result, (words, options))
+        self.add = start(self)
 
     def test_the_failure_of_a_command_with_no_reply_is_returned_once(self):
-        self.send(LAUNCH, self.add + 16, 0, payload=shape() + self.params, slot=NO_SLOT)
+        self.send(LAUNCH, self.add + 16, 0, payload=shape(), slot=NO_SLOT)
         self.assertEqual(self.call(SYNCHRONIZE).result, INVALID_HANDLE)
         self.first_result(SYNCHRONIZE)
 
     def test_launch_attributes_that_hold_pointers_or_handles(self):
-        self.first_result(LAUNCH, self.add, 0, payload=shape(8) + self.params)
+        self.first_result(LAUNCH, self.add, 0, payload=shape(8))
         for number in (1, 7, 12, 13, 99):
-            self.refused(NOT_SUPPORTED, LAUNCH, self.add, 0, payload=shape(8, number) + self.params)
+            self.refused(NOT_SUPPORTED, LAUNCH, self.add, 0, payload=shape(8, number))
 
     def test_compiler_options_that_hold_pointers(self):
         self.first_result(MODULE_LOAD, 0, payload=jit(0) + PTX)
@@ -52,12 +66,8 @@ class Guards(ByHand):
             for number in (MODULE_LOAD, LIBRARY_LOAD, LINK_CREATE):
                 self.refused(INVALID_VALUE, number, 0, payload=jit(0, option) + PTX)
 
-    def test_parameters_of_another_size_than_the_kernels(self):
-        graph = self.first_result(GRAPH_CREATE, 0, 0)
-        for params in (b"", self.params[:-1], self.params + b"\0"):
-            self.refused(INVALID_VALUE, LAUNCH, self.add, 0, payload=shape() + params)
-            words = KERNEL_NODE, 0, graph, 0, self.add
-            self.refused(INVALID_VALUE, *words, payload=shape() + params)
+    def test_parameters_that_the_kernel_does_not_have(self):
+        self.refused(INVALID_VALUE, LAUNCH, self.add, 0, payload=shape() + b"\0")
 
     def test_an_image_that_claims_more_than_was_sent(self):
         entry = struct.pack("HHIQ12xI32x", 1, 257, 64, len(PTX), 52) + PTX

@@ -92,7 +92,7 @@ static CUresult check_word(struct command *command, const struct arg_info *arg, 
 static CUresult check_device(struct command *command, uint64_t address, uint64_t size)
 {
 	if (command_hold_span(command, address, size) ||
-	    window_range(address - (uintptr_t)channel.window, size))
+	    window_range(address - (uintptr_t)channel.window, size ?: 1))
 		return CUDA_SUCCESS;
 	return CUDA_ERROR_INVALID_VALUE;
 }

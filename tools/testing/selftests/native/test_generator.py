@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the generator makes of a new entry, and what it refuses."""
+
+import os
+import shutil
+import tempfile
+import unittest
+from pathlib import Path
+
+import programs
+from common import TOP, run
+
+SPECS = TOP / "tools/mig/forward/spec"
+GENERATE = TOP / "tools/mig/forward/gen/generate.py"
+# An entry that must not be generated, and part of the message.
+REFUSED = {
+    "cuCtxGetSharedMemConfig: {number: 900}": "pConfig: the pointer has no role",
+    "cuStreamWriteValue32_v2: {number: 900}": "addr: the device pointer has no role",
+    "cuArrayDestroy: {number: 900}": "hArray: the pointer has no role",
+    "cuLogsRegisterCallback: {number: 900}": "callbackFunc: the callback has no role",
+    "cuStreamSetAttribute: {number: 900, args: {value: in}}": "the union CUstreamAttrValue has",
+    "cuGraphHostNodeSetParams: {number: 900, args: {nodeParams: in}}": "callback CUDA_HOST_NODE_PARAMS.fn",
+    "cuMemcpy3DPeer: {number: 900, args: {pCopy: in}}": "pointer CUDA_MEMCPY3D_PEER.srcHost",
+    "cuGraphMemsetNodeSetParams: {number: 900, args: {nodeParams: in}}": "device pointer CUDA_MEMSET_NODE_PARAMS.dst",
+    "cuGraphKernelNodeGetParams_v2: {number: 900, args: {nodeParams: out}}": ".kernelParams has no role",
+    "cuTensorMapReplaceAddress: {number: 900, args: {tensorMap: in}}": "more alignment",
+    "cuCtxGetSharedMemConfig: {number: 900, args: {config: out}}": "config does not apply",
+    "cuCtxGetSharedMemConfig: {number: 900, args: {pConfig: result}}": "cannot be result",
+    "cuCtxGetSharedMemConfig: {number: 900, mode: async, args: {pConfig: out}}": "has no results",
+    "cuCtxSetFlags: {number: 900, args: {flags: out}}": "out does not apply",
+    "cuCtxSetFlags: {number: 900, mode: quick}": "quick does not apply",
+    "cuCtxSetFlags: {number: 41}": "has that number",
+    "cuCtxSetFlags: {number: 5000}": "numbers go from 1 to 4095",
+    "cuCtxSetFlags: {}": "it needs a number",
+    "cuCtxSetFlag: {number: 900}": "a call of our own needs params",
+    "cuCtxSynchronize: {number: 900}": "cuCtxSynchronize is there twice",
+    "cuGraphRemoveDependencies: {number: 900, args: {from: {in: to}, to: in}}": "cannot depend on to",
+    "own: {number: 900, params: 'int *a, int b', args: {a: {in: b, of: b}}, worker: w}": "no handle b",
+    "own: {number: 900, params: 'const int *a', args: {a: out}, worker: w}": "cannot be const",
+    "own: {number: 900, params: 'void **a', args: {a: out}, worker: w}": "pointer void * has no role",
+}  # fmt: skip
+# One entry each, for scalars, handles, arrays, plain structs and a device pointer.
+ACCEPTED = """
+  cuCtxGetSharedMemConfig: {number: 900, args: {pConfig: out}}
+  cuGraphClone: {number: 901, args: {phGraphClone: new}}
+  cuGraphRemoveDependencies:
+    {number: 902, args: {from: {in: numDependencies}, to: {in: numDependencies}}}
+  cuGraphGetRootNodes:
+    number: 903
+    args: {rootNodes: [optional, {out: "*numRootNodes", new: hGraph}], numRootNodes: inout}
+  cuDeviceGetProperties: {number: 904, mode: contextless, args: {prop: out}}
+  cuStreamWriteValue64_v2: {number: 905, mode: async, args: {addr: {device: 8}}}
+  cuIpcOpenEventHandle: {number: 906, args: {phEvent: new}}
+"""
+
+
+class Generator(unittest.TestCase):
+    def setUp(self):
+        self.dir = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        shutil.copy(SPECS / "cuda.lock", self.dir)
+
+    def generate(self, old, new, status=1):
+        text = (SPECS / "cuda.yaml").read_text().replace("../../", f"{SPECS}/../../")
+        self.assertIn(old, text)
+        (self.dir / "cuda.yaml").write_text(text.replace(old, new, 1))
+        return run(
+            *programs.PYTHON, GENERATE, self.dir / "cuda.yaml", self.dir, status=status
+        ).stderr
+
+    def test_entries_that_leave_something_unchecked(self):
+        for entry, message in REFUSED.items():
+            with self.subTest(entry):
+                said = self.generate("\nfunctions:\n", f"\nfunctions:\n  {entry}\n")
+                self.assertIn(message, said)
+                self.assertEqual(said.count("\n"), 1, said)
+
+    def test_a_function_with_no_entry_and_no_reason(self):
+        self.assertIn("no reason for being absent", self.generate("  it is not forwarded: .*", ""))
+
+    def test_changes_to_the_wire_format(self):
+        for old, new in (
+            ("PROTO_WINDOW: 1, PROTO_INLINE: 2", "PROTO_WINDOW: 2, PROTO_INLINE: 1"),
+            ("PROTO_QUEUED: 1, PROTO_FINISHED: 2", "PROTO_QUEUED: 2, PROTO_FINISHED: 1"),
+            ("uint64_t pitch, uint64_t rows", "uint64_t rows, uint64_t pitch"),
+            ("number: 45}", "number: 47}"),
+            ("number: 45}", "number: 45, mode: async}"),
+            ("CUstream stream, uint64_t cookie, bool", "uint64_t cookie, CUstream stream, bool"),
+            ("  cuCtxSetCacheConfig: {number: 45}\n", ""),
+        ):
+            with self.subTest(new):
+                self.assertIn("would break released guests or hosts", self.generate(old, new))
+
+    def test_one_entry_is_all_that_both_ends_need(self):
+        self.generate("\nfunctions:\n", "\nfunctions:" + ACCEPTED, status=0)
+        includes = (
+            f"-I{path}" for path in (self.dir, TOP / "tools/mig", TOP / "tools/testing/echo")
+        )
+        warnings = "-Wall", "-Wmissing-prototypes", "-Werror"
+        run("gcc", "-fsyntax-only", "-D_GNU_SOURCE", *warnings, *includes, *self.dir.glob("*.c"))
+
+
+class Make(unittest.TestCase):
+    def test_an_object_is_rebuilt_when_its_flags_change(self):
+        out = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        target, times = out / "obj/tools/mig/lib/util.o", []
+        for flags in ("-O1", "-O1", "-O1 -DNAME='\"a b\"'", "-O1 -DNAME='\"a b\"'", "-O1"):
+            programs.make(f"O={out}", f"CFLAGS={flags}", target)
+            times.append(os.stat(target).st_mtime_ns)
+        self.assertEqual(
+            [a != b for a, b in zip(times, times[1:], strict=False)], [False, True] * 2
+        )

@@ -1,0 +1,215 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each call of the specifications, with each of its arguments wrong in turn.
+
+The commands are encoded here from the specification's description, not by the guest's library.
+"""
+
+import struct
+
+import specs
+from byhand import NO_SLOT
+from echo import OnEcho
+from specs import CALLS, cuda
+
+INVALID_VALUE, NOT_SUPPORTED = cuda.CUDA_ERROR_INVALID_VALUE, cuda.CUDA_ERROR_NOT_SUPPORTED
+CHOSEN, UNKNOWN_ID, LENGTH = 1 << 44, 0x7654320, 2
+# The call that creates each kind.
+CREATORS = {
+    "context": "cuDevicePrimaryCtxRetain", "stream": "cuStreamCreate", "event": "cuEventCreate",
+    "module": "module_load", "function": "cuModuleGetFunction", "library": "library_load",
+    "kernel": "cuLibraryGetKernel", "linker": "link_create", "graph": "cuGraphCreate",
+    "node": "cuGraphAddEmptyNode", "exec": "cuGraphInstantiateWithFlags",
+    "sample_handle": "sampleCreate", "sample_plan": "samplePlanCreate",
+}  # fmt: skip
+
+
+def each(*roles):
+    """Each argument of each call that has one of these roles."""
+    found = [(n, arg) for n, call in CALLS.items() for arg in call["args"] if arg["role"] in roles]
+    assert found
+    return found
+
+
+def invalid(kind):
+    return getattr(cuda, kind["invalid"])
+
+
+class Refusals(OnEcho):
+    maxDiff = None
+
+    def setUp(self):
+        super().setUp()
+        self.start()
+
+    def start(self):
+        self.connect()
+        self.ids, self.chosen = {}, CHOSEN
+        for kind, name in CREATORS.items():
+            words, payload = self.encode(name, numDependencies=0)
+            self.ids[kind] = self.call(*words, payload=payload).out[name.startswith("sample")]
+            self.context = self.ids["context"]
+        self.assertTrue(all(self.ids.values()), self.ids)
+        self.memory = self.first_result(CALLS["cuMemAlloc_v2"]["number"], 0, 4096)
+
+    def good_word(self, call, arg):
+        if arg["role"] in ("USE", "DESTROY"):
+            return self.ids[arg["kind"]["name"]]
+        if "CHOSEN" in arg["flags"]:
+            self.chosen += 16
+            return self.chosen
+        lengths = {other["amount"].lstrip("*") for other in call["args"] if other["role"] != "NEW"}
+        if arg["name"] in lengths:
+            return LENGTH
+        return self.memory if arg["role"] == "DEVICE" else int(arg["role"] in ("IN", "OUT"))
+
+    def good_block(self, arg, values):
+        element = bytearray(arg["size"])
+        for reference in arg["references"]:
+            kind = reference["kind"]
+            value = self.ids.get(kind["name"], 0) if kind else self.memory
+            struct.pack_into("Q", element, reference["offset"], value)
+        amount = arg["amount"]
+        return bytes(element) * (int(amount) if amount.isdigit() else values.get(amount, 0))
+
+    def encode(self, name, /, **changes):
+        """Returns the call's number and words, and its payload. Bytes replace a whole block."""
+        call = CALLS[name]
+        worded = [arg for arg in call["args"] if arg["word"] is not None]
+        values = {arg["name"]: self.good_word(call, arg) for arg in worded}
+        values |= {key: value for key, value in changes.items() if isinstance(value, int)}
+        words = [values[arg["name"]] for arg in worded]
+        payload = struct.pack(f"{len(words[8:])}Q", *words[8:])
+        for arg in call["args"]:
+            if arg["role"] == "IN":
+                block = changes.get(arg["name"])
+                block = self.good_block(arg, values) if block is None else block
+                payload += block + bytes(-len(block) % 8)
+        if any(arg["role"] in ("TEXT", "REST") for arg in call["args"]):
+            payload += b"text"
+        return (call["number"], *words[:8]), payload
+
+    def refuses(self, result, name, /, **changes):
+        with self.subTest(name, **changes):
+            words, payload = self.encode(name, **changes)
+            self.refused(result, *words, payload=payload)
+
+    def test_the_good_commands_that_the_others_spoil_are_accepted(self):
+        self.assertEqual(
+            {k for k, kind in cuda.KINDS.items() if kind["type"]} - set(CREATORS), set()
+        )
+        for name, call in CALLS.items():
+            if not call["worker"] and not any(a["role"] == "DESTROY" for a in call["args"]):
+                # The echo's sizes are huge, so one range of memory would be in the next one's way.
+                if call["after"]:
+                    self.start()
+                words, payload = self.encode(name, bytesize=1, Height=1)
+                self.log.take()
+                result = self.call(*words, payload=payload).result
+                self.assertEqual(result, "GetParamInfo" in name, name)
+                self.assertTrue(self.log.take(), name)
+
+    def test_another_number_of_words(self):
+        for name in CALLS:
+            words, payload = self.encode(name)
+            for wrong in (words[:-1], (*words, 0)):
+                if 0 < len(wrong) <= 9:
+                    self.refused(NOT_SUPPORTED, *wrong, payload=payload)
+
+    def test_handles_that_are_unknown_or_of_another_kind(self):
+        for name, arg in each("USE", "DESTROY"):
+            good = {kind["name"] for kind in (arg["kind"], arg["or_kind"]) if kind}
+            for wrong in (
+                UNKNOWN_ID,
+                1 << 63 | 1,
+                *(self.ids[k] for k in self.ids if k not in good),
+            ):
+                self.refuses(invalid(arg["kind"]), name, **{arg["name"]: wrong})
+
+    def test_handles_that_have_been_destroyed(self):
+        for name, arg in reversed(each("DESTROY")):
+            words, _ = self.encode(name)
+            self.first_result(*words)
+            self.refused(invalid(arg["kind"]), *words)
+
+    def test_handles_and_device_pointers_within_arrays_and_structs(self):
+        for name, arg in each("IN"):
+            for reference in arg["references"]:
+                block = bytearray(self.good_block(arg, {arg["amount"]: LENGTH}))
+                struct.pack_into("Q", block, reference["offset"] - arg["size"], UNKNOWN_ID)
+                result = invalid(reference["kind"]) if reference["kind"] else INVALID_VALUE
+                self.refuses(result, name, **{arg["name"]: bytes(block)})
+
+    def test_device_pointers_outside_the_guests_memory(self):
+        (window,) = struct.unpack_from("Q", self.window, 32)
+        for name, arg in each("DEVICE"):
+            for wrong in (
+                8,
+                self.memory - 1,
+                self.memory + 4096,
+                window,
+                window + len(self.window),
+            ):
+                self.refuses(INVALID_VALUE, name, **{arg["name"]: wrong})
+        for rows in (1025, 2**64 - 1):
+            self.refuses(INVALID_VALUE, "sampleMultiply", m=rows)
+        self.refuses(INVALID_VALUE, "sampleMultiply", c=0)
+
+    def test_a_payload_that_is_cut_short(self):
+        for name in {name for name, _ in each("IN")}:
+            words, payload = self.encode(name)
+            self.refused(INVALID_VALUE, *words, payload=payload.removesuffix(b"text")[:-1])
+        self.refused(INVALID_VALUE, *self.encode("sampleMultiply")[0])
+
+    def test_lengths_that_are_too_great_or_negative(self):
+        for name, arg in each("IN", "OUT"):
+            if arg["amount"].isidentifier():
+                for length in (2**31 - 1, 2**64 - 1):
+                    same = (a for a in CALLS[name]["args"] if a["amount"] == arg["amount"])
+                    changes = {a["name"]: bytes(64) for a in same if a["role"] == "IN"}
+                    self.refuses(INVALID_VALUE, name, **changes, **{arg["amount"]: length})
+        self.refuses(INVALID_VALUE, "sampleDescribe", count=specs.sample.SAMPLE_MAX_SHAPES + 1)
+
+    def test_structs_that_hold_what_cannot_be_checked(self):
+        def shapes(rank=0, reserved=0):
+            return struct.pack("i4Q", rank, 0, self.memory, 8, reserved) * LENGTH
+
+        words, payload = self.encode("sampleDescribe", shapes=shapes())
+        self.first_result(*words, payload=payload)
+        self.refuses(NOT_SUPPORTED, "sampleDescribe", shapes=shapes(rank=2))
+        self.refuses(NOT_SUPPORTED, "sampleDescribe", shapes=shapes(reserved=1 << 56))
+
+    def test_chosen_ids_that_are_in_use_or_the_workers(self):
+        for name, arg in each("NEW"):
+            for wrong in (
+                0,
+                0x5000,
+                CHOSEN - 16,
+                2 * CHOSEN,
+                1 << 63 | 1,
+                self.ids["sample_handle"],
+            ):
+                if "CHOSEN" in arg["flags"]:
+                    self.refuses(INVALID_VALUE, name, **{arg["name"]: wrong})
+
+    def test_only_an_async_call_may_go_without_a_reply(self):
+        commands = [
+            self.encode(name) for name, call in CALLS.items() if "async" not in call["mode"]
+        ]
+        for words, payload in commands:
+            self.connect()
+            self.send(*words, payload=payload, slot=NO_SLOT)
+            self.assertIn("broke the protocol", self.worker.communicate(timeout=60)[1], words)
+
+    def test_the_features_are_the_specifications_calls(self):
+        listed = memoryview(self.call(CALLS["features"]["number"]).data).cast("H").tolist()
+        self.assertEqual(listed, sorted(call["number"] for call in CALLS.values()))
+
+    def test_a_failure_leaves_none_of_the_hosts_pointers_in_the_reply(self):
+        self.env += ("MIG_ECHO_samplePlanList=13",)
+        self.connect()
+        self.context = self.first_result(*self.encode(CREATORS["context"])[0])
+        self.ids["sample_handle"] = self.call(*self.encode("sampleCreate")[0]).out[1]
+        reply = self.call(*self.encode("samplePlanList")[0])
+        self.assertEqual(
+            (reply.result, reply.out, reply.data), (0, (13, 0, 0, 0), bytes(8 * LENGTH))
+        )
