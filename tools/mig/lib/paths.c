@@ -16,3 +16,8 @@ char *private_path(const char *name)
 		err(EXIT_FAILURE, "/proc/self/exe");
 	return xasprintf("%s/lib/mig-mdev/%s", dirname(dirname(program)), name);
 }
+
+const char *sim_dir(void)
+{
+	return getenv("MIG_SIM_DIR") ?: "/run/mig-mdev/sim";
+}

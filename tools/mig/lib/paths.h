@@ -11,5 +11,7 @@
 
 /* @name in ../lib/mig-mdev, seen from the running program: the build tree's or the prefix's. */
 char *private_path(const char *name);
+/* Where the simulator keeps its GPUs' state and their device nodes. */
+const char *sim_dir(void);
 
 #endif

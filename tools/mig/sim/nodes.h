@@ -19,14 +19,9 @@
 #ifndef MIG_SIM_NODES_H
 #define MIG_SIM_NODES_H
 
-#include <stdlib.h>
+#include "lib/paths.h"
 
 /* MIG UUID, N, the GPU instance's M, MiB, SMs, compute capability, device name */
 #define SIM_INSTANCE_FORMAT	"%s %u %u %u %u %u.%u %s\n"
-
-static inline const char *sim_dir(void)
-{
-	return getenv("MIG_SIM_DIR") ?: "/run/mig-mdev/sim";
-}
 
 #endif

@@ -10,7 +10,7 @@ $(eval $(call generate,sample,$(FORWARDED_FILES),$(ECHO_DIR)/sample.yaml $(ECHO_
 TEST_PROGRAMS += $(ECHOES) $(ECHO)/mig-worker $(ECHO)/libsample-guest.so
 $(call generated_objects,cuda_echo sample_echo): private EXTRA_CFLAGS += -I$(ECHO_DIR)
 $(ECHOES): $(ECHO)/lib%.so.1: $(O)/obj/gen/%_echo.o $(call objects,$(ECHO_DIR)/echo.c)
-$(ECHOES): private LINK += -shared -Wl,-Bsymbolic,-z,defs
+$(ECHOES): private LINK += -shared -Wl,-Bsymbolic
 
 $(ECHO)/mig-worker: $(WORKER) $(call generated_objects,sample_worker) $(LIBMIG)
 $(ECHO)/mig-worker: private LINK += -lseccomp -ldl -pthread '-Wl,-rpath,$$ORIGIN'

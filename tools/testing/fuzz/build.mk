@@ -2,11 +2,13 @@
 # tools/testing/fuzz/run builds these, with clang and in a directory of their own.
 FUZZERS := $(addprefix $(O)/testing/fuzz-,commands export image ptx)
 FUZZED_SIMULATOR := $(call objects,tools/mig/sim/cuda/*.c tools/mig/sim/ptx/*.c) $(WIRE)
-FUZZED_WORKER := $(filter-out %/main.o %/threads.o,$(call objects,tools/mig/forward/worker/*.c tools/mig/forward/worker/*/*.c))
+FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o,$(WORKER)) \
+	$(call generated_objects,sample_worker)
 
-$(O)/testing/fuzz-commands: $(FUZZED_WORKER) $(FUZZED_SIMULATOR)
-$(O)/testing/fuzz-export: $(call objects,$(addprefix tools/mig/accounting/report/,export.c instant.c lines.c match.c))
-$(O)/testing/fuzz-image: $(filter-out %/proto/object.o,$(FUZZED_SIMULATOR))
+$(O)/testing/fuzz-commands: $(FUZZED_WORKER) $(FUZZED_SIMULATOR) | $(ECHO)/libsample.so.1
+$(O)/testing/fuzz-export: \
+	$(call objects,$(addprefix tools/mig/accounting/report/,export.c instant.c lines.c match.c))
+$(O)/testing/fuzz-image: $(FUZZED_SIMULATOR)
 $(O)/testing/fuzz-ptx: $(call objects,tools/mig/sim/ptx/*.c)
 $(FUZZERS): $(O)/testing/fuzz-%: $(O)/obj/tools/testing/fuzz/%.o $(LIBMIG)
 	@mkdir -p $(@D)

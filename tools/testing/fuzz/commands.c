@@ -10,8 +10,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "cuda_worker.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/callback.h"
+#include "forward/worker/core/channel.h"
+#include "forward/worker/core/ring.h"
+#include "forward/worker/core/role.h"
+#include "forward/worker/core/slot.h"
 #include "fuzzer.h"
-#include "forward/worker/worker.h"
 
 #define RESULT		0xd0d0
 #define MAX_COMMAND	(16 << 10)
@@ -40,8 +46,8 @@ void role_reclaim(uint64_t loan)
 /* Does what other threads would: runs the jobs, and lifts each fence that they reach. */
 static void finish_jobs(void)
 {
-	for (struct call *head = NULL;;) {
-		struct call other = {};
+	for (struct command *head = NULL;;) {
+		struct command other = {};
 
 		while (backlog_has_job()) {
 			backlog_serve();
@@ -51,7 +57,7 @@ static void finish_jobs(void)
 		if (!head)
 			return;
 		if (head->state == FENCE_REACHED)
-			serve_fence_await(&other);
+			fence_await(&other, &(uint64_t){ 0 });
 		else if (head->state == FENCE_OPEN)
 			backlog_finish(head);
 		else
@@ -71,7 +77,7 @@ void role_wait(sem_t *semaphore)
 /* With no fence on its way, this call would wait for ever. */
 static bool awaits_nothing(const struct proto_command *command)
 {
-	struct call *head = NULL;
+	struct command *head = NULL;
 
 	if (command->call != CALL_fence_await)
 		return false;
@@ -83,7 +89,7 @@ static bool awaits_nothing(const struct proto_command *command)
 	return !head;
 }
 
-#define USE_SIMULATOR(symbol, since, parameters) driver.symbol = symbol;
+#define USE_SIMULATOR(symbol, since) driver.symbol = symbol;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
@@ -117,9 +123,11 @@ static bool serve(uint64_t *words, size_t size)
 	channel.window->head.value = head;
 	/* Callbacks are answered before they are asked. */
 	channel.window->callback.returned.value = callbacks_returned() + BIT(30);
-	served = ring_serve(&replied);
+	served = serve_next_command(&replied);
+	/* Another library's first result is its status. */
 	if (served && replied)
-		results[nr_results++ % MAX_REPLIES] = slots[command->slot].reply.out[0];
+		results[nr_results++ % MAX_REPLIES] =
+			slots[command->slot].reply.out[!!library_of_call(command->call)];
 	if (ring_position() == head)
 		return served;
 
@@ -131,14 +139,15 @@ static bool serve(uint64_t *words, size_t size)
 	return false;
 }
 
-static void call(enum call_number number, uint8_t slot, uint64_t context, uint64_t first,
+static void call(uint16_t number, uint8_t slot, uint64_t context, uint64_t first,
 		 uint64_t second)
 {
 	struct {
 		struct proto_command command;
 		uint64_t args[PROTO_MAX_ARGS];
 	} whole = {
-		{ number, slot, call_table[number].nr_args, .context = context }, { first, second },
+		{ number, slot, library_handler(number)->call->nr_words, .context = context },
+		{ first, second },
 	};
 
 	assert(serve((uint64_t *)&whole, command_size(&whole.command)));
@@ -153,23 +162,24 @@ static void clean_up(void)
 		uint64_t id = results[i];
 
 		nr_results = i;
-		if (object_find(id, OBJECT_CONTEXT))
-			call(CALL_context_destroy, 0, 0, id, 0);
-		else if (object_find(id, OBJECT_LIBRARY))
+		if (object_find(id, KIND_CONTEXT))
+			call(CALL_cuCtxDestroy_v2, 0, 0, id, 0);
+		else if (object_find(id, KIND_LIBRARY))
 			call(CALL_cuLibraryUnload, 0, 0, id, 0);
-		else if (object_find(id, OBJECT_LINK))
+		else if (object_find(id, KIND_LINKER))
 			call(CALL_cuLinkDestroy, 0, 0, id, 0);
 		/* These may belong to no context. */
-		else if (object_find(id, OBJECT_GRAPH))
+		else if (object_find(id, KIND_GRAPH))
 			call(CALL_cuGraphDestroy, 0, 0, id, 0);
-		else if (object_find(id, OBJECT_EXEC))
+		else if (object_find(id, KIND_EXEC))
 			call(CALL_cuGraphExecDestroy, 0, 0, id, 0);
 	}
-	call(CALL_primary_reset, 0, 0, 0, 0);
+	call(CALL_cuDevicePrimaryCtxReset_v2, 0, 0, 0, 0);
 	/* A reply drops what was uploaded to its slot. */
 	for (uint8_t slot = 0; slot < PROTO_SLOTS; slot++)
 		call(CALL_read_output, slot, 0, 1 + slot % 2, 0);
-	assert(!graphs_exist());
+	for (uint16_t kind = 1; kind < 4096; kind++)
+		assert(!object_count(kind));
 	memset(results, 0, sizeof(results));
 	nr_results = 0;
 }

@@ -9,7 +9,8 @@
 
 #include "fuzzer.h"
 #include "forward/wire/image.h"
-#include "sim/cuda/sim.h"
+#include "sim/cuda/image.h"
+#include "sim/cuda/instance.h"
 
 static void read_image(const void *image, size_t size)
 {

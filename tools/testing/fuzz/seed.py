@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Writes the first inputs of the commands, image and ptx targets.
 
-usage: seed.py DIRECTORY
+usage: PYTHONPATH=build/gen seed.py DIRECTORY
 """
 
 import re
@@ -9,12 +9,15 @@ import struct
 import sys
 from pathlib import Path
 
+import cuda_spec
+import sample_spec
+
 TOP = Path(__file__).resolve().parents[3]
 PTX = (TOP / "tools/testing/programs/kernels.ptx").read_bytes()
-TABLE = (TOP / "tools/mig/forward/wire/calls.def").read_text()
 CALLS = {
-    name: (int(number), re.findall(r"\b(IN|OUT|TEXT|USE|NEW|END)\b(?:\((\w+))?", rest))
-    for number, name, rest in re.findall(r"^CALL\((\d+), (\w+),(.*(?:\n +\w.*)?)", TABLE, re.M)
+    name: call
+    for name, call in (cuda_spec.FUNCTIONS | sample_spec.FUNCTIONS).items()
+    if call["number"]
 }
 SMALL = b""".version 7.0\n.target sm_52\n.address_size 64\n.global .u32 k0;
 .entry k(.param .u64 p) { .reg .u64 %a; ld.param.u64 %a, [p]; red.add.u32 [%a], 1; }\0"""
@@ -28,57 +31,87 @@ class Guest:
     def __init__(self):
         self.ring, self.count, self.latest = b"", 0, {}
 
-    def call(self, name, *values, payload=b"", reply=True):
-        number, roles = CALLS[name]
-        given, result = iter(values), 0xD0D0 << 48 | self.count << 32
-        args = [
-            next(given, 0) if role == "IN" else self.latest.get(kind, 0) * (role in ("USE", "END"))
-            for role, kind in roles
-        ]
-        slot, context = 0 if reply else 255, self.latest.get("CONTEXT", 0)
-        self.ring += struct.pack("HBBIIIQ", number, slot, len(args), len(payload), 1, 0, context)
-        self.ring += struct.pack(f"{len(args)}Q", *args) + payload + bytes(-len(payload) % 8)
-        self.latest |= {kind: result for role, kind in roles if role == "NEW"}
-        self.latest["CODE"] = max(self.latest.get(kind, 0) for kind in ("FUNCTION", "KERNEL"))
+    def reference(self, kind, or_kind=None):
+        names = [each["name"] for each in (kind, or_kind) if each] or ["allocation"]
+        return max(self.latest.get(name, 0) for name in names)
+
+    def word(self, arg, values):
+        if arg["role"] in ("USE", "DESTROY", "DEVICE"):
+            return self.reference(arg["kind"], arg["or_kind"])
+        if "CHOSEN" in arg["flags"]:
+            return (1 << 44) + 16 * self.count
+        return values.get(arg["name"], 0)
+
+    def block(self, arg, values, blocks):
+        element = bytearray(blocks.get(arg["element"], bytes(arg["size"])))
+        for each in arg["references"]:
+            struct.pack_into("Q", element, each["offset"], self.reference(each["kind"]))
+        block = element * (1 if arg["amount"] == "1" else values.get(arg["amount"], 0))
+        return block + bytes(-len(block) % 8)
+
+    def call(self, name, values, blocks, rest):
+        """Takes scalars by their names, and structs by their types."""
+        args, result = CALLS[name]["args"], 0xD0D0 << 48 | self.count << 32
+        words = [self.word(arg, values) for arg in args if arg["word"] is not None]
+        payload = b"".join(self.block(arg, values, blocks) for arg in args if arg["role"] == "IN")
+        body = struct.pack(f"{len(words)}Q", *words) + payload + rest
+        count, reply = min(len(words), 8), name != "upload"
+        header = CALLS[name]["number"], 0 if reply else 255, count, len(body) - 8 * count, 1, 0
+        self.ring += struct.pack("HBBIIIQ", *header, self.latest.get("context", 0))
+        self.ring += body + bytes(-len(body) % 8)
+        self.latest |= {arg["kind"]["name"]: result for arg in args if arg["role"] == "NEW"}
         self.count += reply
         return result
 
 
+def steps_before(name):
+    """What makes a call succeed."""
+    steps = ["cuStreamCreate", "cuEventCreate"]
+    if re.search("[Ll]ibrary|Kernel", name):
+        steps += ["library_load", "cuLibraryGetKernel", "cuKernelGetFunction"]
+    else:
+        steps += ["module_load", "cuModuleGetFunction"]
+    for pattern, more in {
+        "[Ll]ink": ["link_create", "link_add"],
+        "[Gg]raph|node|Unload": [
+            "cuGraphCreate", "add_copy_node", "add_kernel_node", "cuGraphInstantiateWithFlags",
+        ],
+        "[Cc]apture|quiesce|WaitEvent": ["capture_begin", "launch", "cuEventRecord"],
+        "WaitEvent": ["cuStreamCreate"],
+        "fence": ["fence_place", "launch", "cuEventRecord", "fence_await", "fence_copy"],
+        "sample": ["sampleCreate", "samplePlanCreate"],
+    }.items():  # fmt: skip
+        steps += more * bool(re.search(pattern, name))
+    return steps
+
+
 def command_seeds():
     """For each call, what makes it succeed, the call, and then work that it may have spoilt."""
-    for name in CALLS:
+    for name, call in CALLS.items():
         guest = Guest()
-        call = guest.call
-        call("context_create" if CALLS[name][0] % 2 else "primary_retain")
-        memory = call("allocate", 4096)
+        guest.call(
+            "cuCtxCreate_v2" if call["number"] % 2 else "cuDevicePrimaryCtxRetain", {}, {}, b""
+        )
+        memory = guest.latest["allocation"] = guest.call(
+            "cuMemAlloc_v2", {"bytesize": 4096}, {}, b""
+        )
         device = (0, memory, 16, 2)
-        launch = struct.pack("8IQ", 1, 1, 1, 2, 1, 1, 0, 0, memory)
-        copy = struct.pack("11Q", *WINDOW, *device, 8, 2, 2)
-        fill = struct.pack("6Q2I", *device, 2, 2, 4, 7)
-        payloads = {
-            "load": JIT + SMALL, "link_create": JIT, "link_add": JIT + bytes(8) + SMALL,
-            "global": b"k0", "Get": b"k", "launch": launch, "kernel_node": launch,
-            "copy_node": copy, "fill": fill, "upload": JIT,
-            "copy": struct.pack("11Q", *device, *INLINE, 8, 1, 1) + bytes(8),
+        values = {"type": 1, "name_size": 8, "WidthInBytes": 8, "Height": 8, "ElementSizeBytes": 4}
+        values |= {"count": 2, "plans": 1, "rank": 2, "numDependencies": 1, "dptr": memory}
+        rests = {
+            "load": SMALL, "link_add": SMALL, "Global": b"k0", "Get": b"k", "copy": bytes(8),
+            "launch": struct.pack("Q", memory), "kernel_node": struct.pack("Q", memory),
         }  # fmt: skip
-        values = {"link_add": (1, 8), "allocate_pitched": (8, 8, 4), "deallocate": (memory,)}
-        steps = ["cuStreamCreate", "cuEventCreate"]
-        if re.search("[Ll]ibrary|Kernel", name):
-            steps += ["library_load", "cuLibraryGetKernel", "cuKernelGetFunction"]
-        else:
-            steps += ["module_load", "cuModuleGetFunction"]
-        if re.search("[Ll]ink", name):
-            steps += ["link_create", "link_add"]
-        if re.search("[Gg]raph|node|dependencies|Unload", name):
-            steps += ["cuGraphCreate", "add_copy_node", "add_kernel_node"]
-            steps += ["cuGraphInstantiateWithFlags"]
-        if "capture" in name:
-            steps += ["capture_begin", "launch", "cuEventRecord"]
-        if "fence" in name:
-            steps += ["fence_place", "launch", "cuEventRecord", "fence_await", "fence_copy"]
-        for step in (*steps, name, "launch", "cuGraphLaunch", "cuCtxSynchronize"):
-            payload = next((data for key, data in payloads.items() if key in step), b"")
-            call(step, *values.get(step, ()), payload=payload, reply=step != "upload")
+        for step in (*steps_before(name), name, "launch", "cuGraphLaunch", "cuCtxSynchronize"):
+            ends = (*device, *INLINE, 8, 1, 1) if step == "copy" else (*WINDOW, *device, 8, 2, 2)
+            blocks = {
+                "struct proto_jit": JIT,
+                "struct proto_launch": struct.pack("8I", 1, 1, 1, 2, 1, 1, 0, 0),
+                "struct proto_copy": struct.pack("11Q", *ends),
+                "struct proto_fill": struct.pack("6Q2I", *device, 2, 2, 4, 7),
+            }
+            rest = next((data for key, data in rests.items() if key in step), b"")
+            guest.call(step, values, blocks, rest)
         yield guest.ring
 
 

@@ -4,8 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "accounting/ledger/options.h"
 #include "accounting/ledger/record.h"
-#include "meter.h"
+#include "delivery.h"
+#include "outbox.h"
+#include "settings.h"
+#include "trouble.h"
+#include "verdict.h"
 
 #define MAX_BATCH		500
 #define MAX_REPLY		(1 << 20)

@@ -2,7 +2,7 @@
 /*
  * A hypervisor can make records faster than SQLite can make rows of them, and
  * so push other tenants' records out of the ring. Therefore they are committed
- * in parcels first, as the kernel sent them, and entered from there in order.
+ * in chunks first, as the kernel sent them, and entered from there in order.
  */
 #include <inttypes.h>
 #include <linux/netlink.h>
@@ -10,40 +10,43 @@
 #include <string.h>
 
 #include "accounting/ledger/intake.h"
-#include "meter.h"
+#include "inbox.h"
+#include "outbox.h"
+#include "settings.h"
+#include "trouble.h"
 
-/* One transaction enters about this many records, and then the journal has its turn. */
-#define TURN_RECORDS	512
-#define TURN_PARCELS	16
+/* One transaction enters about this many records, and then the journal is drained again. */
+#define MAX_RECORDS	512
+#define MAX_CHUNKS	16
 
 /* Not mnl_nlmsg_ok(), which accepts a length of 2 GiB or more. */
-#define for_each_message(msg, parcel, left)						\
-	for ((msg) = (const void *)(parcel)->messages, (left) = (int64_t)(parcel)->len;	\
+#define for_each_message(msg, chunk, left)						\
+	for ((msg) = (const void *)(chunk)->messages, (left) = (int64_t)(chunk)->len;	\
 	     NLMSG_OK(msg, left); (msg) = NLMSG_NEXT(msg, left))
 
 /* What a transaction has done, to be logged once it is committed. */
-struct turn {
+struct tally {
 	uint64_t records, missed;
 	int64_t estimated;
 };
 
-void parcel_append(struct parcel *parcel, const void *messages, size_t len)
+void chunk_append(struct inbox_chunk *chunk, const void *messages, size_t len)
 {
 	if (!len)
 		return;
-	if (len > parcel->room - parcel->len) {
-		parcel->room = 2 * parcel->len + len;
-		parcel->messages = xreallocarray(parcel->messages, parcel->room, 1);
+	if (len > chunk->room - chunk->len) {
+		chunk->room = 2 * chunk->len + len;
+		chunk->messages = xreallocarray(chunk->messages, chunk->room, 1);
 	}
-	memcpy(parcel->messages + parcel->len, messages, len);
-	parcel->len += len;
+	memcpy(chunk->messages + chunk->len, messages, len);
+	chunk->len += len;
 }
 
-void inbox_add(struct db *db, const char *epoch, const struct parcel *parcel)
+void inbox_add(struct db *db, const char *epoch, const struct inbox_chunk *chunk)
 {
 	db_run(db, "INSERT INTO inbox (epoch, seq, records, messages) VALUES ($1, $2, $3, $4)",
-	       DB_ARGS(TEXT(epoch), INT(parcel->seq), INT(parcel->records),
-		       BLOB(parcel->messages, parcel->len)));
+	       DB_ARGS(TEXT(epoch), INT(chunk->seq), INT(chunk->records),
+		       BLOB(chunk->messages, chunk->len)));
 }
 
 uint64_t inbox_last_seq(struct db *db, const char *epoch)
@@ -54,8 +57,8 @@ uint64_t inbox_last_seq(struct db *db, const char *epoch)
 			DB_ARGS(TEXT(epoch)));
 }
 
-/* Removes the oldest parcel, if there is one. */
-static bool take_parcel(struct db *db, char *epoch, struct parcel *parcel)
+/* Removes the oldest chunk, if there is one. */
+static bool take_chunk(struct db *db, char *epoch, struct inbox_chunk *chunk)
 {
 	const void *messages;
 	size_t len;
@@ -67,15 +70,15 @@ static bool take_parcel(struct db *db, char *epoch, struct parcel *parcel)
 		return false;
 	id = db_int(db, 0);
 	copy_string(epoch, db_text(db, 1), MIG_UUID_TEXT);
-	parcel->records = db_int(db, 2);
+	chunk->records = db_int(db, 2);
 	messages = db_blob(db, 3, &len);
-	parcel->len = 0;
-	parcel_append(parcel, messages, len);
+	chunk->len = 0;
+	chunk_append(chunk, messages, len);
 	return db_run(db, "DELETE FROM inbox WHERE id = $1", DB_ARGS(INT(id)));
 }
 
 /* The module has been loaded again, so no lease of an earlier epoch is still open. */
-static void end_other_epochs(struct db *db, const char *current, struct turn *turn)
+static void end_other_epochs(struct db *db, const char *current, struct tally *tally)
 {
 	for (;;) {
 		char epoch[MIG_UUID_TEXT];
@@ -88,33 +91,33 @@ static void end_other_epochs(struct db *db, const char *current, struct turn *tu
 		db_copy(db, 0, epoch);
 		intake_start(&intake, db, settings.host, epoch);
 		intake.ended = true;
-		turn->estimated += intake_finish(&intake);
+		tally->estimated += intake_finish(&intake);
 		outbox_add_epoch_end(db, epoch, intake.seq, intake.snapshot_ns);
 	}
 }
 
 /* A record that is damaged counts as missed at the next snapshot. */
-static void enter_records(struct intake *intake, const struct parcel *parcel)
+static void enter_records(struct intake *intake, const struct inbox_chunk *chunk)
 {
 	const struct nlmsghdr *msg;
 	struct mig_event event;
 	int64_t left;
 
-	for_each_message(msg, parcel, left) {
+	for_each_message(msg, chunk, left) {
 		mig_decode_event(msg, &event);
 		if (!strcmp(event.epoch, intake->epoch))
 			intake_event(intake, &event);
 	}
 }
 
-static uint64_t enter_snapshot(struct intake *intake, const struct parcel *parcel)
+static uint64_t enter_snapshot(struct intake *intake, const struct inbox_chunk *chunk)
 {
 	struct mig_snapshot snapshot = {};
 	const struct nlmsghdr *msg;
 	uint64_t missed = 0;
 	int64_t left;
 
-	for_each_message(msg, parcel, left)
+	for_each_message(msg, chunk, left)
 		mig_decode_snapshot(msg, &snapshot);
 	if (!left && !strcmp(snapshot.epoch, intake->epoch)) {
 		missed = intake_snapshot(intake, &snapshot);
@@ -124,45 +127,45 @@ static uint64_t enter_snapshot(struct intake *intake, const struct parcel *parce
 	return missed;
 }
 
-static void enter_parcel(struct db *db, const char *epoch, const struct parcel *parcel,
-			 struct turn *turn)
+static void enter_chunk(struct db *db, const char *epoch, const struct inbox_chunk *chunk,
+			 struct tally *tally)
 {
 	struct intake intake;
 
-	end_other_epochs(db, epoch, turn);
+	end_other_epochs(db, epoch, tally);
 	intake_start(&intake, db, settings.host, epoch);
-	if (parcel->records)
-		enter_records(&intake, parcel);
+	if (chunk->records)
+		enter_records(&intake, chunk);
 	else
-		turn->missed += enter_snapshot(&intake, parcel);
+		tally->missed += enter_snapshot(&intake, chunk);
 	intake_finish(&intake);
-	turn->records += parcel->records;
+	tally->records += chunk->records;
 }
 
 bool inbox_enter(struct db *db, bool *more)
 {
 	static struct trouble trouble;
 	char epoch[MIG_UUID_TEXT];
-	struct parcel parcel = {};
-	struct turn turn = {};
+	struct inbox_chunk chunk = {};
+	struct tally tally = {};
 
 	ledger_begin(db, LEDGER_HOST);
 	*more = true;
-	for (int i = 0; *more && i < TURN_PARCELS && turn.records < TURN_RECORDS; i++) {
-		*more = take_parcel(db, epoch, &parcel);
+	for (int i = 0; *more && i < MAX_CHUNKS && tally.records < MAX_RECORDS; i++) {
+		*more = take_chunk(db, epoch, &chunk);
 		if (*more)
-			enter_parcel(db, epoch, &parcel, &turn);
+			enter_chunk(db, epoch, &chunk, &tally);
 	}
-	free(parcel.messages);
+	free(chunk.messages);
 	if (!db_commit(db))
 		return trouble_report(&trouble, "%s; the records wait in its inbox", db_error(db));
 
 	trouble_over(&trouble, "entering records again");
-	if (turn.estimated)
-		say("an epoch ended with %" PRId64 " leases open; %s", turn.estimated,
+	if (tally.estimated)
+		say("an epoch ended with %" PRId64 " leases open; %s", tally.estimated,
 		    "they are closed at their last snapshot, as estimated");
-	if (turn.missed)
+	if (tally.missed)
 		say("%" PRIu64 " records were overwritten; their seconds are kept as a gap. %s",
-		    turn.missed, "The module's journal_records sets how many it holds");
+		    tally.missed, "The module's journal_records sets how many it holds");
 	return true;
 }

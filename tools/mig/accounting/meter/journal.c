@@ -10,18 +10,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "meter.h"
+#include "inbox.h"
+#include "journal.h"
+#include "trouble.h"
 
-#define PARCEL_RECORDS	256
+#define CHUNK_RECORDS	256
 
 static struct mig_nl *kernel, *hints;
 static struct mig_snapshot latest;
-static struct parcel latest_parcel;
+static struct inbox_chunk latest_chunk;
 static struct trouble trouble;
 
 struct round {
 	struct db *db;
-	struct parcel parcel;
+	struct inbox_chunk chunk;
 	uint64_t records;
 };
 
@@ -43,8 +45,8 @@ const struct mig_snapshot *journal_snapshot(void)
 static void forget_snapshot(void)
 {
 	mig_snapshot_free(&latest);
-	free(latest_parcel.messages);
-	latest_parcel = (struct parcel){};
+	free(latest_chunk.messages);
+	latest_chunk = (struct inbox_chunk){};
 }
 
 void journal_close(void)
@@ -59,8 +61,8 @@ void journal_close(void)
 static void take_snapshot_part(const struct nlmsghdr *msg, void *unused)
 {
 	mig_decode_snapshot(msg, &latest);
-	parcel_append(&latest_parcel, msg, NLMSG_ALIGN(msg->nlmsg_len));
-	latest_parcel.seq = latest.seq;
+	chunk_append(&latest_chunk, msg, NLMSG_ALIGN(msg->nlmsg_len));
+	latest_chunk.seq = latest.seq;
 }
 
 static bool take_snapshot(void)
@@ -89,13 +91,13 @@ static bool take_snapshot(void)
 	return !ret;
 }
 
-static void store_parcel(struct round *round)
+static void store_chunk(struct round *round)
 {
-	if (round->parcel.records)
-		inbox_add(round->db, latest.epoch, &round->parcel);
-	round->records += round->parcel.records;
-	round->parcel.records = 0;
-	round->parcel.len = 0;
+	if (round->chunk.records)
+		inbox_add(round->db, latest.epoch, &round->chunk);
+	round->records += round->chunk.records;
+	round->chunk.records = 0;
+	round->chunk.len = 0;
 }
 
 static void take_record(const struct nlmsghdr *msg, void *arg)
@@ -106,10 +108,10 @@ static void take_record(const struct nlmsghdr *msg, void *arg)
 	mig_decode_event(msg, &event);
 	if (event.seq > latest.seq || strcmp(event.epoch, latest.epoch) != 0)
 		return;
-	parcel_append(&round->parcel, msg, NLMSG_ALIGN(msg->nlmsg_len));
-	round->parcel.seq = event.seq;
-	if (++round->parcel.records == PARCEL_RECORDS)
-		store_parcel(round);
+	chunk_append(&round->chunk, msg, NLMSG_ALIGN(msg->nlmsg_len));
+	round->chunk.seq = event.seq;
+	if (++round->chunk.records == CHUNK_RECORDS)
+		store_chunk(round);
 }
 
 bool journal_drain(struct db *db, bool store_snapshot)
@@ -126,11 +128,11 @@ bool journal_drain(struct db *db, bool store_snapshot)
 	if (!db_failed(db) && from < latest.seq &&
 	    mig_replay_raw(kernel, from + 1, take_record, &round))
 		db_fail(db, "cannot read the journal: %s", mig_error());
-	store_parcel(&round);
-	free(round.parcel.messages);
+	store_chunk(&round);
+	free(round.chunk.messages);
 	if (store_snapshot || from + round.records < latest.seq ||
 	    strcmp(stored_epoch, latest.epoch) != 0)
-		inbox_add(db, latest.epoch, &latest_parcel);
+		inbox_add(db, latest.epoch, &latest_chunk);
 	if (!db_commit(db))
 		return trouble_report(&trouble, "%s; the records wait in the kernel", db_error(db));
 

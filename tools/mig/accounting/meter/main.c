@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* mig-meter: keeps the kernel's journal in the host's ledger and delivers it to the fleet's. */
+/*
+ * mig-meter is one thread, and the ledger stands between its stages. journal.c
+ * commits what the kernel has to the inbox, inbox.c enters that in the tables,
+ * and delivery.c sends on what outbox.c finds there. Every cursor is in the
+ * ledger, so the meter may be killed at any moment.
+ */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +14,15 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "accounting/ledger/options.h"
 #include "accounting/ledger/record.h"
-#include "meter.h"
+#include "delivery.h"
+#include "inbox.h"
+#include "journal.h"
+#include "outbox.h"
+#include "settings.h"
+#include "trouble.h"
+#include "verdict.h"
 
 #define RETRY_MS	500
 #define PRUNE_MS	3600000
@@ -32,15 +44,6 @@ static const char usage[] =
 	"  --max-backoff TIME        the longest pause between attempts (1m)\n"
 	"  --redeliver               deliver everything in the ledger again\n"
 	"  --once                    record and deliver what there is, then exit\n";
-
-struct settings settings = {
-	.ledger = LEDGER_DEFAULT,
-	.snapshot_ms = 30000,
-	.retention_ms = 90 * 86400000ULL,
-	.timeout_ms = 30000,
-	.max_backoff_ms = 60000,
-	.revoke_ms = NEVER,
-};
 
 static void take_option(int option)
 {

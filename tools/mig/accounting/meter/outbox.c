@@ -7,8 +7,10 @@
 #include <string.h>
 
 #include "accounting/ledger/intake.h"
+#include "accounting/ledger/options.h"
 #include "accounting/ledger/record.h"
-#include "meter.h"
+#include "outbox.h"
+#include "settings.h"
 
 #define PRUNE_CHUNK	20000
 

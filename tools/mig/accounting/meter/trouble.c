@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "meter.h"
+#include "trouble.h"
 
 bool trouble_report(struct trouble *trouble, const char *fmt, ...)
 {

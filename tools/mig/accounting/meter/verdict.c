@@ -9,7 +9,10 @@
 #include <string.h>
 
 #include "accounting/ledger/record.h"
-#include "meter.h"
+#include "journal.h"
+#include "settings.h"
+#include "trouble.h"
+#include "verdict.h"
 
 struct denial {
 	uint64_t lease, grace_end_ms;

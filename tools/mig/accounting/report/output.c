@@ -13,7 +13,7 @@ struct table {
 	size_t cells;
 };
 
-static void need(bool ok)
+static void must_format(bool ok)
 {
 	if (!ok)
 		errx(EXIT_FAILURE, "cannot format the output");
@@ -24,13 +24,13 @@ struct table *table_new(const char *const *headings)
 	struct table *table = xcalloc(1, sizeof(*table));
 
 	table->table = scols_new_table();
-	need(table->table);
+	must_format(table->table);
 	scols_table_set_column_separator(table->table, "  ");
 	scols_table_set_termforce(table->table, SCOLS_TERMFORCE_NEVER);
 	for (; *headings; headings++) {
 		bool right = **headings == '>';
 
-		need(scols_table_new_column(table->table, *headings + right, 0,
+		must_format(scols_table_new_column(table->table, *headings + right, 0,
 					    right ? SCOLS_FL_RIGHT : 0));
 	}
 	return table;
@@ -45,22 +45,22 @@ void table_cell(struct table *table, const char *fmt, ...)
 	if (!column)
 		table->line = scols_table_new_line(table->table, NULL);
 	va_start(args, fmt);
-	need(table->line && vasprintf(&text, fmt, args) >= 0);
+	must_format(table->line && vasprintf(&text, fmt, args) >= 0);
 	va_end(args);
-	need(!scols_line_set_data(table->line, column, *text ? text : "-"));
+	must_format(!scols_line_set_data(table->line, column, *text ? text : "-"));
 	free(text);
 }
 
 void table_print(struct table *table)
 {
-	need(!scols_print_table(table->table));
+	must_format(!scols_print_table(table->table));
 	scols_unref_table(table->table);
 	free(table);
 }
 
 void print_json(json_t *object)
 {
-	need(object && !json_dumpf(object, stdout, 0));
+	must_format(object && !json_dumpf(object, stdout, 0));
 	putchar('\n');
 	json_decref(object);
 }

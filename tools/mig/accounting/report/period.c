@@ -6,7 +6,7 @@
 
 #include "instant.h"
 #include "accounting/ledger/record.h"
-#include "control/migctl/migctl.h"
+#include "lib/subcommand.h"
 #include "output.h"
 #include "period.h"
 

@@ -9,7 +9,7 @@
 #include "export.h"
 #include "accounting/ledger/options.h"
 #include "match.h"
-#include "control/migctl/migctl.h"
+#include "lib/subcommand.h"
 #include "output.h"
 
 #define EXIT_DISAGREE	1
@@ -368,7 +368,7 @@ static int run(int argc, char **argv)
 	return job.findings ? EXIT_DISAGREE : EXIT_SUCCESS;
 }
 
-const struct command reconcile_command = {
+const struct subcommand reconcile_command = {
 	.name = "reconcile",
 	.arguments = "[--map COLUMN=NAME,...] [--tolerance TIME] [--date-order dmy|mdy]\n"
 		     "       " PERIOD_ARGUMENTS "\n       [--json] FILE",

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "control/migctl/migctl.h"
+#include "lib/subcommand.h"
 #include "output.h"
 #include "period.h"
 
@@ -354,7 +354,7 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command usage_command = {
+const struct subcommand usage_command = {
 	.name = "usage",
 	.arguments = "[--by KEY,...] [--csv|--json]\n       " PERIOD_ARGUMENTS,
 	.summary = "Sum slice-seconds, peak leases and activity from a ledger.\n"

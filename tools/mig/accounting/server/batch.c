@@ -5,7 +5,8 @@
 
 #include "accounting/ledger/intake.h"
 #include "accounting/ledger/record.h"
-#include "server.h"
+#include "batch.h"
+#include "seats.h"
 
 struct batch {
 	struct record *records;

@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "accounting/ledger/record.h"
-#include "server.h"
+#include "batch.h"
+#include "http.h"
+#include "settings.h"
 
 #define HEALTH_PATH		"/healthz"
 #define IDLE_TIMEOUT_S		60U

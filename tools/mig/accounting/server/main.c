@@ -9,9 +9,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "server.h"
+#include "accounting/ledger/ledger.h"
+#include "http.h"
+#include "settings.h"
 
-#define DEFAULT_LEDGER	"/var/lib/mig-license-server/ledger.db"
 #define DEFAULT_ADDRESS	"127.0.0.1:7171"
 #define MAX_CONNECTIONS	16384
 #define SPARE_FILES	64
@@ -28,12 +29,6 @@ static const char usage[] =
 	"  --seats PROFILE=N      deny leases of PROFILE beyond N at once; may be repeated\n"
 	"  --seat-timeout TIME    free the seats of a host that is silent this long (1h)\n"
 	"  --max-request BYTES    refuse larger requests (1048576)\n";
-
-struct settings settings = {
-	.ledger = DEFAULT_LEDGER,
-	.max_request = 1 << 20,
-	.seat_timeout_ms = 3600000,
-};
 
 static void add_seats(const char *text)
 {

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server.h"
+#include "seats.h"
+#include "settings.h"
 
 /* The seats of one profile that are free, counted when first asked for. */
 struct vacancy {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each line names a "const struct command NAME_command", in the order of the help. */
+/* Each line names a "const struct subcommand NAME_command", in the order of the help. */
 COMMAND(gpus)
 COMMAND(slices)
 COMMAND(leases)

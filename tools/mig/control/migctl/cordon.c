@@ -6,7 +6,7 @@
 
 #include "control/host/cordon.h"
 #include "lib/paths.h"
-#include "migctl.h"
+#include "lookup.h"
 
 struct request {
 	const char *name, *reason;
@@ -75,7 +75,7 @@ static int run_cordon(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command cordon_command = {
+const struct subcommand cordon_command = {
 	"cordon", "[--reason TEXT] PCI|UUID",
 	"Make a GPU offer no new slices, also after a reboot.", run_cordon
 };
@@ -105,7 +105,7 @@ static int run_drain(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command drain_command = {
+const struct subcommand drain_command = {
 	"drain", "[--reason TEXT] [--wait] [--timeout SECONDS] PCI|UUID",
 	"Cordon a GPU, and let go of it as its leases end.\n"
 	"Once it is drained, it has none of our instances and no NVIDIA handle is open.",
@@ -140,6 +140,6 @@ static int run_uncordon(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command uncordon_command = {
+const struct subcommand uncordon_command = {
 	"uncordon", "PCI|UUID", "Put a cordoned or drained GPU back to work.", run_uncordon
 };

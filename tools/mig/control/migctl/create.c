@@ -9,7 +9,7 @@
 #include <uuid/uuid.h>
 
 #include "lib/paths.h"
-#include "migctl.h"
+#include "lookup.h"
 #include "slices.h"
 
 /* Another program may take the place between our look and our create. */
@@ -219,7 +219,7 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command create_command = {
+const struct subcommand create_command = {
 	"create",
 	"--profile P [--gpu PCI|UUID] [--uuid U] [--tenant T] [--wait] [--timeout SECONDS] [--json]",
 	"Create a slice on the fullest GPU that has room, and print its UUID.\n"

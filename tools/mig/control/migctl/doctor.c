@@ -15,9 +15,8 @@
 #include "nvidia/nvml.h"
 #include "lib/paths.h"
 #include "control/host/view.h"
-#include "migctl.h"
+#include "lookup.h"
 #include "accounting/report/output.h"
-#include "sim/nodes.h"
 
 #define UVM_PARAMETERS	"/sys/module/nvidia_uvm/parameters/"
 
@@ -290,7 +289,7 @@ static int run(int argc, char **argv)
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-const struct command doctor_command = {
+const struct subcommand doctor_command = {
 	"doctor", "[--ledger FILE] [--nvml PATH] [--cuda PATH] [--simulate] [--json]",
 	"Check this host, and say how to mend what is wrong.", run
 };

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "leases.h"
-#include "migctl.h"
+#include "lookup.h"
 #include "accounting/report/output.h"
 
 /* The widths are fixed, because the lines come one by one. */
@@ -123,7 +123,7 @@ static int run_events(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command events_command = {
+const struct subcommand events_command = {
 	"events", "[--from SEQ] [--json]", "Print what the journal holds.", run_events
 };
 
@@ -151,6 +151,6 @@ static int run_monitor(int argc, char **argv)
 	return EXIT_FAILURE;
 }
 
-const struct command monitor_command = {
+const struct subcommand monitor_command = {
 	"monitor", "[--from SEQ] [--json]", "Print events as they happen.", run_monitor
 };

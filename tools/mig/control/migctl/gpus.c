@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "migctl.h"
+#include "lookup.h"
 #include "accounting/report/output.h"
 
 /* A letter for each slice, in capitals if it is leased; # is blocked and . is free. */
@@ -103,7 +103,7 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command gpus_command = {
+const struct subcommand gpus_command = {
 	"gpus", "[--json]",
 	"List the GPUs and what they can still give.\n"
 	"In the map a letter is a slice, in capitals if it is leased, and # is blocked.",

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "leases.h"
-#include "migctl.h"
+#include "lookup.h"
 #include "accounting/report/output.h"
 
 json_t *lease_json(const struct mig_event *lease)
@@ -62,7 +62,7 @@ static int run_leases(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command leases_command = { "leases", "[--json]", "List the open leases.", run_leases };
+const struct subcommand leases_command = { "leases", "[--json]", "List the open leases.", run_leases };
 
 static int run_totals(int argc, char **argv)
 {
@@ -96,7 +96,7 @@ static int run_totals(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command totals_command = {
+const struct subcommand totals_command = {
 	"totals", "[--json]", "Sum the leases that have ended since the module was loaded.",
 	run_totals
 };
@@ -120,7 +120,7 @@ static int run_revoke(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command revoke_command = {
+const struct subcommand revoke_command = {
 	"revoke", "LEASE|SLICE",
 	"End a lease's channels and its billable time.\n"
 	"The VM runs on, and its CUDA calls fail.",

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <uuid/uuid.h>
 
-#include "migctl.h"
+#include "lookup.h"
 
 int checked(int ret)
 {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "migctl.h"
+#include "lookup.h"
 #include "accounting/report/period.h"
 
 #define LABELS(...)	((const char *const[]){ __VA_ARGS__, NULL })
@@ -211,7 +211,7 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command metrics_command = {
+const struct subcommand metrics_command = {
 	.name = "metrics",
 	.arguments = "[--ledger FILE|URI]",
 	.summary = "Print the module's and the ledger's state for Prometheus.",

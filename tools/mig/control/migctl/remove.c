@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "lib/paths.h"
-#include "migctl.h"
+#include "lookup.h"
 
 /* If the slice has a lease, says whose, then @advice. */
 static bool name_holder(const char *uuid, const char *advice)
@@ -108,7 +108,7 @@ static int run(int argc, char **argv)
 	return status;
 }
 
-const struct command remove_command = {
+const struct subcommand remove_command = {
 	"remove", "[--unplug] [--timeout SECONDS] SLICE...",
 	"Remove slices that are not in use.\n"
 	"--unplug asks the hypervisor to give one up, and waits for 10 s by default.",

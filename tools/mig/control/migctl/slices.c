@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "migctl.h"
+#include "lookup.h"
 #include "accounting/report/output.h"
 #include "slices.h"
 
@@ -58,4 +58,4 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command slices_command = { "slices", "[--json]", "List the slices.", run };
+const struct subcommand slices_command = { "slices", "[--json]", "List the slices.", run };

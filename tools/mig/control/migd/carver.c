@@ -10,8 +10,14 @@
 #include <unistd.h>
 
 #include "carver.h"
+#include "catalogue.h"
 #include "control/host/cordon.h"
 #include "control/host/view.h"
+#include "converge.h"
+#include "health.h"
+#include "instance.h"
+#include "options.h"
+#include "process.h"
 #include "watcher.h"
 
 /* The carver of an earlier migd may still be inside a call to NVML. */
@@ -117,7 +123,7 @@ static void begin(struct carver *c)
 	lock_gpu(c);
 	require_mig_mode(c);
 	catalogue_read(c);
-	need(c, watcher_start(c->watcher), "watch for errors");
+	must_succeed(c, watcher_start(c->watcher), "watch for errors");
 	instances_scan(c);
 }
 

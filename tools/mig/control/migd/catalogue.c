@@ -2,8 +2,10 @@
 /* What NVML says that a GPU is, and can be carved into. */
 #include <string.h>
 
-#include "carver.h"
+#include "catalogue.h"
 #include "control/host/view.h"
+#include "health.h"
+#include "options.h"
 
 /* Far beyond the last index, in case NVML never says that it is past the end. */
 #define MAX_PROFILE_INDEX	256
@@ -16,7 +18,7 @@ void catalogue_identify(struct carver *c)
 
 	if (ret == NVML_ERROR_NOT_FOUND)
 		give_up_lost(c, "NVML does not know this device");
-	need(c, ret ?: nvml.nvmlDeviceGetUUID(c->device, uuid, sizeof(uuid)) ?:
+	must_succeed(c, ret ?: nvml.nvmlDeviceGetUUID(c->device, uuid, sizeof(uuid)) ?:
 	     nvml.nvmlDeviceGetMinorNumber(c->device, &c->minor), "identify it");
 	if (*c->catalogue.uuid && strcmp(c->catalogue.uuid, uuid) != 0)
 		give_up(c, CARVER_TROUBLE, "it has become %s", uuid);
@@ -31,7 +33,7 @@ void restart_nvml(struct carver *c)
 
 	if (problem)
 		give_up(c, CARVER_TROUBLE, "%s", problem);
-	need(c, nvml.nvmlShutdown() ?: nvml.nvmlInitWithFlags(0), "restart NVML");
+	must_succeed(c, nvml.nvmlShutdown() ?: nvml.nvmlInitWithFlags(0), "restart NVML");
 	catalogue_identify(c);
 }
 
@@ -44,12 +46,12 @@ void require_mig_mode(struct carver *c)
 		give_up(c, CARVER_RETIRED, "this GPU has no MIG, and is left alone");
 	if (!ret && !now && !pending && config.enable_mig &&
 	    gpu_is_chosen(c->pci, c->catalogue.uuid)) {
-		need(c, nvml.nvmlDeviceSetMigMode(c->device, NVML_DEVICE_MIG_ENABLE, &status),
+		must_succeed(c, nvml.nvmlDeviceSetMigMode(c->device, NVML_DEVICE_MIG_ENABLE, &status),
 		     "turn MIG mode on");
 		/* The change can reset the GPU, and our handle with it. */
 		give_up(c, CARVER_TROUBLE, "turning MIG mode on");
 	}
-	need(c, ret, "read its MIG mode");
+	must_succeed(c, ret, "read its MIG mode");
 	if (!now)
 		give_up_lost(c, pending ? "MIG mode is pending; reset the GPU or reboot" :
 					  "MIG mode is off; turn it on, or use migd --enable-mig");
@@ -66,10 +68,10 @@ static void read_placements(struct carver *c, struct mig_profile *profile)
 	nvmlGpuInstancePlacement_t places[MIG_MDEV_MAX_SLOTS];
 	unsigned int count = 0;
 
-	need(c, nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id, NULL,
+	must_succeed(c, nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id, NULL,
 								   &count), "list placements");
 	if (count <= ARRAY_SIZE(places))
-		need(c, nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id,
+		must_succeed(c, nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id,
 									   places, &count),
 		     "list placements");
 	for (unsigned int i = 0; i < count; i++) {
@@ -121,7 +123,7 @@ void catalogue_read(struct carver *c)
 
 	gpu->channels = config.channels;
 	gpu->channel_size = config.channel_size;
-	need(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)), "read its name");
+	must_succeed(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)), "read its name");
 	for (unsigned int index = 0; index < MAX_PROFILE_INDEX; index++) {
 		nvmlGpuInstanceProfileInfo_v2_t info = { .version = nvmlGpuInstanceProfileInfo_v2 };
 		nvmlReturn_t ret = nvml.nvmlDeviceGetGpuInstanceProfileInfoV(c->device, index,
@@ -131,7 +133,7 @@ void catalogue_read(struct carver *c)
 			break;
 		if (ret == NVML_ERROR_NOT_SUPPORTED)
 			continue;
-		need(c, ret, "list its profiles");
+		must_succeed(c, ret, "list its profiles");
 		add_profile(c, &info);
 	}
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cgroup.h"
-#include "migd.h"
+#include "options.h"
 
 static int enable(const char *controller)
 {

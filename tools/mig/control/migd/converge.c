@@ -6,8 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "carver.h"
+#include "converge.h"
 #include "grant.h"
+#include "health.h"
+#include "instance.h"
+#include "process.h"
 
 #define FIRST_RETRY_MS	50
 #define LAST_RETRY_MS	1000
@@ -123,7 +126,7 @@ static void report_ready(struct carver *c, const struct mig_slice *slice,
 static void exit_if_lost(struct carver *c, nvmlReturn_t ret)
 {
 	if (ret == NVML_ERROR_GPU_IS_LOST || ret == NVML_ERROR_RESET_REQUIRED)
-		need(c, ret, "carve");
+		must_succeed(c, ret, "carve");
 }
 
 static void destroy(struct carver *c, const struct instance *instance)

@@ -10,7 +10,10 @@
 #include <unistd.h>
 
 #include "carver.h"
+#include "gpus.h"
+#include "options.h"
 #include "probe.h"
+#include "process.h"
 
 #define FIRST_BACKOFF_MS	250
 

@@ -10,9 +10,10 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "grant.h"
 #include "control/host/view.h"
-#include "migd.h"
+#include "grant.h"
+#include "options.h"
+#include "process.h"
 
 #define GRANT_DIR	RUN_DIR "/instances"
 #define MINORS		"/proc/driver/nvidia-caps/mig-minors"

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "carver.h"
+#include "health.h"
 
 #define XID_FELL_OFF_THE_BUS	79
 
@@ -43,7 +43,7 @@ void give_up_lost(struct carver *c, const char *reason)
 		"%s", reason);
 }
 
-void need(struct carver *c, nvmlReturn_t ret, const char *action)
+void must_succeed(struct carver *c, nvmlReturn_t ret, const char *action)
 {
 	if (ret == NVML_ERROR_GPU_IS_LOST || ret == NVML_ERROR_RESET_REQUIRED)
 		give_up_lost(c, nvml.nvmlErrorString(ret));

@@ -12,7 +12,10 @@
 #include <unistd.h>
 
 #include "bucket.h"
-#include "migd.h"
+#include "gpus.h"
+#include "options.h"
+#include "process.h"
+#include "workers.h"
 
 #define MIGD_LOCK	RUN_DIR "/migd.lock"
 

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "kernel/kernel.h"
 #include "lib/paths.h"
-#include "migd.h"
-#include "sim/nodes.h"
+#include "options.h"
 
 #define MIB_SHIFT	20
 

@@ -6,7 +6,9 @@
 
 #include "nvidia/nvml.h"
 #include "control/host/view.h"
+#include "options.h"
 #include "probe.h"
+#include "process.h"
 
 /* For each --gpu, whether a GPU has that name. */
 static bool *matched;

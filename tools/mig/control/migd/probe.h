@@ -2,7 +2,8 @@
 #ifndef MIGD_PROBE_H
 #define MIGD_PROBE_H
 
-#include "migd.h"
+#include "lib/util.h"
+
 
 /*
  * Runs in a process of its own. Writes the PCI address of each chosen GPU to @fd,

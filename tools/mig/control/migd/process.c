@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "migd.h"
+#include "process.h"
 
 pid_t fork_helper(int keep_fd)
 {

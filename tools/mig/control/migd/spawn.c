@@ -16,6 +16,8 @@
 #include "cgroup.h"
 #include "grant.h"
 #include "lib/activity.h"
+#include "options.h"
+#include "process.h"
 #include "spawn.h"
 
 /* A range that systemd leaves unused. */

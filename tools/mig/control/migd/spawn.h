@@ -2,7 +2,7 @@
 #ifndef MIGD_SPAWN_H
 #define MIGD_SPAWN_H
 
-#include "migd.h"
+#include "process.h"
 
 /* One file for each lease that has had a worker: see lib/activity.h. */
 #define ACTIVITY_DIR	RUN_DIR "/leases"

@@ -5,7 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "migd.h"
+#include "options.h"
+#include "process.h"
 #include "watcher.h"
 
 #define EVENT_WAIT_MS	3600000

@@ -14,7 +14,9 @@
 
 #include "bucket.h"
 #include "cgroup.h"
+#include "options.h"
 #include "spawn.h"
+#include "workers.h"
 
 #define FIRST_RETRY_MS	10
 #define LAST_RETRY_MS	1000

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Stream capture. Every mode behaves as the relaxed one. */
-#include "sim.h"
+#include "capture.h"
+#include "current.h"
+#include "lock.h"
+#include "node.h"
+#include "object.h"
+#include "operation.h"
+#include "queue.h"
 
 static unsigned int nr_captures;
 
@@ -92,13 +98,12 @@ CUresult capture_join(CUstream stream, CUgraph graph)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+CUresult capture_start(CUstream stream)
 {
-	locked_result ret = lock_stream(&stream);
+	CUresult ret;
 
-	ret = ret ?: require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
-	if (ret || stream == stream->ctx->legacy)
-		return ret ?: CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	if (stream == stream->ctx->legacy)
+		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	ret = stream->capture ? CUDA_ERROR_ILLEGAL_STATE : graph_new(&stream->capture);
 	if (ret)
 		return ret;
@@ -107,14 +112,13 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *result)
+CUresult capture_finish(CUstream stream, CUgraph *result)
 {
-	locked_result ret = lock_stream(&stream);
-	CUgraph graph;
+	CUgraph graph = stream->capture;
+	CUresult ret;
 
-	if (ret || !stream->capture)
-		return ret ?: CUDA_ERROR_ILLEGAL_STATE;
-	graph = stream->capture;
+	if (!graph)
+		return CUDA_ERROR_ILLEGAL_STATE;
 	if (graph->origin != stream)
 		return CUDA_ERROR_STREAM_CAPTURE_UNMATCHED;
 	ret = finish(graph);
@@ -125,12 +129,10 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *result)
 	return ret;
 }
 
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+CUresult capture_status(CUstream stream, CUstreamCaptureStatus *status)
 {
-	locked_result ret = lock_stream(&stream);
-
-	if (ret || find_implicit(stream))
-		return ret ?: CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+	if (find_implicit(stream))
+		return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
 	if (!stream->capture)
 		return GIVE(status, CU_STREAM_CAPTURE_STATUS_NONE);
 	return GIVE(status, stream->capture->spoiled ? CU_STREAM_CAPTURE_STATUS_INVALIDATED :

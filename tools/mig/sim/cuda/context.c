@@ -1,34 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Contexts, and each thread's stack of them. */
-#include "sim.h"
+/* Contexts. */
+#include "capture.h"
+#include "current.h"
+#include "instance.h"
+#include "lock.h"
+#include "object.h"
+#include "queue.h"
+#include "stream.h"
 
-#define STACK_DEPTH 64
 #define MAX_THREAD_STACK (512 << 10)
-
-static __thread CUcontext stack[STACK_DEPTH];
-static __thread unsigned int depth;
 
 static CUcontext primary;
 static unsigned int primary_users, primary_flags;
-
-CUcontext current_context(void)
-{
-	return depth ? stack[depth - 1] : NULL;
-}
-
-CUresult context_status(CUcontext ctx)
-{
-	if (!ctx)
-		return CUDA_ERROR_INVALID_CONTEXT;
-	if (!ctx->active)
-		return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-	return ctx->error ?: instance_check_lazily();
-}
-
-CUresult lock_context(void)
-{
-	return lock_library() ?: context_status(current_context());
-}
 
 /* A context can still be asked about and destroyed after a fault. */
 static CUresult lock_named(CUcontext ctx)
@@ -135,20 +118,12 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *a
 	return ret ?: GIVE(active, primary && primary->active);
 }
 
-static CUresult push(CUcontext ctx)
-{
-	if (depth == STACK_DEPTH)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	stack[depth++] = ctx;
-	return CUDA_SUCCESS;
-}
-
 CUresult cuCtxCreate_v2(CUcontext *ctx, unsigned int flags, CUdevice device)
 {
 	locked_result ret = lock_device(device) ?: require(ctx) ?: check_flags(flags);
 	CUcontext new = NULL;
 
-	ret = ret ?: activate(&new, flags) ?: push(new);
+	ret = ret ?: activate(&new, flags) ?: context_push(new);
 	return ret ?: GIVE(ctx, new);
 }
 
@@ -175,7 +150,8 @@ CUresult cuCtxDestroy_v2(CUcontext ctx)
 	if (ret || ctx == primary)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
 	deactivate(ctx);
-	depth -= current_context() == ctx;
+	if (current_context() == ctx)
+		context_pop();
 	return CUDA_SUCCESS;
 }
 
@@ -188,18 +164,18 @@ CUresult cuCtxPushCurrent_v2(CUcontext ctx)
 {
 	locked_result ret = ctx ? lock_named(ctx) : lock_library() ?: CUDA_ERROR_INVALID_VALUE;
 
-	return ret ?: push(ctx);
+	return ret ?: context_push(ctx);
 }
 
 CUresult cuCtxPopCurrent_v2(CUcontext *ctx)
 {
 	locked_result ret = lock_library();
 
-	if (ret || !depth)
+	if (ret || !current_context())
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
 	if (ctx)
 		*ctx = current_context();
-	depth--;
+	context_pop();
 	return CUDA_SUCCESS;
 }
 
@@ -209,8 +185,8 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
 
 	if (ret)
 		return ret;
-	depth -= depth > 0;
-	return ctx ? push(ctx) : CUDA_SUCCESS;
+	context_pop();
+	return ctx ? context_push(ctx) : CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *ctx)

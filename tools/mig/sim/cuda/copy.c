@@ -2,7 +2,14 @@
 /* Copies and fills. Each is treated as three-dimensional. */
 #include <string.h>
 
-#include "sim.h"
+#include "capture.h"
+#include "copy.h"
+#include "lock.h"
+#include "memory.h"
+#include "object.h"
+#include "operation.h"
+#include "queue.h"
+#include "stream.h"
 
 /* A pageable source up to this size is set aside, so that the call need not wait. */
 #define MAX_STAGED	65536
@@ -48,6 +55,36 @@ static CUresult locate(struct operation *op, const struct end *end, struct surfa
 	return CUDA_SUCCESS;
 }
 
+static uint8_t *row(const struct surface *surface, size_t y, size_t z)
+{
+	return surface->data + z * surface->plane + y * surface->pitch;
+}
+
+static CUresult run_copy(CUcontext ctx, const struct operation *op)
+{
+	const typeof(op->memory) *m = &op->memory;
+
+	for (size_t z = 0; z < m->depth; z++)
+		for (size_t y = 0; y < m->height; y++)
+			memmove(row(&m->to, y, z), op->size ? op->bytes : row(&m->from, y, z),
+				m->width);
+	return CUDA_SUCCESS;
+}
+
+static CUresult run_fill(CUcontext ctx, const struct operation *op)
+{
+	const typeof(op->memory) *m = &op->memory;
+
+	for (size_t y = 0; y < m->height; y++) {
+		uint8_t *data = row(&m->to, y, 0);
+
+		memcpy(data, &m->value, m->value_size);
+		for (size_t done = m->value_size; done < m->width; done *= 2)
+			memcpy(data + done, data, done < m->width - done ? done : m->width - done);
+	}
+	return CUDA_SUCCESS;
+}
+
 /* @from is NULL for a fill. */
 static CUresult prepare(const struct end *to, const struct end *from, size_t width, size_t height,
 			size_t depth, struct operation **result)
@@ -57,6 +94,7 @@ static CUresult prepare(const struct end *to, const struct end *from, size_t wid
 
 	if (!op)
 		return CUDA_ERROR_OUT_OF_MEMORY;
+	op->run = from ? run_copy : run_fill;
 	if (width && height && depth) {
 		op->memory = (typeof(op->memory)){
 			.width = width, .height = height, .depth = depth,
@@ -108,39 +146,12 @@ CUresult prepare_fill(const CUDA_MEMSET_NODE_PARAMS *fill, struct operation **op
 	return CUDA_SUCCESS;
 }
 
-static uint8_t *row(const struct surface *surface, size_t y, size_t z)
-{
-	return surface->data + z * surface->plane + y * surface->pitch;
-}
-
-void run_copy(const struct operation *op)
-{
-	const typeof(op->memory) *m = &op->memory;
-
-	for (size_t z = 0; z < m->depth; z++)
-		for (size_t y = 0; y < m->height; y++)
-			memmove(row(&m->to, y, z), op->size ? op->bytes : row(&m->from, y, z),
-				m->width);
-}
-
-void run_fill(const struct operation *op)
-{
-	const typeof(op->memory) *m = &op->memory;
-
-	for (size_t y = 0; y < m->height; y++) {
-		uint8_t *data = row(&m->to, y, 0);
-
-		memcpy(data, &m->value, m->value_size);
-		for (size_t done = m->value_size; done < m->width; done *= 2)
-			memcpy(data + done, data, done < m->width - done ? done : m->width - done);
-	}
-}
-
 static struct operation *stage(struct operation *op)
 {
 	struct operation *staged = operation_new(DO_COPY, op->memory.width);
 
 	if (staged) {
+		staged->run = op->run;
 		staged->memory = op->memory;
 		staged->held[0] = object_get(op->held[0]);
 		memcpy(staged->bytes, op->memory.from.data, staged->size);

@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sim.h"
+#include "device.h"
+#include "instance.h"
+#include "lock.h"
+#include "sim/ptx/ptx.h"
 
 #define A(name) CU_DEVICE_ATTRIBUTE_##name
 

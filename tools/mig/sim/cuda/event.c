@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Events. Recording one again does not disturb those who wait for its last mark. */
-#include "sim.h"
+#include "capture.h"
+#include "current.h"
+#include "lock.h"
+#include "node.h"
+#include "object.h"
+#include "operation.h"
+#include "queue.h"
+#include "stream.h"
 
 struct CUevent_st {
 	struct object object;

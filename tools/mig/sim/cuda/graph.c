@@ -3,17 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture.h"
+#include "copy.h"
+#include "current.h"
+#include "function.h"
+#include "launch.h"
+#include "lock.h"
+#include "module.h"
+#include "node.h"
 #include "nvidia/edges.h"
-#include "sim.h"
-
-struct CUgraphNode_st {
-	struct object object;
-	struct operation *op;
-	CUgraphNode *dependencies;
-	size_t nr_dependencies;
-	/* While the graph is being sorted. */
-	bool placed;
-};
+#include "object.h"
+#include "operation.h"
+#include "queue.h"
+#include "stream.h"
 
 struct step {
 	CUgraphNode node;
@@ -25,74 +27,6 @@ struct CUgraphExec_st {
 	size_t nr_steps;
 	struct step steps[];
 };
-
-static void node_destroy(void *object)
-{
-	CUgraphNode node = object;
-
-	operation_free(node->op);
-	free(node->dependencies);
-}
-
-static bool is_node_of(CUgraphNode node, CUgraph graph)
-{
-	return object_is(node, KIND_NODE) && node->object.parent == &graph->object;
-}
-
-static CUresult depend(CUgraphNode node, CUgraphNode on)
-{
-	CUgraphNode *grown;
-
-	for (size_t i = 0; i < node->nr_dependencies; i++)
-		if (node->dependencies[i] == on)
-			return CUDA_ERROR_INVALID_VALUE;
-	grown = reallocarray(node->dependencies, node->nr_dependencies + 1, sizeof(CUgraphNode));
-	if (!grown)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	grown[node->nr_dependencies++] = on;
-	node->dependencies = grown;
-	return CUDA_SUCCESS;
-}
-
-/* Takes @op. */
-static CUresult add_node(CUgraphNode *result, CUgraph graph, const CUgraphNode *deps,
-			 size_t nr_deps, struct operation *op)
-{
-	CUgraphNode node = op ? object_new(KIND_NODE, sizeof(*node), graph) : NULL;
-	CUresult ret = require(result && (deps || !nr_deps));
-
-	if (!node) {
-		operation_free(op);
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	}
-	node->object.destroy = node_destroy;
-	node->op = op;
-	for (size_t i = 0; !ret && i < nr_deps; i++)
-		ret = require(deps[i] != node && is_node_of(deps[i], graph)) ?:
-		      depend(node, deps[i]);
-	if (ret) {
-		object_destroy(node);
-		return ret;
-	}
-	graph->nr_nodes++;
-	return GIVE(result, node);
-}
-
-CUresult graph_append(CUgraph graph, struct operation *op)
-{
-	CUgraphNode node, last = graph->last_captured;
-	CUresult ret = add_node(&node, graph, &last, !!last, op);
-
-	if (!ret)
-		graph->last_captured = node;
-	return ret;
-}
-
-CUresult graph_new(CUgraph *graph)
-{
-	*graph = object_new(KIND_GRAPH, sizeof(**graph), NULL);
-	return *graph ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
 
 /* Graph calls report a bad handle as a bad value. */
 static CUresult lock_graph(const void *handle, enum kind kind)
@@ -146,7 +80,7 @@ CUresult cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraph
 	struct operation *op;
 	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: prepare_node(params, &op);
 
-	return ret ?: add_node(node, graph, deps, nr_deps, op);
+	return ret ?: graph_add_node(node, graph, deps, nr_deps, op);
 }
 
 CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
@@ -162,7 +96,8 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: check_context(ctx);
 	struct operation *op;
 
-	return ret ?: prepare_copy(copy_params, &op) ?: add_node(node, graph, deps, nr_deps, op);
+	return ret ?: prepare_copy(copy_params, &op) ?:
+	       graph_add_node(node, graph, deps, nr_deps, op);
 }
 
 CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
@@ -171,7 +106,8 @@ CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNod
 	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: check_context(ctx);
 	struct operation *op;
 
-	return ret ?: prepare_fill(params, &op) ?: add_node(node, graph, deps, nr_deps, op);
+	return ret ?: prepare_fill(params, &op) ?:
+	       graph_add_node(node, graph, deps, nr_deps, op);
 }
 
 CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
@@ -179,7 +115,7 @@ CUresult cuGraphAddEmptyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode
 {
 	locked_result ret = lock_graph(graph, KIND_GRAPH);
 
-	return ret ?: add_node(node, graph, deps, nr_deps, operation_new(DO_NOTHING, 0));
+	return ret ?: graph_add_node(node, graph, deps, nr_deps, operation_new(DO_NOTHING, 0));
 }
 
 CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
@@ -188,8 +124,7 @@ CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, const CU
 	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(!nr_deps || (from && to));
 
 	for (size_t i = 0; !ret && i < nr_deps; i++)
-		ret = require(from[i] != to[i] && is_node_of(from[i], graph) &&
-			      is_node_of(to[i], graph)) ?: depend(to[i], from[i]);
+		ret = graph_add_edge(graph, from[i], to[i]);
 	return ret;
 }
 

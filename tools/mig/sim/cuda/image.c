@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sim.h"
+#include "image.h"
+#include "instance.h"
+#include "lock.h"
 
 #define FATBIN_MAGIC		0xba55ed50
 #define WRAPPER_MAGIC		0x466243b1

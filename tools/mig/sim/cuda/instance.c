@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "sim.h"
+#include "instance.h"
 #include "sim/nodes.h"
 
 /*
@@ -17,6 +19,7 @@
  * its own slot of the GPU instance's node. The kernel ends the claim when it dies.
  */
 #define SLOT_SIZE	(1LL << 44)
+#define MAX_EXPLANATIONS 20
 
 struct instance instance;
 
@@ -25,6 +28,24 @@ static off_t slot;
 static size_t charged;
 static uint64_t checked_ms;
 static bool gone;
+
+void explain(const char *fmt, ...)
+{
+	static unsigned int count;
+	char line[1024];
+	va_list args;
+
+	if (count == MAX_EXPLANATIONS)
+		return;
+	count++;
+	va_start(args, fmt);
+	vsnprintf(line, sizeof(line), fmt, args);
+	va_end(args);
+	for (char *c = line; *c; c++)
+		if (*c < ' ' || *c > '~')
+			*c = '?';
+	fprintf(stderr, "simulated libcuda: %s\n", line);
+}
 
 static int open_node(const char *name, long number)
 {

@@ -2,7 +2,14 @@
 /* Libraries and their kernels, which become a module and its functions in each context. */
 #include <stdlib.h>
 
-#include "sim.h"
+#include "current.h"
+#include "function.h"
+#include "image.h"
+#include "kernel.h"
+#include "lock.h"
+#include "module.h"
+#include "object.h"
+#include "queue.h"
 
 struct CUlib_st {
 	struct object object;

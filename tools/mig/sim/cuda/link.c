@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim.h"
+#include "current.h"
+#include "image.h"
+#include "lock.h"
+#include "object.h"
 
 struct CUlinkState_st {
 	struct object object;

@@ -7,7 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "sim.h"
+#include "current.h"
+#include "instance.h"
+#include "lock.h"
+#include "memory.h"
+#include "object.h"
+#include "queue.h"
 
 #define GRANULE		512
 #define MAX_SIZE	(1ULL << 46)

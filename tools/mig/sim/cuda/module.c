@@ -2,7 +2,16 @@
 /* Modules. */
 #include <stdlib.h>
 
-#include "sim.h"
+#include "current.h"
+#include "device.h"
+#include "function.h"
+#include "image.h"
+#include "instance.h"
+#include "lock.h"
+#include "memory.h"
+#include "module.h"
+#include "object.h"
+#include "queue.h"
 
 static void module_destroy(void *module)
 {

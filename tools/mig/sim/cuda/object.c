@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "sim.h"
+#include "object.h"
 
 static void *handles;
 

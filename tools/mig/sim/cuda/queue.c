@@ -6,11 +6,13 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
-#include "sim.h"
+#include "current.h"
+#include "lock.h"
+#include "object.h"
+#include "operation.h"
+#include "queue.h"
 
 /*
  * Measured on NVIDIA's library: its caller blocks once a stream has 1,021 plain commands, 56
@@ -30,35 +32,6 @@ static pthread_cond_t work_done = PTHREAD_COND_INITIALIZER;
 static unsigned int nr_threads, nr_napping, nr_asleep;
 static uint64_t last_sequence;
 static atomic_uint nr_done;
-
-struct operation *operation_new(enum operation_kind kind, size_t size)
-{
-	struct operation *op = malloc(sizeof(*op) + size);
-
-	if (op)
-		*op = (struct operation){ .kind = kind, .size = size };
-	return op;
-}
-
-struct operation *operation_clone(const struct operation *op)
-{
-	struct operation *clone = malloc(sizeof(*op) + op->size);
-
-	if (!clone)
-		return NULL;
-	object_get(op->held[0]);
-	object_get(op->held[1]);
-	return memcpy(clone, op, sizeof(*op) + op->size);
-}
-
-void operation_free(struct operation *op)
-{
-	if (!op)
-		return;
-	object_put(op->held[0]);
-	object_put(op->held[1]);
-	free(op);
-}
 
 static bool has_work_up_to(CUstream stream, uint64_t sequence)
 {
@@ -140,13 +113,7 @@ static CUresult perform(CUcontext ctx, const struct operation *op, CUresult stat
 			op->host.function(op->host.data);
 		in_host_function = false;
 	}
-	if (status)
-		return CUDA_SUCCESS;
-	if (op->kind == DO_COPY)
-		run_copy(op);
-	else if (op->kind == DO_FILL)
-		run_fill(op);
-	return op->kind == DO_KERNEL ? run_kernel(ctx, op) : CUDA_SUCCESS;
+	return status || !op->run ? CUDA_SUCCESS : op->run(ctx, op);
 }
 
 static void run_first(CUstream stream)

@@ -3,11 +3,14 @@
  * Fault injection. MIG_SIM_REFUSE=launch:3 makes the third launch that is given to a stream
  * fail at once with CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, and leaves the context usable.
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim.h"
+#include "instance.h"
+#include "operation.h"
+#include "refuse.h"
 
 static const char *const names[] = {
 	[DO_KERNEL] = "launch", [DO_COPY] = "copy", [DO_FILL] = "fill", [DO_HOST] = "host",

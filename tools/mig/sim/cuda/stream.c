@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Streams and host callbacks. */
-#include "sim.h"
+#include "capture.h"
+#include "current.h"
+#include "lock.h"
+#include "object.h"
+#include "operation.h"
+#include "queue.h"
+#include "refuse.h"
+#include "stream.h"
 
 #define GREATEST_PRIORITY (-5)
 
@@ -170,4 +177,25 @@ CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *ctx, CUgreenCtx *green_ct
 	if (green_ctx)
 		*green_ctx = NULL;
 	return cuStreamGetCtx(stream, ctx);
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+{
+	locked_result ret = lock_stream(&stream) ?: require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
+
+	return ret ?: capture_start(stream);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+	locked_result ret = lock_stream(&stream);
+
+	return ret ?: capture_finish(stream, graph);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+	locked_result ret = lock_stream(&stream);
+
+	return ret ?: capture_status(stream, status);
 }

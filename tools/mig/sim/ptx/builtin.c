@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "machine.h"
+#include "address.h"
+#include "builtin.h"
 
 #define MAX_TEXT	1024
 

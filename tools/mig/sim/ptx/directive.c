@@ -4,7 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parser.h"
+#include "directive.h"
+#include "instruction.h"
+#include "lex.h"
+#include "names.h"
+#include "operand.h"
 
 #define MAX_DATA	BIT(30)
 #define MAX_SHARED	BIT(20)

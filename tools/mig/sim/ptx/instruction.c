@@ -2,7 +2,11 @@
 /* Turns an instruction into one or more of the interpreter's, which have no vectors. */
 #include <string.h>
 
-#include "parser.h"
+#include "instruction.h"
+#include "lex.h"
+#include "names.h"
+#include "opcodes.h"
+#include "operand.h"
 
 #define NOTHING CONSTANT(0)
 

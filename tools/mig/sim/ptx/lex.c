@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parser.h"
+#include "lex.h"
 
 void parse_error(struct parser *p, const char *fmt, ...)
 {

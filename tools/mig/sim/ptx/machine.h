@@ -78,21 +78,4 @@ static inline uint64_t source(const struct thread *t, unsigned int n)
 __noreturn __printf(4, 5) void fault(struct machine *m, const struct thread *t, CUresult error,
 				     const char *fmt, ...);
 
-/* thread.c */
-void thread_start(struct machine *m, struct thread *t);
-/* Runs threads that are at one instruction, in step, up to @stop or through their next jump. */
-void threads_run(struct machine *m, struct thread *const *threads, unsigned int count,
-		 const struct ptx_insn *stop);
-/* The byte at a generic address. */
-uint8_t thread_read_byte(struct machine *m, struct thread *t, uint64_t address);
-
-/* warp.c: gives the lanes a turn, and returns whether any could use it. */
-bool warp_run(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
-/* Completes the instructions that lanes of this warp wait in together. */
-bool warp_resolve(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
-
-/* builtin.c */
-uint64_t call_builtin(struct machine *m, struct thread *t, enum ptx_builtin builtin,
-		      const uint64_t *arguments);
-
 #endif

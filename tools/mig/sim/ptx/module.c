@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parser.h"
+#include "directive.h"
+#include "lex.h"
 
 /* Enough for any variable that NVIDIA's compilers put in shared memory. */
 #define SHARED_ALIGN	16U

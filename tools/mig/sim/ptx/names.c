@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "parser.h"
+#include "lex.h"
+#include "names.h"
 
 static uint32_t *bucket(struct parser *p, struct lexeme word)
 {

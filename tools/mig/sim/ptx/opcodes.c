@@ -2,7 +2,8 @@
 /* Every instruction that the interpreter knows, with the types and modifiers that it knows. */
 #include <string.h>
 
-#include "parser.h"
+#include "lex.h"
+#include "opcodes.h"
 
 #define T(name)		BIT(T_##name)
 #define BITS		(T(B16) | T(B32) | T(B64))

@@ -5,7 +5,9 @@
  */
 #include <string.h>
 
-#include "parser.h"
+#include "lex.h"
+#include "names.h"
+#include "operand.h"
 
 static const struct {
 	const char *name;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A warp: which of its lanes run next, and the instructions that they share. */
-#include "machine.h"
+#include "thread.h"
+#include "warp.h"
 
 /* After this many jumps the others run, so that a lane can spin on another's store. */
 #define TURN 256

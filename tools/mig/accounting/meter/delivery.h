@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_METER_DELIVERY_H
+#define MIG_METER_DELIVERY_H
+
+#include <curl/curl.h>
+
+#include "accounting/ledger/ledger.h"
+
+void delivery_init(struct db *db);
+void delivery_exit(void);
+/* The ledger has something new. With @now, any pause after a failure is cut short. */
+void delivery_wake(bool now);
+/* Moves the delivery along, then waits for it, for @fds or until @deadline_ms. */
+void delivery_poll(struct curl_waitfd *fds, unsigned int count, uint64_t deadline_ms);
+enum delivery_state { DELIVERY_DONE, DELIVERY_BUSY, DELIVERY_FAILED };
+enum delivery_state delivery_state(void);
+
+#endif

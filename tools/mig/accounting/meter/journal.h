@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_METER_JOURNAL_H
+#define MIG_METER_JOURNAL_H
+
+#include "accounting/ledger/ledger.h"
+#include "kernel/kernel.h"
+
+/* Brings the inbox up to the kernel, and says why if it cannot. */
+bool journal_drain(struct db *db, bool store_snapshot);
+/* Readable when there is more to drain. -1 while the module is not loaded. */
+int journal_fd(void);
+/* The connection, or NULL; and the kernel's state at the last drain. */
+struct mig_nl *journal_kernel(void);
+const struct mig_snapshot *journal_snapshot(void);
+void journal_close(void);
+
+#endif

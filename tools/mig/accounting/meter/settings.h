@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_METER_SETTINGS_H
+#define MIG_METER_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NEVER	UINT64_MAX
+
+struct settings {
+	const char *ledger, *host, *endpoint, *token_file, *ca_file;
+	uint64_t snapshot_ms, retention_ms, timeout_ms, max_backoff_ms;
+	/* NEVER if a denial is only reported. */
+	uint64_t revoke_ms;
+	bool send_tenants, once, redeliver;
+};
+
+extern struct settings settings;
+
+#endif

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_MIGD_CATALOGUE_H
+#define MIG_MIGD_CATALOGUE_H
+
+#include "carving.h"
+
+/* Fills in @device, @minor and the catalogue's UUID; then the rest of it. */
+void catalogue_identify(struct carver *c);
+void catalogue_read(struct carver *c);
+void require_mig_mode(struct carver *c);
+/* Makes NVML forget what it knows. Every handle but @device becomes void. */
+void restart_nvml(struct carver *c);
+
+#endif

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_MIGD_CONVERGE_H
+#define MIG_MIGD_CONVERGE_H
+
+#include "carving.h"
+
+/* Puts the instances that are not ours into @gpu. */
+void list_blockers(struct carver *c, struct mig_gpu *gpu);
+/* Takes one step. Returns when to take the next: 0, a time, or NEVER. */
+uint64_t converge(struct carver *c);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * migd's main process starts workers and never loads NVML. Each GPU has a carver
+ * process, so a slow GPU delays no other and an exit closes every NVIDIA handle.
+ */
+#ifndef MIG_MIGD_PROCESS_H
+#define MIG_MIGD_PROCESS_H
+
+#include <sys/types.h>
+
+#include "kernel/kernel.h"
+#include "lib/util.h"
+
+#define RUN_DIR		"/run/mig-mdev"
+#define NEVER		UINT64_MAX
+
+/* fork(), after which the child has no blocked signal and dies with migd. */
+pid_t fork_helper(int keep_fd);
+/* Passes on the result of a call from kernel.h, or exits with its error. */
+int checked(int ret);
+
+static inline uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+/* The timeout for poll(). */
+int ms_until(uint64_t when);
+
+#endif

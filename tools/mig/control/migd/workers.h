@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_MIGD_WORKERS_H
+#define MIG_MIGD_WORKERS_H
+
+#include "process.h"
+
+void workers_init(void);
+/* Returns when it must next be called, or NEVER. */
+uint64_t workers_converge(struct mig_nl *nl);
+void workers_reaped(pid_t pid, int status);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_FUNCTION_H
+#define MIG_CUDA_FUNCTION_H
+
+#include "object.h"
+#include "sim/ptx/ptx.h"
+
+struct CUfunc_st {
+	struct object object;
+	CUmodule module;
+	const struct ptx_function *ptx;
+	int max_dynamic_shared;
+	int carveout;
+	bool has_own_settings;
+};
+
+void function_init(CUfunction function, const struct ptx_function *ptx);
+CUresult function_attribute(CUfunction function, CUfunction_attribute attribute, int *value);
+CUresult function_set(CUfunction function, CUfunction_attribute attribute, int value);
+CUresult function_param(CUfunction function, size_t index, size_t *offset, size_t *size);
+
+#endif

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_OBJECT_H
+#define MIG_CUDA_OBJECT_H
+
+#include <sys/queue.h>
+
+#include "cuda_api.h"
+#include "lib/util.h"
+
+enum kind {
+	KIND_CONTEXT, KIND_STREAM, KIND_EVENT, KIND_MARK, KIND_REGION, KIND_MODULE, KIND_FUNCTION,
+	KIND_LIBRARY, KIND_LOADED, KIND_KERNEL, KIND_LINK, KIND_GRAPH, KIND_NODE, KIND_EXEC,
+};
+
+/* The first member of everything that a handle points to. */
+struct object {
+	enum kind kind;
+	unsigned int references;
+	bool destroyed;
+	/* Destroying a parent destroys its children. */
+	struct object *parent;
+
+	TAILQ_HEAD(, object) children;
+	TAILQ_ENTRY(object) sibling;
+	/* Called when it is destroyed, and when the last reference then goes. */
+	void (*destroy)(void *object);
+	void (*release)(void *object);
+};
+
+void *object_new(enum kind kind, size_t size, void *parent);
+bool object_is(const void *handle, enum kind kind);
+void object_destroy(void *object);
+void *object_get(void *object);
+void object_put(void *object);
+/* The child of @kind that follows @child, or the first after NULL. */
+void *next_child(void *parent, enum kind kind, void *child);
+
+#endif

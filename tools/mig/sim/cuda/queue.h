@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_QUEUE_H
+#define MIG_CUDA_QUEUE_H
+
+#include "object.h"
+#include "operation.h"
+
+struct CUstream_st {
+	struct object object;
+	CUcontext ctx;
+	unsigned int flags;
+	int priority;
+	/* Whose CU_STREAM_PER_THREAD it is, if anyone's. */
+	const void *thread;
+
+	/* The first operation stays here while it runs. */
+	STAILQ_HEAD(, operation) operations;
+	unsigned int nr_operations;
+	unsigned int weight;
+	bool ends_with_host_function;
+	unsigned int nr_waiters;
+	bool running;
+	/* While it has operations. */
+	TAILQ_ENTRY(CUstream_st) busy;
+
+	CUgraph capture;
+	/* Counts captured operations; those up to @joined are waited for by another stream. */
+	uint64_t captured, joined;
+};
+
+/* These two take @op, which may be NULL for want of memory. The second waits for it too. */
+CUresult queue_submit(CUstream stream, struct operation *op);
+CUresult queue_run(CUstream stream, struct operation *op);
+/* Each waits for what was submitted before it, and returns the context's status. */
+CUresult queue_wait_until(CUstream stream, uint64_t sequence, bool sleep);
+CUresult queue_wait_stream(CUstream stream);
+/* For every context when @ctx is NULL. */
+CUresult queue_wait_context(CUcontext ctx);
+bool queue_is_idle(CUstream stream);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_CUDA_STREAM_H
+#define MIG_CUDA_STREAM_H
+
+#include "operation.h"
+
+CUresult stream_new(CUcontext ctx, unsigned int flags, CUstream *stream);
+/* Also turns a default stream's handle into the stream. */
+CUresult lock_stream(CUstream *stream);
+/* Queues @op, or captures it. */
+CUresult stream_submit(CUstream stream, struct operation *op);
+
+#endif

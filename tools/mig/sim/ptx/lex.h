@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_PTX_LEX_H
+#define MIG_PTX_LEX_H
+
+#include "parser.h"
+
+__noreturn __printf(2, 3) void parse_error(struct parser *p, const char *fmt, ...);
+__noreturn void unexpected(struct parser *p, const char *wanted);
+void *parser_grow(struct parser *p, void *array, uint32_t count, size_t size);
+/* Appends a zeroed element and points to it. */
+#define PUSH(p, vector) ({ \
+	typeof(vector) *v_ = &(vector); \
+	v_->at = parser_grow(p, v_->at, v_->count, sizeof(*v_->at)); \
+	&v_->at[v_->count++]; \
+})
+
+bool word_is(struct lexeme word, const char *text);
+struct lexeme take(struct parser *p);
+bool accept_token(struct parser *p, const char *text);
+void expect(struct parser *p, const char *text);
+void skip_line(struct parser *p);
+struct lexeme take_name(struct parser *p);
+bool at_number(const struct parser *p);
+/* A constant's bits as @type. */
+uint64_t take_constant(struct parser *p, enum ptx_type type);
+uint32_t take_count(struct parser *p, uint32_t max);
+/* Without the dot. */
+enum ptx_type find_type(struct lexeme word);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MIG_PTX_OPERAND_H
+#define MIG_PTX_OPERAND_H
+
+#include "parser.h"
+
+struct ptx_insn *emit(struct parser *p, const struct ptx_insn *insn, const struct source *sources);
+uint16_t temporary(struct parser *p);
+/* Emits dest = @op(a, b, c) and returns dest. */
+struct source emit_op(struct parser *p, enum ptx_op op, enum ptx_type type, uint16_t dest,
+		      struct source a, struct source b, struct source c);
+uint16_t take_dest(struct parser *p);
+struct source take_source(struct parser *p, enum ptx_type type);
+struct source take_address(struct parser *p);
+/* {a, b, ...} or a vector register. Returns the number of elements. */
+unsigned int take_vector(struct parser *p, enum ptx_type type, bool dest, struct source *elements);
+
+#define CONSTANT(value)	((struct source){ .imm = (value) })
+#define REGISTER(index)	((struct source){ .reg = (index) })
+
+#endif
