@@ -10,6 +10,7 @@ $(O)/testing/fuzz-export: \
 	$(call objects,$(addprefix tools/mig/accounting/report/,export.c instant.c lines.c match.c))
 $(O)/testing/fuzz-image: $(FUZZED_SIMULATOR)
 $(O)/testing/fuzz-ptx: $(call objects,tools/mig/sim/ptx/*.c)
+$(O)/obj/tools/testing/fuzz/commands.o: $(O)/gen/sample_calls.h
 $(FUZZERS): $(O)/testing/fuzz-%: $(O)/obj/tools/testing/fuzz/%.o $(LIBMIG)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(LIBMIG) -lcsv -ljansson -lseccomp \

@@ -18,13 +18,16 @@
 #include "forward/worker/core/role.h"
 #include "forward/worker/core/slot.h"
 #include "fuzzer.h"
+#include "sample_calls.h"
 
 #define RESULT		0xd0d0
 #define MAX_COMMAND	(16 << 10)
 #define MAX_REPLIES	256
 
 static uint64_t results[MAX_REPLIES];
-static unsigned int nr_results;
+/* The sample library's handles, which may have no reply and no context. */
+static uint64_t chosen[MAX_REPLIES];
+static unsigned int nr_results, nr_chosen;
 
 void role_leave(void)
 {
@@ -124,6 +127,8 @@ static bool serve(uint64_t *words, size_t size)
 	/* Callbacks are answered before they are asked. */
 	channel.window->callback.returned.value = callbacks_returned() + BIT(30);
 	served = serve_next_command(&replied);
+	if (served && command->call == CALL_sampleCreate && size > sizeof(*command))
+		chosen[nr_chosen++] = *(uint64_t *)(command + 1);
 	/* Another library's first result is its status. */
 	if (served && replied)
 		results[nr_results++ % MAX_REPLIES] =
@@ -174,6 +179,8 @@ static void clean_up(void)
 		else if (object_find(id, KIND_EXEC))
 			call(CALL_cuGraphExecDestroy, 0, 0, id, 0);
 	}
+	while (nr_chosen)
+		call(CALL_sampleDestroy, PROTO_NO_SLOT, 0, chosen[--nr_chosen], 0);
 	call(CALL_cuDevicePrimaryCtxReset_v2, 0, 0, 0, 0);
 	/* A reply drops what was uploaded to its slot. */
 	for (uint8_t slot = 0; slot < PROTO_SLOTS; slot++)
@@ -189,7 +196,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static uint64_t words[MAX_COMMAND / 8];
 	struct proto_command command;
 
-	for (size_t length; size >= sizeof(command) && nr_results < MAX_REPLIES; size -= length) {
+	for (size_t length; size >= sizeof(command) && nr_results + nr_chosen < MAX_REPLIES;
+	     size -= length) {
 		memcpy(&command, data, sizeof(command));
 		length = MIN(MIN(command_size(&command), MAX_COMMAND), size & ~7UL);
 		length = MAX(length, sizeof(command));

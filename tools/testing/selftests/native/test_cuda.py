@@ -6,8 +6,6 @@ import json
 import os
 import re
 import signal
-import subprocess
-import unittest
 from pathlib import Path
 
 import programs

@@ -13,7 +13,7 @@ from pathlib import Path
 import programs
 import simgpu
 from byhand import DATA, NO_SLOT, POSTED, RETURNED, RING, SIZE, TAIL, ByHand
-from common import BUILD, LONG, TOP, run, wait_for
+from common import BUILD, LONG, run, wait_for
 
 DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY, ADD_CALLBACK = 11, 30, 101, 105, 128
 IN_DEVICE, IN_WINDOW, INLINE = range(3)
