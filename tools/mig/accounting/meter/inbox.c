@@ -128,7 +128,7 @@ static uint64_t enter_snapshot(struct intake *intake, const struct inbox_chunk *
 }
 
 static void enter_chunk(struct db *db, const char *epoch, const struct inbox_chunk *chunk,
-			 struct tally *tally)
+			struct tally *tally)
 {
 	struct intake intake;
 

@@ -31,7 +31,7 @@ struct table *table_new(const char *const *headings)
 		bool right = **headings == '>';
 
 		must_format(scols_table_new_column(table->table, *headings + right, 0,
-					    right ? SCOLS_FL_RIGHT : 0));
+						   right ? SCOLS_FL_RIGHT : 0));
 	}
 	return table;
 }

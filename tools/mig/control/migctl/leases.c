@@ -62,7 +62,8 @@ static int run_leases(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct subcommand leases_command = { "leases", "[--json]", "List the open leases.", run_leases };
+const struct subcommand leases_command = { "leases", "[--json]", "List the open leases.",
+					   run_leases };
 
 static int run_totals(int argc, char **argv)
 {

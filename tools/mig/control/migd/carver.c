@@ -123,7 +123,7 @@ static void begin(struct carver *c)
 	lock_gpu(c);
 	require_mig_mode(c);
 	catalogue_read(c);
-	must_succeed(c, watcher_start(c->watcher), "watch for errors");
+	require(c, watcher_start(c->watcher), "watch for errors");
 	instances_scan(c);
 }
 

@@ -18,8 +18,8 @@ void catalogue_identify(struct carver *c)
 
 	if (ret == NVML_ERROR_NOT_FOUND)
 		give_up_lost(c, "NVML does not know this device");
-	must_succeed(c, ret ?: nvml.nvmlDeviceGetUUID(c->device, uuid, sizeof(uuid)) ?:
-	     nvml.nvmlDeviceGetMinorNumber(c->device, &c->minor), "identify it");
+	require(c, ret ?: nvml.nvmlDeviceGetUUID(c->device, uuid, sizeof(uuid)) ?:
+		nvml.nvmlDeviceGetMinorNumber(c->device, &c->minor), "identify it");
 	if (*c->catalogue.uuid && strcmp(c->catalogue.uuid, uuid) != 0)
 		give_up(c, CARVER_TROUBLE, "it has become %s", uuid);
 	copy_string(c->catalogue.uuid, uuid, sizeof(c->catalogue.uuid));
@@ -33,7 +33,7 @@ void restart_nvml(struct carver *c)
 
 	if (problem)
 		give_up(c, CARVER_TROUBLE, "%s", problem);
-	must_succeed(c, nvml.nvmlShutdown() ?: nvml.nvmlInitWithFlags(0), "restart NVML");
+	require(c, nvml.nvmlShutdown() ?: nvml.nvmlInitWithFlags(0), "restart NVML");
 	catalogue_identify(c);
 }
 
@@ -46,12 +46,12 @@ void require_mig_mode(struct carver *c)
 		give_up(c, CARVER_RETIRED, "this GPU has no MIG, and is left alone");
 	if (!ret && !now && !pending && config.enable_mig &&
 	    gpu_is_chosen(c->pci, c->catalogue.uuid)) {
-		must_succeed(c, nvml.nvmlDeviceSetMigMode(c->device, NVML_DEVICE_MIG_ENABLE, &status),
-		     "turn MIG mode on");
+		require(c, nvml.nvmlDeviceSetMigMode(c->device, NVML_DEVICE_MIG_ENABLE, &status),
+			"turn MIG mode on");
 		/* The change can reset the GPU, and our handle with it. */
 		give_up(c, CARVER_TROUBLE, "turning MIG mode on");
 	}
-	must_succeed(c, ret, "read its MIG mode");
+	require(c, ret, "read its MIG mode");
 	if (!now)
 		give_up_lost(c, pending ? "MIG mode is pending; reset the GPU or reboot" :
 					  "MIG mode is off; turn it on, or use migd --enable-mig");
@@ -67,13 +67,14 @@ static void read_placements(struct carver *c, struct mig_profile *profile)
 {
 	nvmlGpuInstancePlacement_t places[MIG_MDEV_MAX_SLOTS];
 	unsigned int count = 0;
+	nvmlReturn_t ret = nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device,
+									      profile->id, NULL,
+									      &count);
 
-	must_succeed(c, nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id, NULL,
-								   &count), "list placements");
-	if (count <= ARRAY_SIZE(places))
-		must_succeed(c, nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id,
-									   places, &count),
-		     "list placements");
+	if (!ret && count <= ARRAY_SIZE(places))
+		ret = nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device, profile->id,
+									 places, &count);
+	require(c, ret, "list placements");
 	for (unsigned int i = 0; i < count; i++) {
 		if (count > ARRAY_SIZE(places) ||
 		    places[i].start + places[i].size > MIG_MDEV_MAX_SLOTS)
@@ -123,7 +124,8 @@ void catalogue_read(struct carver *c)
 
 	gpu->channels = config.channels;
 	gpu->channel_size = config.channel_size;
-	must_succeed(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)), "read its name");
+	require(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)),
+		"read its name");
 	for (unsigned int index = 0; index < MAX_PROFILE_INDEX; index++) {
 		nvmlGpuInstanceProfileInfo_v2_t info = { .version = nvmlGpuInstanceProfileInfo_v2 };
 		nvmlReturn_t ret = nvml.nvmlDeviceGetGpuInstanceProfileInfoV(c->device, index,
@@ -133,7 +135,7 @@ void catalogue_read(struct carver *c)
 			break;
 		if (ret == NVML_ERROR_NOT_SUPPORTED)
 			continue;
-		must_succeed(c, ret, "list its profiles");
+		require(c, ret, "list its profiles");
 		add_profile(c, &info);
 	}
 }

@@ -126,7 +126,7 @@ static void report_ready(struct carver *c, const struct mig_slice *slice,
 static void exit_if_lost(struct carver *c, nvmlReturn_t ret)
 {
 	if (ret == NVML_ERROR_GPU_IS_LOST || ret == NVML_ERROR_RESET_REQUIRED)
-		must_succeed(c, ret, "carve");
+		require(c, ret, "carve");
 }
 
 static void destroy(struct carver *c, const struct instance *instance)

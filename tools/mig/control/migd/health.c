@@ -43,7 +43,7 @@ void give_up_lost(struct carver *c, const char *reason)
 		"%s", reason);
 }
 
-void must_succeed(struct carver *c, nvmlReturn_t ret, const char *action)
+void require(struct carver *c, nvmlReturn_t ret, const char *action)
 {
 	if (ret == NVML_ERROR_GPU_IS_LOST || ret == NVML_ERROR_RESET_REQUIRED)
 		give_up_lost(c, nvml.nvmlErrorString(ret));

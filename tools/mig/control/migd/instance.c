@@ -85,12 +85,12 @@ static void scan_profile(struct carver *c, const struct mig_profile *profile)
 
 	if (ret == NVML_ERROR_NOT_SUPPORTED)
 		require_mig_mode(c);
-	must_succeed(c, ret, "list its instances");
+	require(c, ret, "list its instances");
 	for (unsigned int i = 0; i < count && c->nr_instances < ARRAY_SIZE(c->instances); i++) {
 		struct instance *instance = &c->instances[c->nr_instances++];
 		nvmlGpuInstanceInfo_t info;
 
-		must_succeed(c, nvml.nvmlGpuInstanceGetInfo(handles[i], &info), "list its instances");
+		require(c, nvml.nvmlGpuInstanceGetInfo(handles[i], &info), "list its instances");
 		*instance = (struct instance){
 			.handle = handles[i],
 			.id = info.id,
@@ -107,20 +107,21 @@ static bool scan_uuids(struct carver *c)
 {
 	unsigned int max = 0, id = 0;
 
-	must_succeed(c, nvml.nvmlDeviceGetMaxMigDeviceCount(c->device, &max), "list its MIG devices");
+	require(c, nvml.nvmlDeviceGetMaxMigDeviceCount(c->device, &max), "list its MIG devices");
 	for (unsigned int index = 0; index < max; index++) {
 		nvmlDevice_t mig;
 		nvmlReturn_t ret = nvml.nvmlDeviceGetMigDeviceHandleByIndex(c->device, index, &mig);
 
 		if (ret == NVML_ERROR_NOT_FOUND)
 			continue;
-		must_succeed(c, ret ?: nvml.nvmlDeviceGetGpuInstanceId(mig, &id), "list its MIG devices");
+		require(c, ret ?: nvml.nvmlDeviceGetGpuInstanceId(mig, &id),
+			"list its MIG devices");
 		for_each_instance(instance, c) {
 			if (instance->id != id || !instance->ours)
 				continue;
-			must_succeed(c, nvml.nvmlDeviceGetComputeInstanceId(mig, &instance->compute_id) ?:
-			     nvml.nvmlDeviceGetUUID(mig, instance->uuid, sizeof(instance->uuid)),
-			     "list its MIG devices");
+			ret = nvml.nvmlDeviceGetComputeInstanceId(mig, &instance->compute_id) ?:
+			      nvml.nvmlDeviceGetUUID(mig, instance->uuid, sizeof(instance->uuid));
+			require(c, ret, "list its MIG devices");
 		}
 	}
 	for_each_instance(instance, c)

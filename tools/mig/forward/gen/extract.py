@@ -67,7 +67,7 @@ class Reader:
             pointee = self.spell(ctype.get_pointee(), hint)
             return f"{pointee}{'' if pointee.endswith('*') else ' '}*{const}".strip()
         if ctype.get_declaration().kind in TAGS:
-            return const + self.tagged(ctype.get_declaration(), hint)
+            return f"{const}{self.tagged(ctype.get_declaration(), hint)}"
         return str(ctype.spelling)
 
     def tagged(self, cursor: Cursor, hint: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ctype import SpecError, Types
 from model import Arg, Function, Library
 
-HEAD = """# The wire format, written by scripts/spec-regen. The build fails if a line here would change.
+HEAD = """# The wire format, written by scripts/spec-regen. The build fails if a line would change.
 # A call has its words, then after "<" its payload, and after ">" its reply's data. $N is the word
 # or the part of the payload at that place.
 """

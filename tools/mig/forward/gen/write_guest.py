@@ -73,11 +73,12 @@ def way_to_the_channel(library: Library) -> Iterator[str]:
         f"static {status} leave(const struct call_info *call, void *args, {status} status)",
         f"const struct mig_entry *entry = {entry};",
         "#define NAME_OF(name) status == name ? #name :",
-        f'if (entry) entry->trace(call, args, {library.name.upper()}_STATUSES(NAME_OF) "?", !status);',
+        f'const char *name = {library.name.upper()}_STATUSES(NAME_OF) "?";',
+        "if (entry) entry->trace(call, args, name, !status);",
         "return status;",
     )
     yield ctext.define(
-        f"static __attribute__((__unused__)) {status} api_absent(const char *name, const char *why)",
+        f"static __attribute__((unused)) {status} api_absent(const char *name, const char *why)",
         f"const struct mig_entry *entry = {entry};",
         "return status_of(entry ? entry->absent(name, why) : CUDA_ERROR_NOT_SUPPORTED);",
     )

@@ -14,12 +14,12 @@ HEAD = """.. SPDX-License-Identifier: MIT
 Supported functions
 ===================
 
-{works} functions of the CUDA Driver API work and {absent} do not. A name here stands for its current
-forms, not those with 32-bit pointers.
+{works} functions of the CUDA Driver API work and {absent} do not. A name here stands for its
+current forms, not those with 32-bit pointers.
 
 Every symbol of ``cuda.h`` exists, and ``cuGetProcAddress`` finds it by version. One that does not
-work returns ``CUDA_ERROR_NOT_SUPPORTED``, and the first time says why on standard error. To add one,
-see :ref:`adding-a-call`.
+work returns ``CUDA_ERROR_NOT_SUPPORTED``, and the first time says why on standard error. To add
+one, see :ref:`adding-a-call`.
 """
 # A function is in the first area whose pattern its name matches.
 AREAS = {

@@ -27,7 +27,8 @@ bool block_size(const struct arg_info *arg, const void *args, size_t *size)
 {
 	uint64_t count = arg->amount(args);
 
-	return (!arg->max || count <= arg->max) && !__builtin_mul_overflow(count, arg->size, size) &&
+	return (!arg->max || count <= arg->max) &&
+	       !__builtin_mul_overflow(count, arg->size, size) &&
 	       *size <= (arg->role == ROLE_IN ? PROTO_MAX_UPLOAD : PROTO_MAX_OUT_BLOCK);
 }
 

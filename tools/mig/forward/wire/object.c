@@ -107,7 +107,8 @@ static bool depend(const struct dependency *model)
 
 static void drop_dependencies(struct object *object)
 {
-	for (struct dependency *each = LIST_FIRST(&object->dependencies), *next; each; each = next) {
+	for (struct dependency *each = LIST_FIRST(&object->dependencies), *next; each;
+	     each = next) {
 		next = LIST_NEXT(each, link);
 		if (each->owned)
 			LIST_REMOVE(each, owner_link);
@@ -120,7 +121,9 @@ static void drop_dependencies(struct object *object)
 
 bool object_own(struct object *owner, struct object *object)
 {
-	if (owner && !depend(&(struct dependency){ .object = object, .on = owner, .owned = true }))
+	struct dependency ownership = { .object = object, .on = owner, .owned = true };
+
+	if (owner && !depend(&ownership))
 		return false;
 	if (owner && owner->hidden)
 		object_hide(object);
@@ -226,7 +229,8 @@ struct object *object_find_span(uint64_t address, uint64_t size)
 	struct object *first = object_find_overlap(address, 1), *last = first;
 
 	while (last && size > last->address + last->size - address) {
-		last = first->reservation ? object_find_overlap(last->address + last->size, 1) : NULL;
+		last = first->reservation ? object_find_overlap(last->address + last->size, 1) :
+					    NULL;
 		if (last && last->reservation != first->reservation)
 			return NULL;
 	}

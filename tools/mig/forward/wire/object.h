@@ -52,9 +52,11 @@ struct object {
 };
 
 #define for_each_dependency(each, object) \
-	for (struct dependency *each = (object)->dependencies.lh_first; each; each = each->link.le_next)
+	for (struct dependency *each = (object)->dependencies.lh_first; each; \
+	     each = each->link.le_next)
 #define for_each_owned(each, object) \
-	for (struct dependency *each = (object)->owned.lh_first; each; each = each->owner_link.le_next)
+	for (struct dependency *each = (object)->owned.lh_first; each; \
+	     each = each->owner_link.le_next)
 
 /* Takes @object, which is from malloc(). Frees it if memory runs out or its range is taken. */
 bool object_add(struct object *object);

@@ -33,8 +33,9 @@ static void test_spans(void)
 		/* Of the range that is found, or 0. */
 		uint64_t first;
 	} cases[] = {
-		{ 100, 10, 100 }, { 105, 25, 100 }, { 110, 20, 110 }, { 105, 26, 0 }, { 99, 2, 0 },
-		{ 130, 10, 130 }, { 135, 6, 0 }, { 150, 11, 0 }, { 160, 10, 160 }, { 101, ~0ULL, 0 },
+		{ 100, 10, 100 }, { 105, 25, 100 },  { 110, 20, 110 }, { 105, 26, 0 },
+		{ 99, 2, 0 },	  { 130, 10, 130 },  { 135, 6, 0 },    { 150, 11, 0 },
+		{ 160, 10, 160 }, { 101, ~0ULL, 0 },
 	};
 	/* Three pieces of one reservation, one of another, and after a gap two allocations. */
 	static const uint64_t ranges[][2] = {

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the generator makes of a new entry, and what it refuses."""
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -19,10 +20,13 @@ REFUSED = {
     "cuArrayDestroy: {number: 900}": "hArray: the pointer has no role",
     "cuLogsRegisterCallback: {number: 900}": "callbackFunc: the callback has no role",
     "cuStreamSetAttribute: {number: 900, args: {value: in}}": "the union CUstreamAttrValue has",
-    "cuGraphHostNodeSetParams: {number: 900, args: {nodeParams: in}}": "callback CUDA_HOST_NODE_PARAMS.fn",
+    "cuGraphHostNodeSetParams: {number: 900, args: {nodeParams: in}}":
+        "callback CUDA_HOST_NODE_PARAMS.fn",
     "cuMemcpy3DPeer: {number: 900, args: {pCopy: in}}": "pointer CUDA_MEMCPY3D_PEER.srcHost",
-    "cuGraphMemsetNodeSetParams: {number: 900, args: {nodeParams: in}}": "device pointer CUDA_MEMSET_NODE_PARAMS.dst",
-    "cuGraphKernelNodeGetParams_v2: {number: 900, args: {nodeParams: out}}": ".kernelParams has no role",
+    "cuGraphMemsetNodeSetParams: {number: 900, args: {nodeParams: in}}":
+        "device pointer CUDA_MEMSET_NODE_PARAMS.dst",
+    "cuGraphKernelNodeGetParams_v2: {number: 900, args: {nodeParams: out}}":
+        ".kernelParams has no role",
     "cuTensorMapReplaceAddress: {number: 900, args: {tensorMap: in}}": "more alignment",
     "cuCtxGetSharedMemConfig: {number: 900, args: {config: out}}": "config does not apply",
     "cuCtxGetSharedMemConfig: {number: 900, args: {pConfig: result}}": "cannot be result",
@@ -34,10 +38,13 @@ REFUSED = {
     "cuCtxSetFlags: {}": "it needs a number",
     "cuCtxSetFlag: {number: 900}": "a call of our own needs params",
     "cuCtxSynchronize: {number: 900}": "cuCtxSynchronize is there twice",
-    "cuGraphRemoveDependencies: {number: 900, args: {from: {in: to}, to: in}}": "cannot depend on to",
-    "own: {number: 900, params: 'int *a, int b', args: {a: {in: b, of: b}}, worker: w}": "no handle b",
+    "cuGraphRemoveDependencies: {number: 900, args: {from: {in: to}, to: in}}":
+        "cannot depend on to",
+    "own: {number: 900, params: 'int *a, int b', args: {a: {in: b, of: b}}, worker: w}":
+        "no handle b",
     "own: {number: 900, params: 'const int *a', args: {a: out}, worker: w}": "cannot be const",
-    "own: {number: 900, params: 'void **a', args: {a: out}, worker: w}": "pointer void * has no role",
+    "own: {number: 900, params: 'void **a', args: {a: out}, worker: w}":
+        "pointer void * has no role",
 }  # fmt: skip
 # One entry each, for scalars, handles, arrays, plain structs and a device pointer.
 ACCEPTED = """
@@ -106,6 +113,4 @@ class Make(unittest.TestCase):
         for flags in ("-O1", "-O1", "-O1 -DNAME='\"a b\"'", "-O1 -DNAME='\"a b\"'", "-O1"):
             programs.make(f"O={out}", f"CFLAGS={flags}", target)
             times.append(os.stat(target).st_mtime_ns)
-        self.assertEqual(
-            [a != b for a, b in zip(times, times[1:], strict=False)], [False, True] * 2
-        )
+        self.assertEqual([a != b for a, b in itertools.pairwise(times)], [False, True] * 2)

@@ -121,7 +121,8 @@ class Objects(Case):
     def test_a_module_stays_until_the_last_graph_that_has_its_code_goes(self):
         text = """
             module, add = large(b"add")
-            data, joined, event = upload(bytes(4)), cu.StreamCreate(WORD, 1), cu.EventCreate(WORD, 0)
+            data = upload(bytes(4))
+            joined, event = cu.StreamCreate(WORD, 1), cu.EventCreate(WORD, 0)
             # The launch is in a stream that has joined one capture while another has begun.
             def work():
                 cu.StreamBeginCapture(other := cu.StreamCreate(WORD, 1), 0)

@@ -53,7 +53,8 @@ CUresult admit(struct request *request)
 
 	if (request->drains || request->call->mode & CALL_DRAINS)
 		return admit_waiter(request);
-	if (!channel.window->congested || !(request->call->mode & CALL_ASYNC) || !request->stream_arg)
+	if (!channel.window->congested || !(request->call->mode & CALL_ASYNC) ||
+	    !request->stream_arg)
 		return CUDA_SUCCESS;
 	while (EXCHANGE(stream_has_room, (CUstream)request->stream) == CUDA_ERROR_NOT_READY)
 		nap(&us);

@@ -21,8 +21,8 @@ static CUresult forward(const struct call_info *call, void *args, uint32_t *stat
 static CUresult count_objects(uint16_t kind, uint32_t *in_guest, uint32_t *in_worker)
 {
 	CUresult ret = api_enter() ?: FORWARD(count_objects, in_worker, kind);
-	guard_mirrors();
 
+	guard_mirrors();
 	*in_guest = object_count(kind);
 	return ret;
 }
@@ -34,6 +34,6 @@ const struct mig_entry *mig_private_entry(unsigned int version)
 	if (version == MIG_ENTRY_VERSION)
 		return &entry;
 	if (is_first_time(__func__))
-		complain("another of the guest's CUDA libraries is from another release: reinstall them");
+		complain("the guest's CUDA libraries are from different releases: reinstall them");
 	return NULL;
 }

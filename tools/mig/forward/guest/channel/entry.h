@@ -9,7 +9,7 @@
 #define MIG_ENTRY_VERSION 1
 
 struct mig_entry {
-	/* Returns what the channel and the worker say. If that is success, @status is the library's. */
+	/* Returns the worker's result. If that is success, @status is the library's own. */
 	CUresult (*forward)(const struct call_info *call, void *args, uint32_t *status);
 	/* These two are as in trace.h. */
 	void (*trace)(const struct call_info *call, const void *args, const char *status,

@@ -76,7 +76,8 @@ CUresult message_encode(struct request *request, struct message *message)
 			ret = encode_word(request, arg, &message->words[arg->word]);
 	}
 	message->nr_parts = 0;
-	add_part(message, message->words + PROTO_MAX_ARGS, 8 * MAX(call->nr_words - PROTO_MAX_ARGS, 0));
+	add_part(message, message->words + PROTO_MAX_ARGS,
+		 8 * MAX(call->nr_words - PROTO_MAX_ARGS, 0));
 	for_each_arg(arg, call) {
 		void **value = arg_pointer(arg, request->args);
 
@@ -97,8 +98,8 @@ static void mirror_new(const struct request *request, const struct arg_info *arg
 		       uint64_t id)
 {
 	struct object model = { .kind = kind, .id = id };
-	guard_mirrors();
 
+	guard_mirrors();
 	if (arg->role == ROLE_NEW && arg->amount)
 		model.flags = arg->amount(request->args);
 	if (id)

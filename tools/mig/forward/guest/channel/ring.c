@@ -216,7 +216,8 @@ CUresult ring_send(struct request *request, struct message *message)
 static CUresult read_data(struct request *request, struct proto_slot *slot)
 {
 	uint64_t size = request->reply.data_size, offset = MIN(size, PROTO_SLOT_DATA);
-	char *buffer = offset < size && worker_knows(CALL_fetch_to_window) ? staging_get(false) : NULL;
+	char *buffer = offset < size && worker_knows(CALL_fetch_to_window) ? staging_get(false) :
+									     NULL;
 	struct proto_command fetch = { CALL_fetch, request->slot, 1 };
 	uint64_t step = buffer ? staging_size() : PROTO_SLOT_DATA;
 	CUresult ret = CUDA_ERROR_OUT_OF_MEMORY;
@@ -230,9 +231,10 @@ static CUresult read_data(struct request *request, struct proto_slot *slot)
 		ret = CUDA_SUCCESS;
 	}
 	for (; offset < size && !ret; offset += step) {
+		uint64_t words[] = { offset, buffer ? window_offset(buffer) : 0, step };
+
 		fetch.tag = ++tags[request->slot];
-		ret = put(&fetch, (uint64_t[]){ offset, buffer ? window_offset(buffer) : 0, step }, NULL) ?:
-		      ring_wait(&slot->done, fetch.tag);
+		ret = put(&fetch, words, NULL) ?: ring_wait(&slot->done, fetch.tag);
 		memcpy(request->data + offset, buffer ?: slot->data, MIN(size - offset, step));
 	}
 	staging_put(buffer);

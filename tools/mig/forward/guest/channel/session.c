@@ -45,7 +45,8 @@ __attribute__((constructor)) static void start(void)
 
 CUresult api_enter(void)
 {
-	static const char after_fork[] = "CUDA cannot be used after fork(): exec a new program first";
+	static const char after_fork[] =
+		"CUDA cannot be used after fork(): exec a new program first";
 
 	if (ready)
 		return in_callback ? CUDA_ERROR_NOT_PERMITTED : channel.failure;

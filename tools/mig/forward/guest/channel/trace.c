@@ -23,7 +23,8 @@ static void print_text(FILE *line, const char *text)
 static void print_value(FILE *line, const struct arg_info *arg, const void *value)
 {
 	if (arg->format == FORMAT_FLOAT)
-		fprintf(line, "%g", arg->size == sizeof(float) ? *(float *)value : *(double *)value);
+		fprintf(line, "%g",
+			arg->size == sizeof(float) ? *(float *)value : *(double *)value);
 	else
 		fprintf(line, arg->format == FORMAT_HEX ? "%#" PRIx64 :
 			      arg->format == FORMAT_SIGNED ? "%" PRId64 : "%" PRIu64,
@@ -39,8 +40,8 @@ void trace_call(const struct call_info *call, const void *args, const char *stat
 		return;
 	for_each_arg(arg, call) {
 		void **value = arg_pointer(arg, args);
-		bool has_result = (arg->role == ROLE_RESULT || arg->role == ROLE_NEW) && succeeded &&
-				  *value;
+		bool has_result = (arg->role == ROLE_RESULT || arg->role == ROLE_NEW) &&
+				  succeeded && *value;
 
 		fprintf(line, "%s%s%s=", arg == call->args ? " (" : ", ", has_result ? "*" : "",
 			arg->name);

@@ -113,6 +113,7 @@ static void *thread_main(void *unused)
 static CUresult enlist(const struct action *action, uint64_t *id)
 {
 	uint64_t stream = stream_id(action->stream), context = context_of_stream(stream);
+
 	guard_mirrors();
 	struct object model = { .kind = KIND_CALLBACK, .id = object_local_id() };
 	struct object *capture = action->plain ? capture_of(stream) : NULL;

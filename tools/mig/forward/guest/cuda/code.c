@@ -60,6 +60,7 @@ static CUresult learn_params(uint64_t id)
 {
 	struct request request = { CALL(function_params, (CUfunction)id), .want_data = true };
 	CUresult ret = request_run(&request);
+
 	guard_mirrors();
 	struct code *code = find(id);
 
@@ -126,7 +127,8 @@ static bool is_proven(struct code *code, struct shape *shape)
 	if (library)
 		shape->changes += library->changes[others] +
 				  (shape->wire.shared_size ? library->limit_changes[others] : 0);
-	if (code->sets_begun != code->sets_ended || (limit && shape->wire.shared_size > limit - KNOWN))
+	if (code->sets_begun != code->sets_ended ||
+	    (limit && shape->wire.shared_size > limit - KNOWN))
 		return false;
 	for (unsigned int i = 0; i < MIN(code->nr_proven, NR_PROVEN); i++) {
 		if (!memcmp(shape, &code->proven[i], sizeof(*shape)))
@@ -225,6 +227,7 @@ CUresult code_name(const char **name, uint64_t id)
 {
 	struct request request = { CALL(function_name, (CUfunction)id), .want_data = true };
 	CUresult ret = name && id ? request_run(&request) : CUDA_ERROR_INVALID_VALUE;
+
 	guard_mirrors();
 	struct code *code = ret ? NULL : find(id);
 

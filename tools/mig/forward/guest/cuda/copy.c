@@ -82,7 +82,9 @@ static CUresult copy_inline(struct proto_copy wire, CUstream stream, enum proto_
 	void *bytes = (void *)own->address;
 	struct request request = {
 		CALL(copy, stream, order, &wire, bytes, upload ? wire.extent.width : 0),
-		.wait = order != PROTO_QUEUED, .drains = order != PROTO_QUEUED, .want_data = !upload,
+		.wait = order != PROTO_QUEUED,
+		.drains = order != PROTO_QUEUED,
+		.want_data = !upload,
 	};
 	CUresult ret;
 

@@ -18,14 +18,14 @@ static CUresult get_text(struct request request, char *text, int size, bool may_
 
 CUresult device_name(char *name, int size, CUdevice device)
 {
-	return get_text((struct request){ CALL(device_name, device), .want_data = true }, name, size,
-			true);
+	return get_text((struct request){ CALL(device_name, device), .want_data = true }, name,
+			size, true);
 }
 
 CUresult device_bus_id(char *id, int size, CUdevice device)
 {
-	return get_text((struct request){ CALL(device_bus_id, device), .want_data = true }, id, size,
-			false);
+	return get_text((struct request){ CALL(device_bus_id, device), .want_data = true }, id,
+			size, false);
 }
 
 /* What the GPU may have, but a guest cannot reach. */

@@ -60,7 +60,8 @@ CUresult add_copy_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps
 {
 	struct proto_copy wire;
 
-	return copy_encode(params, &wire) ?: FORWARD(add_copy_node, node, graph, deps, nr_deps, &wire);
+	return copy_encode(params, &wire) ?:
+	       FORWARD(add_copy_node, node, graph, deps, nr_deps, &wire);
 }
 
 CUresult set_copy_node(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params,
@@ -105,6 +106,7 @@ CUresult graph_nodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 CUresult graph_instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
 {
 	CUresult ret = FORWARD(cuGraphInstantiateWithFlags, exec, graph, flags);
+
 	guard_mirrors();
 	struct object *to = ret ? NULL : object_find(id_of(*exec), KIND_EXEC);
 	struct object *from = object_find(id_of(graph), KIND_GRAPH);

@@ -66,7 +66,8 @@ CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void *
 	shape = shape_of(&wire, attributes);
 	ret = code_pack(id_of(function), &packed, params, extra, &shape, &proven) ?:
 	      request_run(&(struct request){
-		CALL(launch, function, config->hStream, &wire, attributes, packed.bytes, packed.size),
+		CALL(launch, function, config->hStream, &wire, attributes, packed.bytes,
+		     packed.size),
 		.wait = !proven,
 	});
 	params_clear(&packed);

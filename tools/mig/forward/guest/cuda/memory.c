@@ -75,6 +75,7 @@ static CUresult add_device(struct object model, uint64_t context, uint64_t paren
 {
 	uint64_t end = model.address + model.size, page = page_of(model.address);
 	struct range *range;
+
 	guard_mirrors();
 	CUresult ret = mirror_add(&model, context, parent, &range);
 
@@ -103,7 +104,9 @@ CUresult variable_find(const struct call_info *call, void *args, bool wanted)
 	struct request request = { call, args };
 	CUresult ret = wanted ? request_run(&request) : CUDA_ERROR_INVALID_VALUE;
 	struct object model = {
-		.kind = KIND_VARIABLE, .address = request.reply.out[0], .size = request.reply.out[1],
+		.kind = KIND_VARIABLE,
+		.address = request.reply.out[0],
+		.size = request.reply.out[1],
 	};
 
 	if (ret || !model.size)
@@ -115,12 +118,17 @@ CUresult variable_find(const struct call_info *call, void *args, bool wanted)
 CUresult memory_add_host(void *pointer, size_t size, enum memory_place place, unsigned int flags)
 {
 	struct range *range, model = {
-		{ .kind = KIND_HOST_MEMORY, .address = id_of(pointer), .size = size, .flags = flags },
+		{ .kind = KIND_HOST_MEMORY,
+		  .address = id_of(pointer),
+		  .size = size,
+		  .flags = flags },
 		place,
 	};
+
 	guard_mirrors();
-	CUresult ret = current_context ? mirror_add(&model.object, id_of(current_context), 0, &range) :
-					 CUDA_ERROR_INVALID_CONTEXT;
+	CUresult ret = current_context ?
+			       mirror_add(&model.object, id_of(current_context), 0, &range) :
+			       CUDA_ERROR_INVALID_CONTEXT;
 
 	if (ret) {
 		clear(&model.object);
@@ -182,7 +190,8 @@ CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype ty
 		memory.place = IN_PAGEABLE;
 	if (memory.place == IN_PAGEABLE) {
 		if (type == CU_MEMORYTYPE_DEVICE || !place->address || memory.reserved)
-			return current_context ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_CONTEXT;
+			return current_context ? CUDA_ERROR_INVALID_VALUE :
+						 CUDA_ERROR_INVALID_CONTEXT;
 	} else if (span > memory.size - (place->address - memory.address) &&
 		   !spans(place->address, span)) {
 		return CUDA_ERROR_INVALID_VALUE;

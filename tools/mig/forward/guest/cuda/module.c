@@ -182,6 +182,7 @@ CUresult link_create(unsigned int count, CUjit_option *names, void **values, CUl
 	struct jit_request jit;
 	CUresult ret = jit_encode(&jit, OPTIONS(count, names, values)) ?:
 		       FORWARD(link_create, state, &jit.wire);
+
 	guard_mirrors();
 	struct linker *linker = ret ? NULL : (void *)object_find(id_of(*state), KIND_LINKER);
 

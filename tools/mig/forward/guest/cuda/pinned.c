@@ -29,7 +29,8 @@ CUresult host_alloc(void **pointer, size_t size, unsigned int flags)
 	mirrors_unlock(NULL);
 	if (!memory) {
 		place = IN_MAPPING;
-		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			      0);
 	}
 	ret = memory == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY :
 				     memory_add_host(memory, size, place, flags);

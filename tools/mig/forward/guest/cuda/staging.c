@@ -98,7 +98,9 @@ static CUresult start(struct transfer *transfer, const struct piece *piece,
 	if (route->fence)
 		transfer->request = (struct request){ &fence_copy_call, &transfer->fenced };
 	else
-		transfer->request = (struct request){ &copy_call, &transfer->in_stream, true, true };
+		transfer->request = (struct request){
+			&copy_call, &transfer->in_stream, true, true,
+		};
 	return request_start(&transfer->request);
 }
 

@@ -17,8 +17,8 @@ uint64_t stream_id(CUstream stream)
 bool stream_is_capturing(CUstream stream)
 {
 	uint64_t id = nr_captures ? stream_id(stream) : 0;
-	guard_mirrors();
 
+	guard_mirrors();
 	return capture_of(id);
 }
 
@@ -51,8 +51,8 @@ CUresult event_record(const struct call_info *call, void *args, CUevent event, u
 {
 	struct request request = { call, args, .wait = flags };
 	CUresult ret = request_run(&request);
-	guard_mirrors();
 
+	guard_mirrors();
 	if (!ret)
 		capture_join(id_of(event), capture_of(request.stream));
 	return ret;
@@ -62,8 +62,8 @@ CUresult stream_wait_event(CUstream stream, CUevent event, unsigned int flags)
 {
 	struct request request = { CALL(cuStreamWaitEvent, stream, event, flags), .wait = flags };
 	CUresult ret = request_run(&request);
-	guard_mirrors();
 
+	guard_mirrors();
 	if (!ret && !flags && capture_of(id_of(event)))
 		capture_join(request.stream, capture_of(id_of(event)));
 	return ret;
@@ -74,8 +74,8 @@ CUresult stream_begin_capture(CUstream stream, CUstreamCaptureMode mode)
 	struct request request = { CALL(capture_begin, stream) };
 	CUresult ret = (unsigned int)mode > CU_STREAM_CAPTURE_MODE_RELAXED ?
 		       CUDA_ERROR_INVALID_VALUE : request_run(&request);
-	guard_mirrors();
 
+	guard_mirrors();
 	return ret ?: capture_begin(request.stream);
 }
 
@@ -83,7 +83,8 @@ CUresult stream_begin_capture(CUstream stream, CUstreamCaptureMode mode)
 static CUresult end_capture(uint64_t stream, CUgraph graph)
 {
 	guard_mirrors();
-	struct object *capture = capture_of(stream), *mirror = object_find(id_of(graph), KIND_GRAPH);
+	struct object *capture = capture_of(stream);
+	struct object *mirror = object_find(id_of(graph), KIND_GRAPH);
 	bool kept = !capture || !mirror || object_use_all(mirror, capture);
 
 	if (capture)

@@ -209,7 +209,8 @@ static struct command *copy_of(const struct command *command)
 	for_each_arg(arg, call) {
 		char **block = (char **)arg_pointer(arg, job->args);
 
-		if ((arg->role == ROLE_IN || arg->role == ROLE_TEXT || arg->role == ROLE_REST) && *block)
+		if ((arg->role == ROLE_IN || arg->role == ROLE_TEXT || arg->role == ROLE_REST) &&
+		    *block)
 			*block = job->payload + (*block - command->payload);
 	}
 	job->nr_held = 0;

@@ -90,9 +90,10 @@ CUresult add_callback(struct command *command, struct handle *stream, uint64_t c
 		      bool with_status)
 {
 	CUstream real = real_of(stream);
+	void *data = (void *)cookie;
 
 	if (!with_status)
-		return SELDOM_BLOCKING(driver.cuLaunchHostFunc(real, host_function, (void *)cookie));
+		return SELDOM_BLOCKING(driver.cuLaunchHostFunc(real, host_function, data));
 	return refuse_in_capture(real) ?:
-	       SELDOM_BLOCKING(driver.cuStreamAddCallback(real, stream_callback, (void *)cookie, 0));
+	       SELDOM_BLOCKING(driver.cuStreamAddCallback(real, stream_callback, data, 0));
 }

@@ -82,7 +82,7 @@ static CUresult check_word(struct command *command, const struct arg_info *arg, 
 			value_store(arg, *value, word);
 		return arg->role == ROLE_NEW ? check_new(command, arg, word) : CUDA_SUCCESS;
 	default:
-		/* A device pointer, or whether an optional block is there. check_block() goes on. */
+		/* check_block() reads device pointers, and the flags of optional blocks. */
 		*value = (void *)word;
 		return CUDA_SUCCESS;
 	}
@@ -179,7 +179,8 @@ CUresult check_arguments(struct command *command, struct checked *checked, const
 					       more[arg->word - PROTO_MAX_ARGS]);
 	}
 	for_each_arg(arg, call) {
-		if (!ret && (arg->role == ROLE_DEVICE || arg->role == ROLE_IN || arg->role == ROLE_OUT))
+		if (!ret &&
+		    (arg->role == ROLE_DEVICE || arg->role == ROLE_IN || arg->role == ROLE_OUT))
 			ret = check_block(command, arg, &payload, size);
 		out_size += !ret && arg->role == ROLE_OUT ? roundup(*size, 8) : 0;
 		size++;
@@ -222,18 +223,20 @@ static void publish_block(struct command *command, const struct arg_info *arg, c
 void publish_results(struct command *command, const struct checked *checked, CUresult result)
 {
 	bool failed = result || command->refused;
+	uint64_t status = result ? 0 : command->reply.out[0];
 	const size_t *size = checked->sizes;
 	char *out = command->data.bytes;
 
 	if (failed)
-		command->reply = (struct proto_reply){ .out[0] = result ? 0 : command->reply.out[0] };
+		command->reply = (struct proto_reply){ .out[0] = status };
 	for_each_arg(arg, command->handler->call) {
 		if (arg->role == ROLE_OUT && out) {
 			if (failed)
 				memset(out, 0, *size);
 			publish_block(command, arg, out, *size);
 			out += roundup(*size, 8);
-		} else if ((arg->role == ROLE_NEW || arg->role == ROLE_RESULT) && arg->kind && !failed) {
+		} else if ((arg->role == ROLE_NEW || arg->role == ROLE_RESULT) && arg->kind &&
+			   !failed) {
 			publish_handle(command, arg, arg->kind, &command->reply.out[arg->result]);
 		}
 		size++;

@@ -19,7 +19,8 @@ void command_hold(struct command *command, struct handle *handle)
 	}
 	/* The array is full when it has a power of two. */
 	if (!(index & (index - 1)))
-		command->more_held = xreallocarray(command->more_held, 2 * index + 1, sizeof(void *));
+		command->more_held = xreallocarray(command->more_held, 2 * index + 1,
+						   sizeof(void *));
 	command->more_held[index] = handle;
 	command->nr_held++;
 }

@@ -17,7 +17,7 @@ struct ordered {
 	struct handle handle;
 	/* These count the jobs that change it. */
 	uint64_t submitted, finished;
-	/* The id of the stream, or for a default stream the context, that the last of those is in. */
+	/* The id of the last such job's stream, or for a default stream, of its context. */
 	uint64_t changed_on;
 };
 

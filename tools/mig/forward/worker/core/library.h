@@ -10,7 +10,7 @@ struct handle;
 
 struct handler {
 	const struct call_info *call;
-	/* Runs when the arguments have been checked, before any wait for older jobs. May be NULL. */
+	/* Runs once the arguments are checked, before any wait for older jobs. May be NULL. */
 	CUresult (*before)(struct command *command);
 	/* NULL for a call that destroys. */
 	CUresult (*run)(struct command *command);

@@ -159,6 +159,7 @@ CUresult count_graph_launch(struct command *command, struct handle *exec, struct
 	if (capture_of(command->queue))
 		graph_add_graph(capture_of(command->queue), exec);
 	else
-		activity_add(((struct graph *)exec)->launches, ((struct graph *)exec)->copied_bytes);
+		activity_add(((struct graph *)exec)->launches,
+			     ((struct graph *)exec)->copied_bytes);
 	return CUDA_SUCCESS;
 }

@@ -66,8 +66,9 @@ CUresult function_params(struct command *command, struct handle *code)
 CUresult function_name(struct command *command, struct handle *code)
 {
 	const char *name;
-	CUresult ret = code->object.kind == KIND_KERNEL ? driver.cuKernelGetName(&name, code->real) :
-							  driver.cuFuncGetName(&name, code->real);
+	CUresult ret = code->object.kind == KIND_KERNEL ?
+			       driver.cuKernelGetName(&name, code->real) :
+			       driver.cuFuncGetName(&name, code->real);
 
 	if (!ret)
 		command_give_copy(command, name, strlen(name) + 1);
