@@ -382,6 +382,15 @@ class Memory(Case):
 
 
 class Streams(Case):
+    def test_an_id_is_never_used_twice(self):
+        stream = cu.StreamCreate(WORD, 0)
+        ids = [cu.StreamGetId(which, WORD) for which in (stream, 0)]
+        self.assertEqual(cu.StreamGetId(stream, WORD), ids[0])
+        cu.StreamDestroy(stream)
+        stream = cu.StreamCreate(WORD, 0)
+        self.assertEqual(len({*ids, cu.StreamGetId(stream, WORD)}), 3)
+        cu.StreamDestroy(stream)
+
     def test_properties(self):
         greatest = cu.CtxGetStreamPriorityRange(c_int, c_int)[1]
         stream = cu.StreamCreateWithPriority(WORD, NON_BLOCKING, greatest)

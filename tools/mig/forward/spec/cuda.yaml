@@ -362,6 +362,7 @@ functions:
                       after: join_capture}
   cuStreamGetFlags: {number: 126, args: {flags: out}}
   cuStreamGetPriority: {number: 127, args: {priority: out}}
+  cuStreamGetId: {number: 137, args: {streamId: out}}
   cuStreamGetCtx: {args: {pctx: out}, guest: "stream_context(hStream, pctx, NULL)"}
   cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_context}
   add_callback: {number: 128, mode: [async, capturable], worker: add_callback,

@@ -3,8 +3,8 @@
  * What a guest process and its worker keep in their channel's part of the window.
  * See Documentation/protocol.rst.
  */
-#ifndef MIG_PROTO_LAYOUT_H
-#define MIG_PROTO_LAYOUT_H
+#ifndef MIG_WIRE_LAYOUT_H
+#define MIG_WIRE_LAYOUT_H
 
 #include <stdatomic.h>
 

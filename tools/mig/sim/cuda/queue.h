@@ -8,6 +8,7 @@
 struct CUstream_st {
 	struct object object;
 	CUcontext ctx;
+	unsigned long long id;
 	unsigned int flags;
 	int priority;
 	/* Whose CU_STREAM_PER_THREAD it is, if anyone's. */

@@ -18,12 +18,14 @@ static void stream_destroy(void *stream)
 
 CUresult stream_new(CUcontext ctx, unsigned int flags, CUstream *result)
 {
+	static unsigned long long last_id;
 	CUstream stream = object_new(KIND_STREAM, sizeof(*stream), ctx);
 
 	if (!stream)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	stream->object.destroy = stream_destroy;
 	stream->ctx = ctx;
+	stream->id = ++last_id;
 	stream->flags = flags;
 	STAILQ_INIT(&stream->operations);
 	*result = stream;
@@ -163,6 +165,13 @@ CUresult cuStreamGetPriority(CUstream stream, int *priority)
 	locked_result ret = lock_stream(&stream);
 
 	return ret ?: GIVE(priority, stream->priority);
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
+{
+	locked_result ret = lock_stream(&stream);
+
+	return ret ?: GIVE(id, stream->id);
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
