@@ -6,8 +6,7 @@
  * Calls return -errno on failure, and mig_error() then gives the reason. Those
  * that list return a count and an array that the caller frees.
  */
-#ifndef MIG_KERNEL_H
-#define MIG_KERNEL_H
+#pragma once
 
 #include <linux/mig_mdev.h>
 #include <stdbool.h>
@@ -167,5 +166,3 @@ const char *mig_gpu_health_name(uint32_t health);
 const char *mig_slice_state_name(uint32_t state);
 const char *mig_verdict_name(uint32_t verdict);
 const char *mig_event_type_name(uint32_t type);
-
-#endif

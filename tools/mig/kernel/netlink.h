@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The socket and the attribute decoder beneath kernel.h. */
-#ifndef MIG_NETLINK_H
-#define MIG_NETLINK_H
+#pragma once
 
 #include <libmnl/libmnl.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ int nl_fail(int error, const char *message);
 struct nlmsghdr *nl_request(struct mig_nl *nl, uint8_t cmd, uint16_t flags);
 /* Sends it, and calls @each, if given, for each reply. */
 int nl_exchange(struct mig_nl *nl, mig_message_fn *each, void *arg);
-
-#endif

@@ -4,8 +4,7 @@
  * entry for each channel. migd makes the file. When it has reaped a worker it
  * reports that entry and zeroes it, so a killed worker loses no count.
  */
-#ifndef MIG_ACTIVITY_H
-#define MIG_ACTIVITY_H
+#pragma once
 
 #include <linux/mig_mdev.h>
 #include <stdatomic.h>
@@ -24,5 +23,3 @@ struct worker_activity {
 };
 
 #define ACTIVITY_FILE_SIZE	(MIG_MDEV_MAX_CHANNELS * sizeof(struct worker_activity))
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Where things are. */
-#ifndef MIG_PATHS_H
-#define MIG_PATHS_H
+#pragma once
 
 #define NVML_LIBRARY	"libnvidia-ml.so.1"
 #define CUDA_LIBRARY	"libcuda.so.1"
@@ -13,5 +12,3 @@
 char *private_path(const char *name);
 /* Where the simulator keeps its GPUs' state and their device nodes. */
 const char *sim_dir(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The command line of a program that has subcommands. */
-#ifndef MIG_LIB_SUBCOMMAND_H
-#define MIG_LIB_SUBCOMMAND_H
+#pragma once
 
 #include <getopt.h>
 
@@ -26,5 +25,3 @@ bool json_option(int argc, char **argv);
 
 /* The one argument that follows the options. @what names it in the error. */
 const char *only_argument(int argc, char **argv, const char *what);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_UTIL_H
-#define MIG_UTIL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,6 +33,8 @@ uint64_t number_option(const char *option, const char *text, uint64_t min, uint6
 uint64_t monotonic_ms(void);
 /* One line on stderr, in one write, after the program's name. */
 __printf(1, 2) void say(const char *fmt, ...);
+/* The same, and then fails at once: other threads may be inside a library. */
+#define die(...) (say(__VA_ARGS__), _exit(EXIT_FAILURE))
 /* If set, say() counts its lines here. */
 extern _Atomic uint64_t *lines_said;
 
@@ -45,5 +46,3 @@ int read_text(const char *path, char *buf, size_t size);
 int write_text(const char *path, const char *text);
 /* Creates or replaces a file; a crash leaves the old text or the new. */
 int replace_text(const char *path, const char *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_NVIDIA_EDGES_H
-#define MIG_NVIDIA_EDGES_H
+#pragma once
 
 #include "cuda_api.h"
 
@@ -13,5 +12,3 @@ static inline bool edges_are_plain(const CUgraphEdgeData *edges, size_t count)
 	}
 	return true;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_NVML_H
-#define MIG_NVML_H
+#pragma once
 
 #include <stddef.h>
 
@@ -18,5 +17,3 @@ extern struct nvml {
 const char *nvml_start(const char *library);
 /* A GPU's PCI address, as sysfs writes it. */
 nvmlReturn_t nvml_pci_address(nvmlDevice_t device, char *pci, size_t size);
-
-#endif

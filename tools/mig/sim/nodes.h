@@ -16,12 +16,9 @@
  * compute instance's node, which makes NVML answer IN_USE. Locks on the GPU
  * instance's node are libcuda's own, to share out memory between processes.
  */
-#ifndef MIG_SIM_NODES_H
-#define MIG_SIM_NODES_H
+#pragma once
 
 #include "lib/paths.h"
 
 /* MIG UUID, N, the GPU instance's M, MiB, SMs, compute capability, device name */
 #define SIM_INSTANCE_FORMAT	"%s %u %u %u %u %u.%u %s\n"
-
-#endif

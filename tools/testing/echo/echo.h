@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the generated functions of an echo library call, in this order. */
-#ifndef MIG_ECHO_H
-#define MIG_ECHO_H
+#pragma once
 
 #include <stddef.h>
 
@@ -10,5 +9,3 @@ void echo_argument(const char *name, const void *bytes, size_t size);
 void echo_result(const char *name, void *bytes, size_t size);
 /* Returns the function's status. */
 int echo_end(const char *function);
-
-#endif

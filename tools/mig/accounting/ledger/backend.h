@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What db.c needs of each kind of database. */
-#ifndef LEDGER_BACKEND_H
-#define LEDGER_BACKEND_H
+#pragma once
 
 #include "db.h"
 
@@ -50,5 +49,3 @@ struct db_backend {
 extern const struct db_backend sqlite_backend, postgres_backend;
 
 void db_disconnect(struct db *db);
-
-#endif

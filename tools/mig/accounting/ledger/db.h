@@ -7,8 +7,7 @@
  * The first failure sticks: later calls do nothing and find no rows, and
  * db_commit() reports it. So code inside a transaction checks nothing.
  */
-#ifndef LEDGER_DB_H
-#define LEDGER_DB_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -61,5 +60,3 @@ int64_t db_int(struct db *db, int column);
 const char *db_text(struct db *db, int column);
 const void *db_blob(struct db *db, int column, size_t *len);
 #define db_copy(db, column, array)	copy_string(array, db_text(db, column), sizeof(array))
-
-#endif

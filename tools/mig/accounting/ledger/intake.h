@@ -7,8 +7,7 @@
  * After each snapshot, for each GPU and profile: the leases that are not open
  * and the gaps add up to the kernel's totals.
  */
-#ifndef LEDGER_INTAKE_H
-#define LEDGER_INTAKE_H
+#pragma once
 
 #include "kernel/kernel.h"
 #include "ledger.h"
@@ -36,5 +35,3 @@ int64_t intake_finish(struct intake *intake);
 #define EVENT_COLUMNS	"epoch, " LEASE_NAMES ", seq, type, time_ns, reason, xid, start, size, " \
 			"launches, copied_bytes, peak_memory_bytes"
 void ledger_read_event(struct db *db, struct mig_event *event);
-
-#endif

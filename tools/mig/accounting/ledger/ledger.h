@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A ledger is a database with the tables of Documentation/accounting.rst. */
-#ifndef LEDGER_H
-#define LEDGER_H
+#pragma once
 
 #include "db.h"
 
@@ -29,5 +28,3 @@ int64_t ledger_backlog(struct db *db);
  * one line: the fault, or else what the ledger holds. Changes nothing.
  */
 bool ledger_healthy(const char *location, char *report, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What the accounting programs share of clocks and command lines. */
-#ifndef LEDGER_OPTIONS_H
-#define LEDGER_OPTIONS_H
+#pragma once
 
 #include <getopt.h>
 #include <signal.h>
@@ -25,5 +24,3 @@ void block_stop_signals(sigset_t *stop);
  * empty one. Returns NULL, or what is wrong with the file.
  */
 const char *read_tokens(const char *path, char tokens[TOKEN_FILE_SIZE]);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Records as the CloudEvents of Documentation/license-protocol.rst. */
-#ifndef LEDGER_RECORD_H
-#define LEDGER_RECORD_H
+#pragma once
 
 #include <jansson.h>
 
@@ -41,5 +40,3 @@ json_t *cloud_event(const char *host, const char *type, json_t *data);
 
 /* Returns NULL, or what is wrong for the caller to free. */
 char *record_parse(const json_t *cloud_event, struct record *record);
-
-#endif

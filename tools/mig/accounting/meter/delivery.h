@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_DELIVERY_H
-#define MIG_METER_DELIVERY_H
+#pragma once
 
 #include <curl/curl.h>
 
@@ -14,5 +13,3 @@ void delivery_wake(bool now);
 void delivery_poll(struct curl_waitfd *fds, unsigned int count, uint64_t deadline_ms);
 enum delivery_state { DELIVERY_DONE, DELIVERY_BUSY, DELIVERY_FAILED };
 enum delivery_state delivery_state(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_INBOX_H
-#define MIG_METER_INBOX_H
+#pragma once
 
 #include "accounting/ledger/ledger.h"
 
@@ -17,5 +16,3 @@ void inbox_add(struct db *db, const char *epoch, const struct inbox_chunk *chunk
 uint64_t inbox_last_seq(struct db *db, const char *epoch);
 /* Enters the oldest chunks, and says why if it cannot. Sets @more if it may have left some. */
 bool inbox_enter(struct db *db, bool *more);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_JOURNAL_H
-#define MIG_METER_JOURNAL_H
+#pragma once
 
 #include "accounting/ledger/ledger.h"
 #include "kernel/kernel.h"
@@ -13,5 +12,3 @@ int journal_fd(void);
 struct mig_nl *journal_kernel(void);
 const struct mig_snapshot *journal_snapshot(void);
 void journal_close(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_OUTBOX_H
-#define MIG_METER_OUTBOX_H
+#pragma once
 
 #include <jansson.h>
 
@@ -24,5 +23,3 @@ bool outbox_delivered(struct db *db, const struct batch *batch);
 bool outbox_rewind(struct db *db);
 /* Sets @more if it stopped early so as not to hold up the journal. */
 bool outbox_prune(struct db *db, bool *more);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_SETTINGS_H
-#define MIG_METER_SETTINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,5 +15,3 @@ struct settings {
 };
 
 extern struct settings settings;
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_TROUBLE_H
-#define MIG_METER_TROUBLE_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -12,5 +11,3 @@ struct trouble {
 /* Returns false. */
 __printf(2, 3) bool trouble_report(struct trouble *trouble, const char *fmt, ...);
 void trouble_over(struct trouble *trouble, const char *message);
-
-#endif

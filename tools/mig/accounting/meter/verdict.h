@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_METER_VERDICT_H
-#define MIG_METER_VERDICT_H
+#pragma once
 
 #include <jansson.h>
 #include <stdint.h>
@@ -10,5 +9,3 @@ void verdicts_take(const json_t *verdicts);
 /* When a grace period ends, and the server should be asked again. */
 uint64_t verdicts_deadline(void);
 void verdicts_asked(uint64_t now_ms);
-
-#endif

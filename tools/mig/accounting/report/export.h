@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The control plane's export: CSV or JSON Lines, with a row for each VM. */
-#ifndef MIGCTL_EXPORT_H
-#define MIGCTL_EXPORT_H
+#pragma once
 
 #include <stdio.h>
 #include <uuid/uuid.h>
@@ -35,5 +34,3 @@ extern const char *const column_names[NR_COLUMNS];
 bool parse_slice(const char *text, uuid_t uuid);
 /* Returns NULL, or for the caller to free the first fault with its line. */
 char *export_read(FILE *file, const struct export_reader *reader);
-
-#endif

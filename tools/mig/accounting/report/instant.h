@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Times as people and their programs write them. */
-#ifndef MIGCTL_INSTANT_H
-#define MIGCTL_INSTANT_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -18,5 +17,3 @@ struct time_rules {
 bool set_time_zone(const char *name);
 /* Gives nanoseconds since 1970. Returns NULL, or what is wrong and the way out. */
 const char *parse_instant(const char *text, const struct time_rules *rules, int64_t *ns);
-
-#endif

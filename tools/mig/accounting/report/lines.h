@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The lines of a text file, whatever its byte order mark and its line ends. */
-#ifndef MIGCTL_LINES_H
-#define MIGCTL_LINES_H
+#pragma once
 
 #include <stdio.h>
 
@@ -24,5 +23,3 @@ struct lines {
 void lines_open(struct lines *lines, FILE *file);
 bool lines_next(struct lines *lines);
 void lines_close(struct lines *lines);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Sets the ledger's leases against the export's rows. Knows nothing of files. */
-#ifndef MIGCTL_MATCH_H
-#define MIGCTL_MATCH_H
+#pragma once
 
 #include <uuid/uuid.h>
 
@@ -52,5 +51,3 @@ void match_run(struct match *match);
 /* Whether any of @span is in the period, and how much. */
 bool match_covers(const struct match *match, const struct span *span);
 int64_t match_length(const struct match *match, const struct span *span);
-
-#endif

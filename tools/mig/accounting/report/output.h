@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Aligned tables for people, and JSON Lines for programs. */
-#ifndef MIGCTL_OUTPUT_H
-#define MIGCTL_OUTPUT_H
+#pragma once
 
 #include <jansson.h>
 
@@ -29,5 +28,3 @@ double seconds_of(uint64_t ns);
 #define TIME_TEXT	32
 /* RFC 3339, in UTC, with milliseconds. */
 const char *format_time(uint64_t ns, char text[TIME_TEXT]);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What usage and reconcile share: which part of which ledger, and sums of time. */
-#ifndef MIGCTL_PERIOD_H
-#define MIGCTL_PERIOD_H
+#pragma once
 
 #include "accounting/ledger/ledger.h"
 
@@ -55,5 +54,3 @@ static inline int64_t max64(int64_t a, int64_t b)
 {
 	return a > b ? a : b;
 }
-
-#endif

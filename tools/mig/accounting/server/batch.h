@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_SERVER_BATCH_H
-#define MIG_SERVER_BATCH_H
+#pragma once
 
 #include <jansson.h>
 
@@ -8,5 +7,3 @@
 
 /* Enters a batch, whole or not at all. Returns the HTTP status; @reply is not set for 503. */
 unsigned int batch_enter(struct db *db, const char *text, size_t len, json_t **reply);
-
-#endif

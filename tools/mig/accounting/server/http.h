@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_SERVER_HTTP_H
-#define MIG_SERVER_HTTP_H
+#pragma once
 
 /* Serves on a listening socket from threads of its own. NULL if it cannot. */
 struct MHD_Daemon *http_start(int fd, unsigned int max_connections);
 void http_stop(struct MHD_Daemon *daemon);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_SERVER_SEATS_H
-#define MIG_SERVER_SEATS_H
+#pragma once
 
 #include <jansson.h>
 
@@ -8,5 +7,3 @@
 
 /* Decides on the open leases of @epoch, and appends each one's verdict to @verdicts. */
 void seats_decide(struct db *db, const char *epoch, json_t *verdicts);
-
-#endif

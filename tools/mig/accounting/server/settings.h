@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_SERVER_SETTINGS_H
-#define MIG_SERVER_SETTINGS_H
+#pragma once
 
 #include "accounting/ledger/options.h"
 #include "kernel/kernel.h"
@@ -25,5 +24,3 @@ struct settings {
 };
 
 extern struct settings settings;
-
-#endif

@@ -3,8 +3,7 @@
  * A cordon outlasts a reboot as a file named by the GPU's UUID. Its first line is
  * "cordoned" or "draining", and its second the reason. An active GPU has none.
  */
-#ifndef MIG_CORDON_H
-#define MIG_CORDON_H
+#pragma once
 
 #include "kernel/kernel.h"
 
@@ -12,5 +11,3 @@
 int cordon_load(struct mig_gpu *gpu);
 /* Writes only if the file differs. */
 int cordon_store(const struct mig_gpu *gpu);
-
-#endif

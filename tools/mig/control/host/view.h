@@ -3,8 +3,7 @@
  * NVML opens every GPU that it can, and a GPU that is open cannot be reset. So a process
  * that starts NVML first hides from itself the GPUs that it must leave alone.
  */
-#ifndef MIG_VIEW_H
-#define MIG_VIEW_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -19,5 +18,3 @@
  */
 const char *view_only(const char *root, const char *pci);
 const char *view_without_drained(const char *root, const struct mig_gpu *gpus, int count);
-
-#endif

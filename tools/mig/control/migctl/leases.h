@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIGCTL_LEASES_H
-#define MIGCTL_LEASES_H
+#pragma once
 
 #include <jansson.h>
 
@@ -8,5 +7,3 @@
 
 /* The fields that an open lease and an event share. Those that do not apply are null. */
 json_t *lease_json(const struct mig_event *lease);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGCTL_LOOKUP_H
-#define MIG_MIGCTL_LOOKUP_H
+#pragma once
 
 #include "kernel/kernel.h"
 #include "lib/subcommand.h"
@@ -21,5 +20,3 @@ bool wait_until(bool (*done)(void *arg), void *arg, uint64_t seconds);
 struct mig_nl *kernel(void);
 /* Passes on the result of a call from kernel.h, or exits with its error. */
 int checked(int ret);
-
-#endif

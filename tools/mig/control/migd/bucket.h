@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A rate limit that allows bursts. A zeroed bucket is full. */
-#ifndef MIGD_BUCKET_H
-#define MIGD_BUCKET_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -30,5 +29,3 @@ static inline bool bucket_take(struct bucket *bucket, const struct rate *rate)
 	bucket->full_at = (bucket->full_at > now ? bucket->full_at : now) + rate->interval_ms;
 	return true;
 }
-
-#endif

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The process that looks after one GPU. On any trouble it exits, and is started again. */
-#ifndef MIG_MIGD_CARVER_H
-#define MIG_MIGD_CARVER_H
+#pragma once
 
 #include "carving.h"
 
 /* @kick is an eventfd that says when to look again. */
 __noreturn void carve(const char *pci, int kick, char *last_words);
-
-#endif

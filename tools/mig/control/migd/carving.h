@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What a carver knows about its GPU. */
-#ifndef MIGD_CARVING_H
-#define MIGD_CARVING_H
+#pragma once
 
 #include "bucket.h"
 #include "kernel/kernel.h"
@@ -53,5 +52,3 @@ struct carver {
 	for (struct mig_slice *s = (c)->slices; s < (c)->slices + (c)->nr_slices; s++)
 #define for_each_instance(i, c) \
 	for (struct instance *i = (c)->instances; i < (c)->instances + (c)->nr_instances; i++)
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_CATALOGUE_H
-#define MIG_MIGD_CATALOGUE_H
+#pragma once
 
 #include "carving.h"
 
@@ -10,5 +9,3 @@ void catalogue_read(struct carver *c);
 void require_mig_mode(struct carver *c);
 /* Makes NVML forget what it knows. Every handle but @device becomes void. */
 void restart_nvml(struct carver *c);
-
-#endif

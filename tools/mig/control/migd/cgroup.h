@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A cgroup for each lease's workers, outside migd's own, so that they outlive it. */
-#ifndef MIGD_CGROUP_H
-#define MIGD_CGROUP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -10,5 +9,3 @@ void cgroups_init(void);
 int cgroup_join(uint64_t lease);
 int cgroup_limit(uint64_t lease, uint64_t window_bytes);
 int cgroup_remove(uint64_t lease);
-
-#endif

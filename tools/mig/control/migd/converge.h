@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_CONVERGE_H
-#define MIG_MIGD_CONVERGE_H
+#pragma once
 
 #include "carving.h"
 
@@ -8,5 +7,3 @@
 void list_blockers(struct carver *c, struct mig_gpu *gpu);
 /* Takes one step. Returns when to take the next: 0, a time, or NEVER. */
 uint64_t converge(struct carver *c);
-
-#endif

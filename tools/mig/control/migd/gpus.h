@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_GPUS_H
-#define MIG_MIGD_GPUS_H
+#pragma once
 
 #include "process.h"
 
@@ -14,5 +13,3 @@ bool gpus_all_carved(void);
 /* Returns when it must next be called, or NEVER. */
 uint64_t gpus_converge(struct mig_nl *nl);
 bool gpus_reaped(struct mig_nl *nl, pid_t pid, int status);
-
-#endif

@@ -3,8 +3,7 @@
  * What a worker on one instance is given. The carver writes it to a file before
  * it reports the slice ready, so starting a worker needs no NVML.
  */
-#ifndef MIGD_GRANT_H
-#define MIGD_GRANT_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -30,5 +29,3 @@ struct grant {
 const char *grant_write(const struct grant_request *request);
 bool grant_read(const char *instance, struct grant *grant);
 void grant_erase(const char *instance);
-
-#endif

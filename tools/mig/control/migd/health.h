@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_HEALTH_H
-#define MIG_MIGD_HEALTH_H
+#pragma once
 
 #include "carving.h"
 
@@ -12,5 +11,3 @@ __noreturn void give_up_lost(struct carver *c, const char *reason);
 void require(struct carver *c, nvmlReturn_t ret, const char *action);
 /* Passes on the errors that the watcher has seen. Returns false if it has died. */
 bool health_report(struct carver *c);
-
-#endif

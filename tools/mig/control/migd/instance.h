@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_INSTANCE_H
-#define MIG_MIGD_INSTANCE_H
+#pragma once
 
 #include "carving.h"
 
@@ -10,5 +9,3 @@ nvmlReturn_t instance_create(struct carver *c, const struct mig_slice *slice);
 /* Gives it a compute instance. */
 nvmlReturn_t instance_finish(struct instance *instance);
 nvmlReturn_t instance_destroy(struct carver *c, const struct instance *instance);
-
-#endif

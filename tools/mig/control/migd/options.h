@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_OPTIONS_H
-#define MIG_MIGD_OPTIONS_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -30,5 +29,3 @@ extern struct config config;
 
 void parse_options(int argc, char **argv);
 bool gpu_is_chosen(const char *pci, const char *uuid);
-
-#endif

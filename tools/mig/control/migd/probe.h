@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIGD_PROBE_H
-#define MIGD_PROBE_H
+#pragma once
 
 #include "lib/util.h"
 
@@ -9,5 +8,3 @@
  * in MIG_MDEV_NAME_SIZE bytes. Fails, after one line on stderr, if there is none.
  */
 __noreturn void probe(int fd);
-
-#endif

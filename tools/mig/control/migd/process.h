@@ -3,8 +3,7 @@
  * migd's main process starts workers and never loads NVML. Each GPU has a carver
  * process, so a slow GPU delays no other and an exit closes every NVIDIA handle.
  */
-#ifndef MIG_MIGD_PROCESS_H
-#define MIG_MIGD_PROCESS_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -26,5 +25,3 @@ static inline uint64_t earlier(uint64_t a, uint64_t b)
 
 /* The timeout for poll(). */
 int ms_until(uint64_t when);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIGD_SPAWN_H
-#define MIGD_SPAWN_H
+#pragma once
 
 #include "process.h"
 
@@ -16,5 +15,3 @@ void activity_erase(uint64_t lease);
 
 /* Starts a worker for @channel. If it fails, the channel ends. @quiet drops its messages. */
 pid_t spawn_worker(const struct mig_channel *channel, bool quiet);
-
-#endif

@@ -3,8 +3,7 @@
  * A carver's child, which waits for its GPU's errors. The carver restarts NVML all the time,
  * and would miss those that came in between.
  */
-#ifndef MIGD_WATCHER_H
-#define MIGD_WATCHER_H
+#pragma once
 
 #include "nvidia/nvml.h"
 
@@ -12,5 +11,3 @@
 int watcher_fork(const char *pci);
 /* After this the child has the GPU open, and each message on @socket is an nvmlEventData_t. */
 nvmlReturn_t watcher_start(int socket);
-
-#endif

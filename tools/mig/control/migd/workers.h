@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_MIGD_WORKERS_H
-#define MIG_MIGD_WORKERS_H
+#pragma once
 
 #include "process.h"
 
@@ -8,5 +7,3 @@ void workers_init(void);
 /* Returns when it must next be called, or NEVER. */
 uint64_t workers_converge(struct mig_nl *nl);
 void workers_reaped(pid_t pid, int status);
-
-#endif

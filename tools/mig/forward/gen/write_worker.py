@@ -78,19 +78,16 @@ def thunks(library: Library, function: Function) -> Iterator[str]:
         yield thunk("thunk", action + after * bool(function.after))
 
 
-def plain_ops(library: Library, kind: Kind) -> Iterator[str]:
-    """For a kind that keeps nothing but the library's handle."""
-    destroy = "NULL"
+def destroyer(library: Library, kind: Kind) -> Iterator[str]:
+    """Has the library destroy an object, with the call whose argument has the role for that."""
+    action = "CUDA_SUCCESS"
     for function in library.calls:
         if function.public and [arg.kind for arg in function.with_role("DESTROY")] == [kind]:
-            destroy = f"destroy_{kind.name}"
             action = giving_way(function, f"{table(library)}.{function.name}(handle->real)")
             action += " ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS" * (not library.is_driver)
-            yield ctext.define(
-                f"static CUresult {destroy}(struct handle *handle)", f"return {action};"
-            )
-    yield f"static const struct handle_ops plain_{kind.name} = {{"
-    yield f"\t.size = sizeof(struct handle), .destroy = {destroy},\n}};\n"
+    yield ctext.define(
+        f"static CUresult destroy_{kind.name}(struct handle *handle)", f"return {action};"
+    )
 
 
 def loader(library: Library) -> Iterator[str]:
@@ -108,9 +105,8 @@ def source(library: Library) -> str:
     lines = [] if library.is_driver else list(loader(library))
     for function in library.calls:
         lines += [*write_info.info(function), *thunks(library, function)]
-    lines += [
-        line for kind in library.kinds if not kind.worker for line in plain_ops(library, kind)
-    ]
+    lines += [line for kind in library.kinds for line in destroyer(library, kind)]
+    lines.append("static const struct handle_ops plain = { .size = sizeof(struct handle) };")
 
     lines.append("static const struct handler handlers[] = {")
     for f in library.calls:
@@ -121,8 +117,8 @@ def source(library: Library) -> str:
         )
     lines.append("};\n\nstatic const struct kind kinds[] = {\n\t{},")
     lines += [
-        f"\t[{k.number % KINDS_PER_LIBRARY}] = {{ &{k.worker or 'plain_' + k.name}, {k.invalid},"
-        f" {k.contextless:d}, {k.ordered:d}, {k.ends_with_owner:d} }},"
+        f"\t[{k.number % KINDS_PER_LIBRARY}] = {{ &{k.worker or 'plain'}, destroy_{k.name},"
+        f" {k.invalid}, {k.contextless:d}, {k.ordered:d}, {k.ends_with_owner:d} }},"
         for k in library.kinds
     ]
     lines.append("};\n\nstatic struct library library = {")

@@ -27,17 +27,17 @@ objects:
           worker: event_ops}
   module: {type: CUmodule, ends_with_owner: true}
   function: {type: CUfunction, guest: code_ops, worker: code_ops}
-  library: {type: CUlibrary, contextless: true, guest: library_ops, worker: library_ops}
+  library: {type: CUlibrary, contextless: true, guest: library_ops, worker: compiler_ops}
   kernel: {type: CUkernel, contextless: true, guest: code_ops, worker: code_ops}
-  linker: {type: CUlinkState, guest: linker_ops, worker: linker_ops}
+  linker: {type: CUlinkState, guest: linker_ops, worker: compiler_ops}
   graph: {type: CUgraph, invalid: CUDA_ERROR_INVALID_VALUE, worker: graph_ops}
   node: {type: CUgraphNode, invalid: CUDA_ERROR_INVALID_VALUE, ends_with_owner: true}
-  exec: {type: CUgraphExec, invalid: CUDA_ERROR_INVALID_VALUE, ordered: true, worker: exec_ops}
+  exec: {type: CUgraphExec, invalid: CUDA_ERROR_INVALID_VALUE, ordered: true, worker: graph_ops}
   # The program has no handle for the rest.
   allocation: {ends_with_owner: true, guest: memory_ops, worker: allocation_ops}
   variable: {guest: memory_ops}
   host_memory: {guest: memory_ops}
-  capture: {guest: capture_ops, worker: capture_ops}
+  capture: {guest: capture_ops, worker: graph_ops}
   callback: {guest: callback_ops}
   mark: {ends_with_owner: true, worker: mark_ops}
 
@@ -110,8 +110,8 @@ functions:
   device_uuid: {number: 19, mode: contextless, args: {uuid: out},
                 params: "CUuuid *uuid, CUdevice device, bool of_instance",
                 host: "(of_instance ? cuDeviceGetUuid_v2 : cuDeviceGetUuid)(uuid, device)"}
-  cuDeviceGetName: {guest: device_name}
-  cuDeviceGetPCIBusId: {guest: device_bus_id}
+  cuDeviceGetName: {guest: "device_text(&device_name_call, dev, name, len)"}
+  cuDeviceGetPCIBusId: {guest: "device_text(&device_bus_id_call, dev, pciBusId, len)"}
   cuDeviceGetUuid: {guest: "FORWARD(device_uuid, uuid, dev, false)"}
   cuDeviceGetUuid_v2: {guest: "FORWARD(device_uuid, uuid, dev, true)"}
 
@@ -132,14 +132,18 @@ functions:
   cuCtxCreate_v3:
     args: {pctx: new}
     guest: "numParams ? CUDA_ERROR_NOT_SUPPORTED : context_create(pctx, flags, dev)"
-  cuCtxCreate_v4: {args: {pctx: new}, guest: context_create_with}
+  cuCtxCreate_v4:
+    args: {pctx: new}
+    guest: "ctxCreateParams && (ctxCreateParams->numExecAffinityParams ||
+      ctxCreateParams->cigParams) ? CUDA_ERROR_NOT_SUPPORTED : context_create(pctx, flags, dev)"
   cuCtxDestroy_v2: {number: 36, mode: contextless, guest: context_destroy, worker: context_destroy,
                     also: cuCtxDestroy}
-  cuCtxDetach: {guest: context_detach}
+  # Without cuCtxAttach, a context has one reference.
+  cuCtxDetach: {guest: "ctx == current_context ? context_destroy(ctx) : CUDA_ERROR_INVALID_CONTEXT"}
   cuCtxPushCurrent_v2: {guest: context_push, also: cuCtxPushCurrent}
   cuCtxPopCurrent_v2: {args: {pctx: out}, guest: context_pop, also: cuCtxPopCurrent}
   cuCtxSetCurrent: {guest: context_set}
-  cuCtxGetCurrent: {args: {pctx: out}, guest: context_get}
+  cuCtxGetCurrent: {args: {pctx: out}, guest: "GIVE(pctx, current_context)"}
   cuCtxGetDevice: {number: 37, args: {device: out}}
   cuCtxGetFlags: {number: 38, args: {flags: out}, after: restore_waiting_flags}
   cuCtxGetId: {number: 39, args: {ctxId: out},
@@ -193,7 +197,8 @@ functions:
     args: {library: new, fileName: text}
     guest: "check_library_options(libraryOptions, numLibraryOptions) ?:
       load_file(true, library, fileName, OPTIONS(numJitOptions, jitOptions, jitOptionsValues))"
-  cuLibraryUnload: {number: 66, mode: drains, args: {library: destroy}, before: before_unload}
+  cuLibraryUnload: {number: 66, mode: [blocks, drains], args: {library: destroy},
+                    before: before_unload}
   cuLibraryGetKernel: {number: 67, mode: blocks, args: {pKernel: {new: library}, name: text}}
   cuLibraryGetModule: {number: 68, mode: blocks, args: {pMod: {new: library}}}
   cuLibraryGetGlobal:
@@ -367,14 +372,16 @@ functions:
   cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_context}
   add_callback: {number: 128, mode: [async, capturable], worker: add_callback,
                  params: "CUstream stream, uint64_t cookie, bool with_status"}
-  cuStreamAddCallback: {guest: stream_add_callback}
-  cuLaunchHostFunc: {guest: launch_host_function}
+  cuStreamAddCallback:
+    guest: "flags ? CUDA_ERROR_INVALID_VALUE : callback_queue(hStream, callback, NULL, userData)"
+  cuLaunchHostFunc: {guest: "callback_queue(hStream, NULL, fn, userData)"}
 
   # Events
   cuEventCreate: {number: 129, args: {phEvent: [new, {keeps: Flags}]}, guest: event_create,
-                  worker: event_create}
+                  worker: "event_create(command->context, phEvent, Flags)"}
   event_create: {number: 176, mode: async, params: "CUevent *event, unsigned int flags",
-                 args: {event: [new, chosen, {keeps: flags}]}, worker: event_create}
+                 args: {event: [new, chosen, {keeps: flags}]},
+                 worker: "event_create(command->context, event, flags)"}
   cuEventDestroy_v2: {number: 130, args: {hEvent: destroy}, also: cuEventDestroy}
   cuEventRecord:
     number: 131

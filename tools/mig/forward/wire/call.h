@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* How a call is described. The generator writes one description for each from the specification. */
-#ifndef MIG_WIRE_CALL_H
-#define MIG_WIRE_CALL_H
+#pragma once
 
 #include "cuda_calls.h"
 #include "layout.h"
@@ -110,5 +109,3 @@ bool block_size(const struct arg_info *arg, const void *args, size_t *size);
 /* Whether each element of a ROLE_IN can be forwarded. */
 bool block_is_plain(const struct arg_info *arg, const char *block, size_t size);
 bool bytes_are_zero(const void *bytes, size_t size);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Module images: PTX, cubins and fatbins, which the Driver API passes without a length. */
-#ifndef MIG_PROTO_IMAGE_H
-#define MIG_PROTO_IMAGE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,5 +23,3 @@ unsigned int image_abi(const char *image, size_t limit, unsigned int gpu);
 /* nvcc wraps a fatbin in a structure that points to it, which only the guest may follow. */
 bool image_is_wrapper(const void *image, size_t limit);
 const void *image_unwrap(const void *image);
-
-#endif

@@ -3,8 +3,7 @@
  * What a guest process and its worker keep in their channel's part of the window.
  * See Documentation/protocol.rst.
  */
-#ifndef MIG_WIRE_LAYOUT_H
-#define MIG_WIRE_LAYOUT_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -153,5 +152,3 @@ static inline bool signal_reached(struct proto_signal *signal, uint32_t value)
 {
 	return (int32_t)(atomic_load(&signal->value) - value) >= 0;
 }
-
-#endif

@@ -8,8 +8,7 @@
  * another object that depends on it. There are two sorts of dependency. An object is hidden
  * together with any of its owners. One that it merely uses can be hidden alone, but stays.
  */
-#ifndef MIG_WIRE_OBJECT_H
-#define MIG_WIRE_OBJECT_H
+#pragma once
 
 #include <sys/queue.h>
 
@@ -89,5 +88,3 @@ static inline uint64_t object_id(const struct object *object)
 {
 	return object ? object->id : 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Checks of payloads that both ends make. The specification defines the structures. */
-#ifndef MIG_PROTO_PAYLOAD_H
-#define MIG_PROTO_PAYLOAD_H
+#pragma once
 
 #include "call.h"
 
@@ -21,5 +20,3 @@ bool launch_attribute_is_plain(uint32_t id);
 /* 0 for the information log's buffer or size, 1 for the error log's, or else -1. */
 int jit_log_buffer(uint32_t option);
 int jit_log_size(uint32_t option);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* How one end of a channel waits for the other: it spins briefly, then sleeps until rung. */
-#ifndef MIG_PROTO_WAIT_H
-#define MIG_PROTO_WAIT_H
+#pragma once
 
 #include "layout.h"
 
@@ -30,5 +29,3 @@ struct spinner {
 /* Returns true as soon as @signal reaches @value, or @stop (which may be NULL) is not 0. */
 bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t value,
 	      const atomic_uint *stop);
-
-#endif

@@ -118,19 +118,15 @@ static void map_window(void)
 {
 	off_t size = lseek(memory_fd, 0, SEEK_END);
 
-	if (size < PROTO_MIN_CHANNEL) {
-		say("the channel is too small: it needs %d bytes", PROTO_MIN_CHANNEL);
-		_exit(EXIT_FAILURE);
-	}
+	if (size < PROTO_MIN_CHANNEL)
+		die("the channel is too small: it needs %d bytes", PROTO_MIN_CHANNEL);
 	channel.size = size;
 	channel.window = mmap((void *)WINDOW_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED,
 			      memory_fd, 0);
-	if (channel.window != MAP_FAILED)
-		return;
-	if (errno == EPIPE)
+	if (channel.window == MAP_FAILED && errno == EPIPE)
 		_exit(EXIT_SUCCESS);
-	say("cannot map the channel: %s", strerror(errno));
-	_exit(EXIT_FAILURE);
+	if (channel.window == MAP_FAILED)
+		die("cannot map the channel: %m");
 }
 
 static void *serve(void *unused)
@@ -168,7 +164,6 @@ int main(int argc, char **argv)
 
 	/* This thread never enters the driver, so nothing keeps it from seeing the end. */
 	hangup.fd = channel.doorbell.fd;
-	while (poll(&hangup, 1, -1) < 0 && errno == EINTR)
-		;
+	TEMP_FAILURE_RETRY(poll(&hangup, 1, -1));
 	_exit(EXIT_SUCCESS);
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_CAPTURE_H
-#define MIG_CUDA_CAPTURE_H
+#pragma once
 
 #include "operation.h"
 
@@ -14,5 +13,3 @@ CUresult capture_forbid(CUstream stream);
 CUresult capture_forbid_all(CUcontext ctx);
 CUresult capture_join(CUstream stream, CUgraph graph);
 void capture_abandon(CUstream stream);
-
-#endif

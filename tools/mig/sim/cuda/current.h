@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_CURRENT_H
-#define MIG_CUDA_CURRENT_H
+#pragma once
 
 #include "lock.h"
 #include "object.h"
@@ -26,5 +25,3 @@ CUresult lock_context(void);
 CUresult context_push(CUcontext ctx);
 /* Does nothing if the stack is empty. */
 void context_pop(void);
-
-#endif

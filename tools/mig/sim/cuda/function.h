@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_FUNCTION_H
-#define MIG_CUDA_FUNCTION_H
+#pragma once
 
 #include "object.h"
 #include "sim/ptx/ptx.h"
@@ -18,5 +17,3 @@ void function_init(CUfunction function, const struct ptx_function *ptx);
 CUresult function_attribute(CUfunction function, CUfunction_attribute attribute, int *value);
 CUresult function_set(CUfunction function, CUfunction_attribute attribute, int value);
 CUresult function_param(CUfunction function, size_t index, size_t *offset, size_t *size);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_IMAGE_H
-#define MIG_CUDA_IMAGE_H
+#pragma once
 
 #include "sim/ptx/ptx.h"
 
@@ -20,5 +19,3 @@ CUresult jit_check(const struct jit_options *options);
 /* Parses @text and fills in the options' logs. @module may be NULL. */
 CUresult jit_compile(const char *text, bool partial, const struct jit_options *options,
 		     struct ptx_module **module);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_INSTANCE_H
-#define MIG_CUDA_INSTANCE_H
+#pragma once
 
 #include "cuda_api.h"
 #include "lib/util.h"
@@ -25,5 +24,3 @@ void instance_uncharge(size_t size);
 size_t instance_free_memory(void);
 /* Explains an error on stderr, the first few times. */
 __printf(1, 2) void explain(const char *fmt, ...);
-
-#endif

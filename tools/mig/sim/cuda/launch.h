@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_LAUNCH_H
-#define MIG_CUDA_LAUNCH_H
+#pragma once
 
 #include "operation.h"
 
 CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *params,
 			struct operation **op);
-
-#endif

@@ -3,11 +3,11 @@
  * One lock guards all of the simulated libcuda, and is dropped only to wait and to run an
  * operation. Whatever is used across that holds a reference.
  */
-#ifndef MIG_CUDA_LOCK_H
-#define MIG_CUDA_LOCK_H
+#pragma once
 
 #include <pthread.h>
 
+#include "nvidia/result.h"
 #include "object.h"
 
 extern pthread_mutex_t sim_mutex;
@@ -24,17 +24,7 @@ CUresult lock_library(void);
 CUresult lock_device(CUdevice device);
 CUresult lock_handle(const void *handle, enum kind kind);
 
-/* Stores a call's result where its caller asked. */
-#define GIVE(pointer, value) ({ \
-	typeof(pointer) to_ = (pointer); \
-	if (to_) \
-		*to_ = (value); \
-	to_ ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE; \
-})
-
 static inline CUresult require(bool condition)
 {
 	return condition ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_MEMORY_H
-#define MIG_CUDA_MEMORY_H
+#pragma once
 
 #include "object.h"
 #include "sim/ptx/ptx.h"
@@ -20,5 +19,3 @@ struct region {
 CUresult region_new(CUcontext ctx, enum region_type type, size_t size, struct region **region);
 struct region *region_at(uint64_t address);
 bool region_is_host(const struct region *region);
-
-#endif

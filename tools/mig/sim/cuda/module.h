@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_MODULE_H
-#define MIG_CUDA_MODULE_H
+#pragma once
 
 #include "image.h"
 #include "memory.h"
@@ -18,5 +17,3 @@ CUresult module_new(CUcontext ctx, const char *text, const struct jit_options *o
 		    CUmodule *module);
 CUresult module_function(CUmodule module, const char *name, CUfunction *function);
 CUresult module_global(CUmodule module, const char *name, CUdeviceptr *address, size_t *size);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_NODE_H
-#define MIG_CUDA_NODE_H
+#pragma once
 
 #include "object.h"
 #include "operation.h"
@@ -29,5 +28,3 @@ CUresult graph_append(CUgraph graph, struct operation *op);
 CUresult graph_add_node(CUgraphNode *result, CUgraph graph, const CUgraphNode *deps,
 			size_t nr_deps, struct operation *op);
 CUresult graph_add_edge(CUgraph graph, CUgraphNode from, CUgraphNode to);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_OBJECT_H
-#define MIG_CUDA_OBJECT_H
+#pragma once
 
 #include <sys/queue.h>
 
@@ -34,5 +33,3 @@ void *object_get(void *object);
 void object_put(void *object);
 /* The child of @kind that follows @child, or the first after NULL. */
 void *next_child(void *parent, enum kind kind, void *child);
-
-#endif

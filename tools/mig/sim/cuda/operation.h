@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_OPERATION_H
-#define MIG_CUDA_OPERATION_H
+#pragma once
 
 #include "object.h"
 
@@ -58,5 +57,3 @@ struct operation {
 struct operation *operation_new(enum operation_kind kind, size_t size);
 struct operation *operation_clone(const struct operation *op);
 void operation_free(struct operation *op);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_QUEUE_H
-#define MIG_CUDA_QUEUE_H
+#pragma once
 
 #include "object.h"
 #include "operation.h"
@@ -38,5 +37,3 @@ CUresult queue_wait_stream(CUstream stream);
 /* For every context when @ctx is NULL. */
 CUresult queue_wait_context(CUcontext ctx);
 bool queue_is_idle(CUstream stream);
-
-#endif

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_RUN_H
-#define MIG_CUDA_RUN_H
+#pragma once
 
 #include "operation.h"
 
 CUresult run_kernel(CUcontext ctx, const struct operation *op);
-
-#endif

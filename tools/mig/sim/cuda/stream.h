@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_STREAM_H
-#define MIG_CUDA_STREAM_H
+#pragma once
 
 #include "operation.h"
 
@@ -9,5 +8,3 @@ CUresult stream_new(CUcontext ctx, unsigned int flags, CUstream *stream);
 CUresult lock_stream(CUstream *stream);
 /* Queues @op, or captures it. */
 CUresult stream_submit(CUstream stream, struct operation *op);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What every simulated NVML call does first and last. */
-#ifndef SIM_CALL_H
-#define SIM_CALL_H
+#pragma once
 
 #include "state.h"
 
@@ -44,5 +43,3 @@ void *make_handle(enum handle_kind kind, unsigned int gpu, unsigned int id);
  */
 nvmlReturn_t enter(struct call *call, enum sim_call which, const void *handle, unsigned int kinds);
 nvmlReturn_t leave(struct call *call, nvmlReturn_t result);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The GPU models that can be simulated, from profiles.tsv. */
-#ifndef SIM_MODELS_H
-#define SIM_MODELS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ unsigned int sim_profile_index(const struct sim_profile *profile);
 #define for_each_profile(profile, model) \
 	for (const struct sim_profile *profile = NULL; \
 	     (profile = sim_next_profile(model, profile));)
-
-#endif

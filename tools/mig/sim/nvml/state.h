@@ -3,8 +3,7 @@
  * What a simulated GPU and its kernel driver remember: one file for each GPU,
  * which outlives the library's clients. mig-sim changes it behind their backs.
  */
-#ifndef SIM_STATE_H
-#define SIM_STATE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -66,5 +65,3 @@ nvmlReturn_t sim_destroy(struct sim_gpu *gpu, unsigned int id);
 /* Destroys every instance, used or not, and makes the pending MIG mode the current one. */
 void sim_reset(struct sim_gpu *gpu);
 void sim_set_lost(struct sim_gpu *gpu, bool lost);
-
-#endif

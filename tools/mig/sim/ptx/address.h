@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Finds the bytes that a thread addresses. These are inline because every load uses them. */
-#ifndef MIG_PTX_ADDRESS_H
-#define MIG_PTX_ADDRESS_H
+#pragma once
 
 #include "machine.h"
 
@@ -59,5 +58,3 @@ static inline uint8_t thread_read_byte(struct machine *m, struct thread *t, uint
 {
 	return *(uint8_t *)locate(m, t, SPACE_GENERIC, address, 1, false);
 }
-
-#endif

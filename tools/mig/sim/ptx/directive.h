@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_DIRECTIVE_H
-#define MIG_PTX_DIRECTIVE_H
+#pragma once
 
 #include "parser.h"
 
 void parse_units(struct parser *p);
-
-#endif

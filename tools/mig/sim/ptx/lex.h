@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_LEX_H
-#define MIG_PTX_LEX_H
+#pragma once
 
 #include "parser.h"
 
@@ -26,5 +25,3 @@ uint64_t take_constant(struct parser *p, enum ptx_type type);
 uint32_t take_count(struct parser *p, uint32_t max);
 /* Without the dot. */
 enum ptx_type find_type(struct lexeme word);
-
-#endif

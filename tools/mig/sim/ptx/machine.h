@@ -3,8 +3,7 @@
  * A running launch. The lanes of a warp keep in step where they can, which GCC's
  * OpenMP runtime relies on, and yet each makes progress when they cannot.
  */
-#ifndef MIG_PTX_MACHINE_H
-#define MIG_PTX_MACHINE_H
+#pragma once
 
 #include <setjmp.h>
 
@@ -77,5 +76,3 @@ static inline uint64_t source(const struct thread *t, unsigned int n)
 /* Ends the launch, blaming the instruction that @t is at. */
 __noreturn __printf(4, 5) void fault(struct machine *m, const struct thread *t, CUresult error,
 				     const char *fmt, ...);
-
-#endif

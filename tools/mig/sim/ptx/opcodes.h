@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_OPCODES_H
-#define MIG_PTX_OPCODES_H
+#pragma once
 
 #include "parser.h"
 
 /* Fills in the operation, the types and the modifiers, and returns the form of the operands. */
 const char *decode_opcode(struct parser *p, struct lexeme word, struct ptx_insn *insn);
-
-#endif

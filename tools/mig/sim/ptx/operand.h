@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_OPERAND_H
-#define MIG_PTX_OPERAND_H
+#pragma once
 
 #include "parser.h"
 
@@ -17,5 +16,3 @@ unsigned int take_vector(struct parser *p, enum ptx_type type, bool dest, struct
 
 #define CONSTANT(value)	((struct source){ .imm = (value) })
 #define REGISTER(index)	((struct source){ .reg = (index) })
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_PARSER_H
-#define MIG_PTX_PARSER_H
+#pragma once
 
 #include <setjmp.h>
 
@@ -72,5 +71,3 @@ struct parser {
 	CUresult error;
 	char *message;
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What the parser makes and the interpreter runs. */
-#ifndef MIG_PTX_PROGRAM_H
-#define MIG_PTX_PROGRAM_H
+#pragma once
 
 #include "ptx.h"
 
@@ -187,5 +186,3 @@ union ptx_bits {
 /* The result of @op, with the types and modifiers of @insn, on the sources @v. */
 uint64_t ptx_integer(const struct ptx_insn *insn, enum ptx_op op, const uint64_t *v, bool *carry);
 uint64_t ptx_float(const struct ptx_insn *insn, enum ptx_op op, const uint64_t *v);
-
-#endif

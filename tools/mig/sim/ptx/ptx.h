@@ -3,8 +3,7 @@
  * An interpreter for PTX. It is there to check results: whatever it does not
  * know is refused by name when the text is parsed.
  */
-#ifndef MIG_PTX_H
-#define MIG_PTX_H
+#pragma once
 
 #include "cuda_api.h"
 #include "lib/util.h"
@@ -88,5 +87,3 @@ const struct ptx_span *ptx_find_variable(const struct ptx_module *module, const 
 
 /* Runs the blocks one after another on the calling thread. */
 CUresult ptx_run(struct ptx_launch *launch);
-
-#endif

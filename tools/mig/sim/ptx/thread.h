@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_THREAD_H
-#define MIG_PTX_THREAD_H
+#pragma once
 
 #include "machine.h"
 
@@ -8,5 +7,3 @@ void thread_start(struct machine *m, struct thread *t);
 /* Runs threads that are at one instruction, in step, up to @stop or through their next jump. */
 void threads_run(struct machine *m, struct thread *const *threads, unsigned int count,
 		 const struct ptx_insn *stop);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_PTX_WARP_H
-#define MIG_PTX_WARP_H
+#pragma once
 
 #include "machine.h"
 
@@ -8,5 +7,3 @@
 bool warp_run(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
 /* Completes the instructions that lanes of this warp wait in together. */
 bool warp_resolve(struct machine *m, struct thread *lanes, unsigned int nr_lanes);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Controls: the commands that a client sends to an object. */
-#ifndef STANDIN_CONTROL_H
-#define STANDIN_CONTROL_H
+#pragma once
 
 #include "object.h"
 
@@ -30,5 +29,3 @@ extern const struct control system_controls[], gpu_controls[], mig_controls[];
 
 /* One that is in no table succeeds and leaves its parameters as they are. */
 NV_STATUS control(struct object *object, uint32_t command, void *params, size_t size);
-
-#endif

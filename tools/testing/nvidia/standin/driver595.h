@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The structures that driver 595 has changed. The others are the same, or only longer. */
-#ifndef STANDIN_DRIVER595_H
-#define STANDIN_DRIVER595_H
+#pragma once
 
 #include "standin.h"
 
@@ -20,5 +19,3 @@ struct sm_order_595 {
 	NvU16 nr_sms, nr_tpcs;
 	NvU64 route[2];
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The GPU's front end: a thread that takes methods from each channel's ring. */
-#ifndef STANDIN_ENGINE_H
-#define STANDIN_ENGINE_H
+#pragma once
 
 #include "standin.h"
 
@@ -11,5 +10,3 @@ struct memory;
 struct channel *channel_new(struct memory *control, uint64_t offset, uint64_t ring,
 			    uint32_t nr_entries);
 void channel_free(struct channel *channel);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The driver's device nodes and its files in /proc, which the run script mounts in place. */
-#ifndef STANDIN_FILES_H
-#define STANDIN_FILES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -13,5 +12,3 @@ const char *files_dir(void);
 void files_create(void);
 /* Makes or removes the file that names a GPU or compute instance's capability node. */
 void files_set_access(unsigned int gpu, unsigned int id, bool compute, bool exists);
-
-#endif

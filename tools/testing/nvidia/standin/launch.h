@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef STANDIN_LAUNCH_H
-#define STANDIN_LAUNCH_H
+#pragma once
 
 #include "standin.h"
 
@@ -12,5 +11,3 @@ void launch_complete(uint64_t address);
 void launch_load(uint64_t address);
 /* Tells it that a kernel for which it waits has ended. */
 void launch_unblock(uint64_t address);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The GPUs and their instances, which all processes share through a mapped file. */
-#ifndef STANDIN_MACHINE_H
-#define STANDIN_MACHINE_H
+#pragma once
 
 #include "standin.h"
 
@@ -82,5 +81,3 @@ static inline unsigned int gpu_of_id(uint32_t id)
 {
 	return id / 0x100 - 1;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Memory, and the GPU's view of it, which the UVM node's ioctls arrange. */
-#ifndef STANDIN_MEMORY_H
-#define STANDIN_MEMORY_H
+#pragma once
 
 #include "standin.h"
 
@@ -29,5 +28,3 @@ int uvm_ioctl(unsigned long request, void *arg);
 void uvm_map_managed(void *address, size_t size);
 /* What the GPU has at @address, or NULL. Lowers @size to the bytes that follow it there. */
 void *gpu_memory(uint64_t address, uint64_t *size);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What methods do: copies, fills, inline uploads and semaphores. Kernels only complete. */
-#ifndef STANDIN_METHOD_H
-#define STANDIN_METHOD_H
+#pragma once
 
 #include "standin.h"
 
@@ -20,5 +19,3 @@ bool method_run(struct engines *engines, uint32_t subchannel, uint32_t method, u
 uint32_t *gpu_word(uint64_t address);
 void semaphore_release(uint64_t address, uint64_t payload, bool wide_payload, bool timestamp);
 uint64_t gpu_time(void);
-
-#endif

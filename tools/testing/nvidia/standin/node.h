@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* An open device node. A memfd named after the node takes its place. */
-#ifndef STANDIN_NODE_H
-#define STANDIN_NODE_H
+#pragma once
 
 #include "standin.h"
 
@@ -29,5 +28,3 @@ void nodes_interrupt(void);
 
 /* mmap() as the C library has it. */
 void *plain_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The driver's objects. Each belongs to a client, and goes when its parent does. */
-#ifndef STANDIN_OBJECT_H
-#define STANDIN_OBJECT_H
+#pragma once
 
 #include "standin.h"
 
@@ -29,5 +28,3 @@ NV_STATUS object_new(NvHandle client, NvHandle parent, NvHandle *handle, uint32_
 NV_STATUS object_free(struct object *object);
 /* The profile of the GPU instance to which its device has subscribed, or NULL. */
 const struct profile *object_profile(const struct object *object);
-
-#endif

@@ -3,8 +3,7 @@
  * A stand-in for NVIDIA's kernel driver and its A100s, as a preloaded library. It is test code.
  * It follows NVIDIA's open kernel modules, whose headers give it its structures.
  */
-#ifndef STANDIN_H
-#define STANDIN_H
+#pragma once
 
 #include <pthread.h>
 #include <sys/queue.h>
@@ -27,5 +26,3 @@ extern pthread_mutex_t standin_lock;
 __printf(1, 2) void trace(const char *fmt, ...);
 /* One line on stderr, always: the library has asked for what the stand-in cannot do. */
 __printf(1, 2) void shortfall(const char *fmt, ...);
-
-#endif

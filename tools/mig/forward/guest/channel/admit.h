@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_GUEST_ADMIT_H
-#define MIG_GUEST_ADMIT_H
+#pragma once
 
 #include "message.h"
 
 /* Returns when @request can be sent. admit_end() is due afterwards. */
 CUresult admit(struct request *request);
 void admit_end(struct request *request);
-
-#endif

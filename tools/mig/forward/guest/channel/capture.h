@@ -3,8 +3,7 @@
  * Which streams and events take part in a capture. A capture has rules of its own, which only the
  * driver knows, so this decides which calls have to wait for its word. All need the mirrors' lock.
  */
-#ifndef MIG_GUEST_CAPTURE_H
-#define MIG_GUEST_CAPTURE_H
+#pragma once
 
 #include "message.h"
 #include "mirror.h"
@@ -27,5 +26,3 @@ struct object *capture_of(uint64_t id);
 /* Makes a stream or event take part in @capture, or with NULL in none. */
 void capture_join(uint64_t id, struct object *capture);
 bool captures_allow_no_reply(const struct request *request);
-
-#endif

@@ -259,13 +259,14 @@ void channel_disconnect(void)
 	channel.doorbell.fd = -1;
 }
 
-static CUresult open_channel(void)
+CUresult channel_connect(bool quiet)
 {
 	const char *socket_path = secure_getenv("MIG_LOCAL_SOCKET");
 	uint64_t deadline = monotonic_ms() + timeout_ms();
 	CUresult ret = CUDA_SUCCESS;
 	int fd, error;
 
+	silent = quiet;
 	channel.doorbell.socket = socket_path;
 	if (socket_path)
 		copy_string(device_path, socket_path, sizeof(device_path));
@@ -282,15 +283,6 @@ static CUresult open_channel(void)
 	/* A later cuInit starts afresh. */
 	if (ret)
 		channel_disconnect();
-	return ret;
-}
-
-CUresult channel_connect(bool quiet)
-{
-	CUresult ret;
-
-	silent = quiet;
-	ret = open_channel();
 	silent = false;
 	return ret;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_GUEST_CHANNEL_H
-#define MIG_GUEST_CHANNEL_H
+#pragma once
 
 #include "forward/wire/call.h"
 #include "forward/wire/wait.h"
@@ -37,5 +36,3 @@ static inline void worker_learn(uint16_t call)
 	if (!worker_knows(call))
 		channel.calls[call / 64] |= 1ULL << call % 64;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The one way in which the guest's other libraries share the channel of its libcuda.so.1. */
-#ifndef MIG_GUEST_ENTRY_H
-#define MIG_GUEST_ENTRY_H
+#pragma once
 
 #include "forward/wire/call.h"
 
@@ -25,5 +24,3 @@ const struct mig_entry *mig_private_entry(unsigned int version);
 /* Tells this library from NVIDIA's. It is the newest protocol version that it speaks. */
 extern const int mig_guest_library;
 #pragma GCC visibility pop
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* A call with none of request.h's care, for the files that request.c is built on. */
-#ifndef MIG_GUEST_EXCHANGE_H
-#define MIG_GUEST_EXCHANGE_H
+#pragma once
 
 #include "message.h"
 
@@ -11,5 +10,3 @@
 CUresult exchange_run(struct request *request);
 /* Receives the reply to a command that has been sent, if it has one, and stores its results. */
 CUresult exchange_finish(struct request *request);
-
-#endif

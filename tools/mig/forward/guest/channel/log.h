@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What the library says on standard error, and the variables that steer it. */
-#ifndef MIG_GUEST_LOG_H
-#define MIG_GUEST_LOG_H
+#pragma once
 
 #include "forward/wire/call.h"
 
@@ -21,5 +20,3 @@ bool is_first_time(const char *key);
 CUresult unsupported(const char *why);
 /* Whether this thread has called unsupported() since it last asked. */
 bool was_explained(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Turns a call's argument struct into a command, and a reply into its results. */
-#ifndef MIG_GUEST_MESSAGE_H
-#define MIG_GUEST_MESSAGE_H
+#pragma once
 
 #include <sys/uio.h>
 
@@ -42,5 +41,3 @@ struct message {
 CUresult message_encode(struct request *request, struct message *message);
 /* Stores the results of a call that has ended with @result, and updates the mirrors. */
 void message_decode(struct request *request, CUresult result);
-
-#endif

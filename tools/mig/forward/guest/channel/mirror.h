@@ -5,8 +5,7 @@
  * Locks are taken in this order: session.c's, context.c's, the mirrors', and then any other. The
  * mirrors' is never held while waiting for the worker.
  */
-#ifndef MIG_GUEST_MIRROR_H
-#define MIG_GUEST_MIRROR_H
+#pragma once
 
 #include "cuda_calls.h"
 #include "forward/wire/object.h"
@@ -35,5 +34,3 @@ void mirror_register(uint16_t kind, const struct mirror_ops *ops);
 CUresult mirror_add(const struct object *model, uint64_t context, uint64_t parent, void *added);
 /* Takes the lock. */
 void mirror_remove(uint64_t id, uint16_t kind);
-
-#endif

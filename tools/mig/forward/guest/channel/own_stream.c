@@ -30,14 +30,13 @@ static void destroy_own_streams(void *unused)
 	}
 }
 
-static void make_exit_key(void)
+__attribute__((constructor)) static void make_exit_key(void)
 {
 	pthread_key_create(&exit_key, destroy_own_streams);
 }
 
 CUresult stream_resolve(uint64_t *stream)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	CUstream *unused = NULL;
 	CUresult ret;
 
@@ -55,7 +54,6 @@ CUresult stream_resolve(uint64_t *stream)
 	}
 	if (!unused)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	pthread_once(&once, make_exit_key);
 	pthread_setspecific(exit_key, own_streams);
 	ret = EXCHANGE(cuStreamCreate, unused, CU_STREAM_DEFAULT);
 	*stream = id_of(*unused);

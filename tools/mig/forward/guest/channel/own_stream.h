@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_GUEST_OWN_STREAM_H
-#define MIG_GUEST_OWN_STREAM_H
+#pragma once
 
 #include "cuda_api.h"
 
@@ -8,5 +7,3 @@
 CUresult stream_resolve(uint64_t *stream);
 /* The id of a stream's context, or 0. Takes the mirrors' lock. */
 uint64_t context_of_stream(uint64_t stream);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Forwards a call, without waiting for the worker if it is sure to be accepted. */
-#ifndef MIG_GUEST_REQUEST_H
-#define MIG_GUEST_REQUEST_H
+#pragma once
 
 #include "message.h"
 
@@ -11,5 +10,3 @@
 CUresult request_start(struct request *request);
 CUresult request_finish(struct request *request);
 CUresult request_run(struct request *request);
-
-#endif

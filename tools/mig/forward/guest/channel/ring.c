@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Puts commands into the window, and waits for replies. */
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/guard.h"
 #include "ring.h"
 #include "thread.h"
 #include "window.h"
@@ -14,10 +14,7 @@
 static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t head, known_tail;
 
-/* Guards @busy_slots. A slot's tag belongs to whoever has the slot. */
-static pthread_mutex_t slot_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t slot_freed = PTHREAD_COND_INITIALIZER;
-static uint64_t busy_slots;
+/* A slot's tag belongs to whoever has the slot. */
 static uint32_t tags[PROTO_SLOTS];
 
 /* One sleeper at a time reads the doorbell, and then wakes the others to look for themselves. */
@@ -37,16 +34,14 @@ CUresult ring_check(void)
 
 static CUresult sleep_until(struct proto_signal *signal, uint32_t value)
 {
-	CUresult ret;
 	int error;
 
 	for (;;) {
 		atomic_store(&signal->sleep, PROTO_ASLEEP);
 		if (signal_reached(signal, value))
 			return CUDA_SUCCESS;
-		ret = channel.failure;
-		if (ret)
-			return ret;
+		if (channel.failure)
+			return channel.failure;
 		if (listening) {
 			pthread_cond_wait(&rung, &sleep_lock);
 			continue;
@@ -94,18 +89,14 @@ CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep
 static CUresult make_room(uint32_t size)
 {
 	struct proto_signal *tail = &channel.window->tail;
-	CUresult ret = CUDA_SUCCESS;
 
+	if (head + size - known_tail > PROTO_RING_SIZE)
+		known_tail = atomic_load(&tail->value);
 	if (head + size - known_tail <= PROTO_RING_SIZE)
-		return ret;
-	known_tail = atomic_load(&tail->value);
-	if (head + size - known_tail <= PROTO_RING_SIZE)
-		return ret;
+		return CUDA_SUCCESS;
 	/* Waiting for just enough room would mean waiting again for every command. */
-	ret = ring_post(&channel.window->head, head, PROTO_DOZING) ?:
-	      ring_wait(tail, head - PROTO_RING_SIZE / 2);
-	known_tail = atomic_load(&tail->value);
-	return ret;
+	return ring_post(&channel.window->head, head, PROTO_DOZING) ?:
+	       ring_wait(tail, head - PROTO_RING_SIZE / 2);
 }
 
 static void ring_write(uint32_t *position, const void *bytes, size_t size)
@@ -121,15 +112,13 @@ static void ring_write(uint32_t *position, const void *bytes, size_t size)
 /* Takes the command's payload off the front of @parts. */
 static CUresult put(const struct proto_command *command, const uint64_t *args, struct iovec *parts)
 {
+	guard_mutex(&ring_lock);
+	CUresult ret = make_room(command_size(command)) ?: ring_check();
 	size_t left = command->payload_size;
-	uint32_t position;
-	CUresult ret;
+	uint32_t position = head;
 
-	pthread_mutex_lock(&ring_lock);
-	ret = make_room(command_size(command)) ?: ring_check();
 	if (ret)
-		goto unlock;
-	position = head;
+		return ret;
 	ring_write(&position, command, sizeof(*command));
 	ring_write(&position, args, command->nr_args * sizeof(*args));
 	for (; left; parts++) {
@@ -143,47 +132,15 @@ static CUresult put(const struct proto_command *command, const uint64_t *args, s
 		left -= size;
 	}
 	head += command_size(command);
-	ret = ring_post(&channel.window->head, head,
-			command->slot == PROTO_NO_SLOT ? PROTO_ASLEEP : PROTO_DOZING);
-unlock:
-	pthread_mutex_unlock(&ring_lock);
-	return ret;
-}
-
-static uint8_t slot_get(void)
-{
-	int cancel;
-	uint8_t slot;
-
-	pthread_mutex_lock(&slot_lock);
-	while (!~busy_slots) {
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-		pthread_cond_wait(&slot_freed, &slot_lock);
-		pthread_setcancelstate(cancel, NULL);
-	}
-	slot = __builtin_ctzll(~busy_slots);
-	busy_slots |= 1ULL << slot;
-	pthread_mutex_unlock(&slot_lock);
-	return slot;
-}
-
-static void slot_put(uint8_t slot)
-{
-	pthread_mutex_lock(&slot_lock);
-	busy_slots &= ~(1ULL << slot);
-	pthread_cond_signal(&slot_freed);
-	pthread_mutex_unlock(&slot_lock);
-}
-
-static CUresult upload(uint64_t slot, struct iovec *parts)
-{
-	struct proto_command command = { CALL_upload, PROTO_NO_SLOT, 1, PROTO_MAX_PAYLOAD };
-
-	return put(&command, &slot, parts);
+	return ring_post(&channel.window->head, head,
+			 command->slot == PROTO_NO_SLOT ? PROTO_ASLEEP : PROTO_DOZING);
 }
 
 CUresult ring_send(struct request *request, struct message *message)
 {
+	static const struct proto_command upload = {
+		CALL_upload, PROTO_NO_SLOT, 1, PROTO_MAX_PAYLOAD,
+	};
 	struct proto_command command = {
 		.call = request->call->number,
 		.slot = PROTO_NO_SLOT,
@@ -204,7 +161,7 @@ CUresult ring_send(struct request *request, struct message *message)
 	}
 	request->slot = command.slot;
 	for (; !ret && size > PROTO_MAX_PAYLOAD; size -= PROTO_MAX_PAYLOAD)
-		ret = upload(command.slot, message->parts);
+		ret = put(&upload, &(uint64_t){ command.slot }, message->parts);
 	command.payload_size = size;
 	ret = ret ?: put(&command, message->words, message->parts);
 	if (ret && command.slot != PROTO_NO_SLOT)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_GUEST_RING_H
-#define MIG_GUEST_RING_H
+#pragma once
 
 #include "message.h"
 
@@ -11,5 +10,3 @@ CUresult ring_wait(struct proto_signal *signal, uint32_t value);
 CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep depth);
 /* After unplug the window reads as zeros, so ask this before believing what was read. */
 CUresult ring_check(void);
-
-#endif

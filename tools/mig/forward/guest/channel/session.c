@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -7,7 +6,9 @@
 
 #include "channel.h"
 #include "exchange.h"
+#include "lib/guard.h"
 #include "log.h"
+#include "nvidia/result.h"
 #include "session.h"
 #include "thread.h"
 
@@ -73,49 +74,39 @@ static void ask_for_features(void)
 
 CUresult session_start(unsigned int flags)
 {
-	CUresult ret = CUDA_SUCCESS;
+	guard_mutex(&init_lock);
+	CUresult ret;
 
-	if (flags)
-		return CUDA_ERROR_INVALID_VALUE;
-	pthread_mutex_lock(&init_lock);
-	if (!ready && !forked) {
-		/* A program may set the variables itself before it starts CUDA. */
-		settings_read();
-		/* The program may have chosen another slice since, or the channel have ended. */
-		if (early && (strcmp(early_choice, device_choice()) != 0 ||
-			      doorbell_ring(&channel.doorbell)))
-			channel_disconnect();
-		early = false;
-		if (!channel.window)
-			ret = channel_connect(false);
-		if (!ret)
-			ask_for_features();
-		ready = !ret;
-	}
-	pthread_mutex_unlock(&init_lock);
+	if (flags || ready || forked)
+		return flags ? CUDA_ERROR_INVALID_VALUE : api_enter();
+	/* A program may set the variables itself before it starts CUDA. */
+	settings_read();
+	/* The program may have chosen another slice since, or the channel have ended. */
+	if (early &&
+	    (strcmp(early_choice, device_choice()) != 0 || doorbell_ring(&channel.doorbell)))
+		channel_disconnect();
+	early = false;
+	ret = channel.window ? CUDA_SUCCESS : channel_connect(false);
+	if (!ret)
+		ask_for_features();
+	ready = !ret;
 	return ret ?: api_enter();
 }
 
 /* The answer is the host's, so even before cuInit it takes a channel, which cuInit then uses. */
-static int driver_version(void)
+static int learn_version(void)
 {
-	if (version_said)
-		return version_said;
-	pthread_mutex_lock(&init_lock);
+	guard_mutex(&init_lock);
 	if (!version_said && !ready && !forked) {
 		early = true;
 		copy_string(early_choice, device_choice(), sizeof(early_choice));
 		early = !channel_connect(true);
 	}
-	if (!version_said)
-		version_said = MIN(channel.driver_version ?: CUDA_VERSION, CUDA_VERSION);
-	pthread_mutex_unlock(&init_lock);
+	version_said = version_said ?: MIN(channel.driver_version ?: CUDA_VERSION, CUDA_VERSION);
 	return version_said;
 }
 
 CUresult session_version(int *version)
 {
-	if (version)
-		*version = driver_version();
-	return version ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+	return GIVE(version, version_said ?: learn_version());
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_GUEST_THREAD_H
-#define MIG_GUEST_THREAD_H
+#pragma once
 
 #include "cuda_api.h"
 
@@ -11,5 +10,3 @@ extern __thread bool in_callback;
 
 /* A detached thread that takes none of the program's signals. */
 CUresult thread_start(void *(*function)(void *unused));
-
-#endif

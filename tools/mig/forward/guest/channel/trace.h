@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* How an exported function ends: with MIG_TRACE's line, and with a word if it is unsupported. */
-#ifndef MIG_GUEST_TRACE_H
-#define MIG_GUEST_TRACE_H
+#pragma once
 
 #include "forward/wire/call.h"
 
@@ -11,5 +10,3 @@ CUresult api_absent(const char *name, const char *why);
 /* With @succeeded, results are shown in place of their addresses. */
 void trace_call(const struct call_info *call, const void *args, const char *status, bool succeeded);
 void name_if_unsupported(const struct call_info *call, CUresult result);
-
-#endif

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Shares out the window's data part: staging buffers first, then a heap of pinned memory. */
-#include <pthread.h>
-#include <stdlib.h>
+/* Shares out the window: its reply slots, its staging buffers, and after those pinned memory. */
 #include <sys/param.h>
 
+#include "forward/wire/object.h"
+#include "lib/guard.h"
 #include "window.h"
 
-#define NR_STAGING_BUFFERS	6
+#define NR_STAGING_PAIRS	3
 /* Large enough to hide a round trip, and small enough to stay in the cache. */
 #define MAX_STAGING_SIZE	(256UL << 10)
 #define HEAP_ALIGNMENT		4096UL
@@ -16,81 +16,77 @@
  */
 #define STAGING_OFFSET		(PROTO_DATA_OFFSET + HEAP_ALIGNMENT / 2)
 
-struct block {
-	struct block *next;
-	size_t offset;
-	size_t size;
-};
+/* Each bit is set while its slot, or its pair of buffers, is free. */
+static uint64_t free_slots = ~0ULL, free_pairs = BIT(NR_STAGING_PAIRS) - 1;
+/* Guards those two. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;
 
-static pthread_mutex_t staging_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t staging_freed = PTHREAD_COND_INITIALIZER;
-static unsigned int free_buffers = BIT(NR_STAGING_BUFFERS) - 1;
-/* The heap's blocks that are in use, in order. */
-static struct block *blocks;
+static int take(uint64_t *free, bool wait)
+{
+	guard_mutex(&lock);
+	int cancel, index;
+
+	while (!*free && wait) {
+		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+		pthread_cond_wait(&freed, &lock);
+		pthread_setcancelstate(cancel, NULL);
+	}
+	index = __builtin_ffsll((long long)*free) - 1;
+	*free &= *free - 1;
+	return index;
+}
+
+static void give_back(uint64_t *free, unsigned int index)
+{
+	guard_mutex(&lock);
+	*free |= 1ULL << index;
+	pthread_cond_broadcast(&freed);
+}
+
+uint8_t slot_get(void)
+{
+	return take(&free_slots, true);
+}
+
+void slot_put(uint8_t slot)
+{
+	give_back(&free_slots, slot);
+}
 
 size_t staging_size(void)
 {
-	size_t share = (channel.size - PROTO_DATA_OFFSET) / 2 / NR_STAGING_BUFFERS;
+	size_t share = (channel.size - PROTO_DATA_OFFSET) / 4 / NR_STAGING_PAIRS;
 
 	return MIN(share & ~(HEAP_ALIGNMENT - 1), MAX_STAGING_SIZE);
 }
 
 char *staging_get(bool wait)
 {
-	char *buffer = NULL;
-	int index, cancel;
+	int index = take(&free_pairs, wait);
 
-	pthread_mutex_lock(&staging_lock);
-	while (!free_buffers && wait) {
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-		pthread_cond_wait(&staging_freed, &staging_lock);
-		pthread_setcancelstate(cancel, NULL);
+	return index < 0 ? NULL :
+	       (char *)channel.window + STAGING_OFFSET + staging_size() * 2 * index;
+}
+
+void staging_put(char *pair)
+{
+	if (pair)
+		give_back(&free_pairs, (window_offset(pair) - STAGING_OFFSET) / staging_size() / 2);
+}
+
+uint64_t heap_find_room(size_t size)
+{
+	uint64_t start = (uintptr_t)channel.window, end = start + channel.size;
+	uint64_t at = roundup(start + STAGING_OFFSET + staging_size() * 2 * NR_STAGING_PAIRS,
+			      HEAP_ALIGNMENT);
+
+	while (channel.at_workers_address && at < end && size <= end - at) {
+		struct object *used = object_find_overlap(at, size);
+
+		if (!used)
+			return at;
+		at = roundup(used->address + used->size, HEAP_ALIGNMENT);
 	}
-	if (free_buffers) {
-		index = __builtin_ctz(free_buffers);
-		free_buffers &= ~BIT(index);
-		buffer = (char *)channel.window + STAGING_OFFSET + index * staging_size();
-	}
-	pthread_mutex_unlock(&staging_lock);
-	return buffer;
-}
-
-void staging_put(char *buffer)
-{
-	if (!buffer)
-		return;
-	pthread_mutex_lock(&staging_lock);
-	free_buffers |= BIT((window_offset(buffer) - STAGING_OFFSET) / staging_size());
-	pthread_cond_signal(&staging_freed);
-	pthread_mutex_unlock(&staging_lock);
-}
-
-void *heap_alloc(size_t size)
-{
-	size_t offset = roundup(STAGING_OFFSET + NR_STAGING_BUFFERS * staging_size(),
-				HEAP_ALIGNMENT);
-	struct block **link = &blocks, *block;
-
-	if (!channel.at_workers_address || size > channel.size)
-		return NULL;
-	size = roundup(size, HEAP_ALIGNMENT);
-	for (; *link && (*link)->offset - offset < size; link = &(*link)->next)
-		offset = (*link)->offset + (*link)->size;
-	block = size <= channel.size - offset ? malloc(sizeof(*block)) : NULL;
-	if (!block)
-		return NULL;
-	*block = (struct block){ *link, offset, size };
-	*link = block;
-	return (char *)channel.window + offset;
-}
-
-void heap_free(void *pointer)
-{
-	struct block **link = &blocks, *block;
-
-	while ((*link)->offset != window_offset(pointer))
-		link = &(*link)->next;
-	block = *link;
-	*link = block->next;
-	free(block);
+	return 0;
 }

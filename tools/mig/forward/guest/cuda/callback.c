@@ -67,7 +67,6 @@ static uint64_t find_action(uint64_t id, struct action *action)
 static void cancel_run(uint64_t id)
 {
 	guard_mirrors();
-
 	add_runs(object_find(id, KIND_CALLBACK), -1);
 }
 
@@ -137,39 +136,24 @@ static CUresult enlist(const struct action *action, uint64_t *id)
 	return ret;
 }
 
-static CUresult queue(const struct action *action)
+CUresult callback_queue(CUstream stream, CUstreamCallback with_status, CUhostFn plain, void *data)
 {
+	struct action action = { stream, with_status, plain, data };
 	uint64_t id = 0;
-	CUresult ret = enlist(action, &id);
+	CUresult ret = with_status || plain ? enlist(&action, &id) : CUDA_ERROR_INVALID_VALUE;
 	struct request request = {
-		CALL(add_callback, action->stream, id - LOCAL_ID, action->with_status),
-		.wait = action->with_status,
+		CALL(add_callback, stream, id - LOCAL_ID, with_status), .wait = with_status,
 	};
 
 	if (ret)
 		return ret;
 	ret = request_run(&request);
 	/* If the channel has ended, the callback is told so itself. */
-	if (ret && action->with_status && ret == channel.failure)
+	if (ret && with_status && ret == channel.failure)
 		return CUDA_SUCCESS;
 	if (ret)
 		cancel_run(id);
 	return ret;
-}
-
-CUresult stream_add_callback(CUstream stream, CUstreamCallback function, void *data,
-			     unsigned int flags)
-{
-	struct action action = { .stream = stream, .with_status = function, .data = data };
-
-	return function && !flags ? queue(&action) : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult launch_host_function(CUstream stream, CUhostFn function, void *data)
-{
-	struct action action = { .stream = stream, .plain = function, .data = data };
-
-	return function ? queue(&action) : CUDA_ERROR_INVALID_VALUE;
 }
 
 /* Each of a graph's callbacks is due @count more times. In a capture, that takes them in. */

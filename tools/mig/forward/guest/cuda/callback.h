@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_CALLBACK_H
-#define MIG_CUDA_CALLBACK_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -8,5 +7,3 @@
 
 /* Host functions and copies that may yet touch guest memory, in some stream's order. */
 extern atomic_uint pending_host_work;
-
-#endif

@@ -3,8 +3,7 @@
  * Functions and kernels. The driver reports a bad configuration at once, and autotuners rely on
  * that. So a launch goes without a reply only if one of the same shape has succeeded.
  */
-#ifndef MIG_CUDA_CODE_H
-#define MIG_CUDA_CODE_H
+#pragma once
 
 #include <sys/uio.h>
 
@@ -27,13 +26,9 @@ struct params {
 	char small[512];
 };
 
-/*
- * Packs the parameters. params_clear() is due afterwards, whether it succeeded or not. Unless
- * @shape is NULL, also fills in its @changes and says whether it is @proven.
- */
+/* Unless @shape is NULL, also fills in its @changes and says whether it is @proven. */
 CUresult code_pack(uint64_t id, struct params *packed, void **params, void **extra,
 		   struct shape *shape, bool *proven);
+/* Due afterwards, whether that succeeded or not. */
 void params_clear(struct params *packed);
 void code_note_proven(uint64_t id, const struct shape *shape);
-
-#endif

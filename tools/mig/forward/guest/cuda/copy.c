@@ -22,11 +22,6 @@ struct copy {
 	enum memory_place src;
 };
 
-static bool is_empty(const struct proto_extent *extent)
-{
-	return !extent->width || !extent->height || !extent->depth;
-}
-
 /* Even work of no size needs a stream, and the special ones need a context. */
 static CUresult do_nothing(CUstream stream)
 {
@@ -90,9 +85,7 @@ static CUresult copy_inline(struct proto_copy wire, CUstream stream, enum proto_
 
 	own->address = 0;
 	ret = request_run(&request);
-	if (upload)
-		return ret;
-	if (!ret)
+	if (!ret && !upload)
 		memcpy(bytes, request.data, wire.extent.width);
 	free(request.data);
 	return ret;
@@ -122,7 +115,7 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	bool on_device, wait;
 	CUresult ret;
 
-	if (is_empty(&wire->extent))
+	if (!wire->extent.width || !wire->extent.height || !wire->extent.depth)
 		return do_nothing(stream);
 	ret = locate(copy);
 	if (ret)

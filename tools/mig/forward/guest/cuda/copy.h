@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_COPY_H
-#define MIG_CUDA_COPY_H
+#pragma once
 
 #include "cuda_calls.h"
 
 /* For graphs, which cannot hold a copy that needs staging. */
 CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire);
 CUresult fill_encode(struct proto_fill *wire);
-
-#endif

@@ -4,28 +4,18 @@
 #include <stdlib.h>
 
 #include "forward/guest/channel/channel.h"
-#include "forward/guest/channel/request.h"
+#include "hooks.h"
 
-static CUresult get_text(struct request request, char *text, int size, bool may_be_cut)
+CUresult device_text(const struct call_info *call, CUdevice device, char *text, int size)
 {
+	struct request request = { call, &(struct device_name_args){ device }, .want_data = true };
+	bool may_be_cut = call == &device_name_call;
 	CUresult ret = text && size > 0 ? request_run(&request) : CUDA_ERROR_INVALID_VALUE;
 
 	if (!ret && snprintf(text, size, "%s", request.data) >= size && !may_be_cut)
 		ret = CUDA_ERROR_INVALID_VALUE;
 	free(request.data);
 	return ret;
-}
-
-CUresult device_name(char *name, int size, CUdevice device)
-{
-	return get_text((struct request){ CALL(device_name, device), .want_data = true }, name,
-			size, true);
-}
-
-CUresult device_bus_id(char *id, int size, CUdevice device)
-{
-	return get_text((struct request){ CALL(device_bus_id, device), .want_data = true }, id,
-			size, false);
 }
 
 /* What the GPU may have, but a guest cannot reach. */

@@ -117,8 +117,7 @@ CUresult graph_instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long 
 CUresult graph_instantiate_with_log(CUgraphExec *exec, CUgraph graph, CUgraphNode *error_node,
 				    char *log, size_t log_size)
 {
-	if (error_node)
-		*error_node = NULL;
+	GIVE(error_node, NULL);
 	if (log && log_size)
 		*log = '\0';
 	return graph_instantiate(exec, graph, 0);

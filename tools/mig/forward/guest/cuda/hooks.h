@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What the generated functions call, and the hooks that take arguments of their own. */
-#ifndef MIG_GUEST_HOOKS_H
-#define MIG_GUEST_HOOKS_H
+#pragma once
 
 #include "forward/guest/channel/mirror.h"
 #include "forward/guest/channel/request.h"
@@ -21,6 +20,9 @@ struct symbol {
 CUresult find_symbol(const struct symbol *symbols, const char *name, void **function, int version,
 		     uint64_t flags, CUdriverProcAddressQueryResult *status);
 CUresult refuse_table(const void **table, const CUuuid *id, const void *caller);
+
+/* device.c */
+CUresult device_text(const struct call_info *call, CUdevice device, char *text, int size);
 
 /* module.c, which loads a library if @library is true */
 struct options {
@@ -57,6 +59,9 @@ CUresult code_name(const char **name, uint64_t id);
 CUresult code_set(const struct call_info *call, void *args, uint64_t id,
 		  CUfunction_attribute attribute, int value, CUdevice device);
 
+/* callback.c. One of the two functions is NULL. */
+CUresult callback_queue(CUstream stream, CUstreamCallback with_status, CUhostFn plain, void *data);
+
 /* stream.c */
 CUresult event_record(const struct call_info *call, void *args, CUevent event, unsigned int flags);
 
@@ -64,5 +69,3 @@ CUresult event_record(const struct call_info *call, void *args, CUevent event, u
 CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
 			 const void *params, bool v2);
 CUresult set_kernel_node(CUgraphExec exec, CUgraphNode node, const void *params, bool v2);
-
-#endif

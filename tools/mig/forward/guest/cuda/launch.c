@@ -78,19 +78,23 @@ CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void *
 	return ret;
 }
 
-/* The worker cannot call the guest's @shared_size_for, so the search is made here. */
-static CUresult search_block_size(int *grid_size, int *block_size, CUfunction function,
-				  CUoccupancyB2DSize shared_size_for, unsigned int flags)
+/* The worker cannot call @shared_size_for, so if there is one the search is made here. */
+CUresult best_block_size(int *grid_size, int *block_size, CUfunction function,
+			 CUoccupancyB2DSize shared_size_for, size_t shared_size, int limit,
+			 unsigned int flags)
 {
-	int largest = *block_size, warp = 0, nr_sms = 0, best = 0, blocks;
-	CUresult ret;
+	int warp = 0, nr_sms = 0, best = 0, blocks, size;
+	CUresult ret = FORWARD(best_block_size, grid_size, block_size, function,
+			       shared_size_for ? 0 : shared_size, limit, flags);
 
+	if (ret || !shared_size_for)
+		return ret;
 	ret = FORWARD(cuDeviceGetAttribute, &warp, CU_DEVICE_ATTRIBUTE_WARP_SIZE) ?:
-	      FORWARD(cuDeviceGetAttribute, &nr_sms,
-		      CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+	      FORWARD(cuDeviceGetAttribute, &nr_sms, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+	size = *block_size;
 	*grid_size = 0;
 	*block_size = 0;
-	for (int size = largest; !ret && warp && size > 0; size = (size - 1) / warp * warp) {
+	for (; !ret && warp && size > 0; size = (size - 1) / warp * warp) {
 		ret = FORWARD(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, &blocks,
 			      function, size, shared_size_for(size), flags);
 		if (!ret && blocks * size > best) {
@@ -100,16 +104,4 @@ static CUresult search_block_size(int *grid_size, int *block_size, CUfunction fu
 		}
 	}
 	return ret;
-}
-
-CUresult best_block_size(int *grid_size, int *block_size, CUfunction function,
-			 CUoccupancyB2DSize shared_size_for, size_t shared_size, int limit,
-			 unsigned int flags)
-{
-	CUresult ret = FORWARD(best_block_size, grid_size, block_size,
-			       function, shared_size_for ? 0 : shared_size, limit, flags);
-
-	if (ret || !shared_size_for)
-		return ret;
-	return search_block_size(grid_size, block_size, function, shared_size_for, flags);
 }

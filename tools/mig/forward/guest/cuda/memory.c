@@ -62,9 +62,7 @@ static void clear(struct object *object)
 	struct range *range = (struct range *)object;
 	uint64_t page = page_of(object->address);
 
-	if (range->place == IN_WINDOW)
-		heap_free((void *)object->address);
-	else if (range->place == IN_MAPPING || range->has_mapping)
+	if (range->place == IN_MAPPING || range->has_mapping)
 		munmap((void *)page, object->address + object->size - page);
 }
 
@@ -115,27 +113,33 @@ CUresult variable_find(const struct call_info *call, void *args, bool wanted)
 	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_SUCCESS : ret;
 }
 
-CUresult memory_add_host(void *pointer, size_t size, enum memory_place place, unsigned int flags)
+CUresult memory_add_host(void **pointer, size_t size, unsigned int flags)
 {
-	struct range *range, model = {
-		{ .kind = KIND_HOST_MEMORY,
-		  .address = id_of(pointer),
-		  .size = size,
-		  .flags = flags },
-		place,
-	};
-
 	guard_mirrors();
-	CUresult ret = current_context ?
-			       mirror_add(&model.object, id_of(current_context), 0, &range) :
-			       CUDA_ERROR_INVALID_CONTEXT;
+	struct range *range, model = {
+		{ KIND_HOST_MEMORY, .flags = flags, .size = size },
+		*pointer ? IN_REGISTERED : IN_WINDOW,
+	};
+	void *memory = *pointer ?: (void *)heap_find_room(size);
+	CUresult ret;
 
+	if (!current_context)
+		return CUDA_ERROR_INVALID_CONTEXT;
+	if (!memory) {
+		model.place = IN_MAPPING;
+		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+	}
+	if (memory == MAP_FAILED)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	model.object.address = id_of(memory);
+	ret = mirror_add(&model.object, id_of(current_context), 0, &range);
 	if (ret) {
 		clear(&model.object);
 		return ret;
 	}
-	range->place = place;
+	range->place = model.place;
 	range->serial = ++last_serial;
+	*pointer = memory;
 	return CUDA_SUCCESS;
 }
 
@@ -172,7 +176,6 @@ CUresult allocation_free(CUdeviceptr address)
 static bool spans(uint64_t address, uint64_t size)
 {
 	guard_mirrors();
-
 	return object_find_span(address, size);
 }
 
@@ -181,8 +184,6 @@ CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype ty
 {
 	struct memory memory = memory_look_up(place->address);
 
-	if (type == CU_MEMORYTYPE_ARRAY)
-		return CUDA_ERROR_NOT_SUPPORTED;
 	if (type < CU_MEMORYTYPE_HOST || type > CU_MEMORYTYPE_UNIFIED)
 		return CUDA_ERROR_INVALID_VALUE;
 	/* Where the addresses could not be reserved, the caller's word decides. */

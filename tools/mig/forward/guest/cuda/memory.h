@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_MEMORY_H
-#define MIG_CUDA_MEMORY_H
+#pragma once
 
 #include "cuda_calls.h"
 
@@ -27,8 +26,8 @@ struct memory {
 };
 
 struct memory memory_look_up(uint64_t address);
-/* Takes host memory in the current context. Frees it if this fails, and when it is forgotten. */
-CUresult memory_add_host(void *pointer, size_t size, enum memory_place place, unsigned int flags);
+/* Registers the memory at *@pointer in the current context. If that is NULL, allocates some. */
+CUresult memory_add_host(void **pointer, size_t size, unsigned int flags);
 void memory_forget(uint64_t address, uint16_t kind);
 /*
  * Sets the space, and for the window the offset, of a place whose address is a pointer.
@@ -36,5 +35,3 @@ void memory_forget(uint64_t address, uint16_t kind);
  */
 CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype type,
 		       enum memory_place *where);
-
-#endif

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Modules, libraries and the linker, and the options of the compiler behind them. */
-#include <errno.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "forward/wire/image.h"
 #include "forward/wire/payload.h"
@@ -31,13 +29,12 @@ struct linker {
 static CUresult jit_encode(struct jit_request *jit, struct options given)
 {
 	const CUjit_option *options = given.names;
-	unsigned int count = given.count;
 	void **values = given.values;
 
-	*jit = (struct jit_request){ .wire.count = count, .values = values };
-	if (count > PROTO_MAX_JIT_OPTIONS || (count && (!options || !values)))
+	*jit = (struct jit_request){ .wire.count = given.count, .values = values };
+	if (given.count > PROTO_MAX_JIT_OPTIONS || (given.count && (!options || !values)))
 		return CUDA_ERROR_INVALID_VALUE;
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < given.count; i++) {
 		int buffer = jit_log_buffer(options[i]), size = jit_log_size(options[i]);
 
 		jit->wire.options[i] = options[i];
@@ -86,29 +83,18 @@ static size_t jit_decode(const struct jit_request *jit, const struct request *re
 /* The caller frees @file's base, even on failure. A NUL follows the contents. */
 static CUresult read_file(const char *path, struct iovec *file)
 {
-	CUresult ret = CUDA_ERROR_FILE_NOT_FOUND;
+	FILE *stream = path ? fopen(path, "re") : NULL;
+	CUresult ret = path ? CUDA_ERROR_FILE_NOT_FOUND : CUDA_ERROR_INVALID_VALUE;
 	struct stat status;
-	ssize_t len;
-	int fd;
 
-	if (!path)
-		return CUDA_ERROR_INVALID_VALUE;
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return ret;
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode)) {
-		file->iov_base = calloc(1, status.st_size + 1);
+	if (stream && !fstat(fileno(stream), &status) && S_ISREG(status.st_mode)) {
+		*file = (struct iovec){ calloc(1, status.st_size + 1), status.st_size };
 		ret = file->iov_base ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 	}
-	while (!ret && file->iov_len < (size_t)status.st_size) {
-		len = TEMP_FAILURE_RETRY(read(fd, (char *)file->iov_base + file->iov_len,
-					      status.st_size - file->iov_len));
-		if (len > 0)
-			file->iov_len += len;
-		else
-			ret = CUDA_ERROR_OPERATING_SYSTEM;
-	}
-	close(fd);
+	if (!ret && fread(file->iov_base, 1, file->iov_len, stream) != file->iov_len)
+		ret = CUDA_ERROR_OPERATING_SYSTEM;
+	if (stream)
+		fclose(stream);
 	return ret;
 }
 
@@ -173,7 +159,6 @@ const struct mirror_ops linker_ops = { sizeof(struct linker), clear };
 static struct linker *linker_of(CUlinkState state)
 {
 	guard_mirrors();
-
 	return (struct linker *)object_find(id_of(state), KIND_LINKER);
 }
 
@@ -182,9 +167,7 @@ CUresult link_create(unsigned int count, CUjit_option *names, void **values, CUl
 	struct jit_request jit;
 	CUresult ret = jit_encode(&jit, OPTIONS(count, names, values)) ?:
 		       FORWARD(link_create, state, &jit.wire);
-
-	guard_mirrors();
-	struct linker *linker = ret ? NULL : (void *)object_find(id_of(*state), KIND_LINKER);
+	struct linker *linker = ret ? NULL : linker_of(*state);
 
 	if (linker)
 		linker->jit = jit;
@@ -256,7 +239,6 @@ CUresult link_complete(CUlinkState state, void **image, size_t *size)
 	length = request.reply.data_size - offset;
 	linker->image = memmove(request.data, request.data + offset, length + 1);
 	*image = linker->image;
-	if (size)
-		*size = length;
+	GIVE(size, length);
 	return CUDA_SUCCESS;
 }

@@ -4,89 +4,60 @@
  * and a thread of its own makes the copy when the worker says that the fence has been reached.
  * That thread runs none of the program's code and waits for no stream in particular.
  */
-#include <pthread.h>
+#include <errno.h>
+#include <semaphore.h>
 #include <stdlib.h>
-#include <sys/queue.h>
+#include <unistd.h>
 
 #include "callback.h"
 #include "forward/guest/channel/channel.h"
-#include "forward/guest/channel/request.h"
-#include "forward/guest/channel/thread.h"
+#include "hooks.h"
+#include "lib/guard.h"
 #include "mover.h"
 #include "staging.h"
 
-struct move {
-	TAILQ_ENTRY(move) link;
-	uint64_t fence;
-	struct proto_copy copy;
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t queued = PTHREAD_COND_INITIALIZER;
-static TAILQ_HEAD(, move) moves = TAILQ_HEAD_INITIALIZER(moves);
-static bool started;
-
-static struct move *claim(uint64_t fence)
-{
-	struct move *move;
-
-	pthread_mutex_lock(&lock);
-	TAILQ_FOREACH(move, &moves, link) {
-		if (move->fence == fence)
-			break;
-	}
-	if (move)
-		TAILQ_REMOVE(&moves, move, link);
-	pthread_mutex_unlock(&lock);
-	return move;
-}
+/* Posted for each fence that is placed. A fence's cookie is the address of its copy. */
+static sem_t placed;
 
 static void *thread_main(void *unused)
 {
-	for (;;) {
-		struct move *move;
-		uint64_t fence;
+	uint64_t fence;
 
-		pthread_mutex_lock(&lock);
-		while (TAILQ_EMPTY(&moves))
-			pthread_cond_wait(&queued, &lock);
-		pthread_mutex_unlock(&lock);
-		move = FORWARD(fence_await, &fence) ? NULL : claim(fence);
-		if (channel.failure) {
-			free(move);
-			return NULL;
-		}
-		if (!move)
-			continue;
+	while (!TEMP_FAILURE_RETRY(sem_wait(&placed)) && !FORWARD(fence_await, &fence)) {
 		/* The worker keeps a failure for the next call that waits. */
-		copy_fenced(&move->copy, fence);
+		copy_fenced((struct proto_copy *)fence);
 		pending_host_work--;
-		free(move);
+		free((void *)fence);
 	}
+	return NULL;
+}
+
+static bool thread_is_running(void)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static bool started;
+
+	guard_mutex(&lock);
+	started = started || (!sem_init(&placed, 0, 0) && !thread_start(thread_main));
+	return started;
 }
 
 CUresult mover_queue(const struct proto_copy *copy, CUstream stream)
 {
-	uint64_t fence = fence_cookie();
-	struct move *move = malloc(sizeof(*move));
+	struct proto_copy *kept = thread_is_running() ? malloc(sizeof(*kept)) : NULL;
 	CUresult ret;
 
-	if (!move)
+	if (!kept)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	*move = (struct move){ .fence = fence, .copy = *copy };
+	*kept = *copy;
 	pending_host_work++;
-	pthread_mutex_lock(&lock);
-	TAILQ_INSERT_TAIL(&moves, move, link);
-	ret = started ? CUDA_SUCCESS : thread_start(thread_main);
-	started = !ret;
-	pthread_mutex_unlock(&lock);
-
-	ret = ret ?: FORWARD(fence_place, stream, fence);
-	if (ret) {
-		free(claim(fence));
+	ret = FORWARD(fence_place, stream, id_of(kept));
+	if (!ret) {
+		sem_post(&placed);
+	} else if (!channel.failure) {
+		/* Had the channel ended, the thread might have been given the copy first. */
 		pending_host_work--;
-		return ret;
+		free(kept);
 	}
-	pthread_cond_signal(&queued);
-	return CUDA_SUCCESS;
+	return ret;
 }

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_MOVER_H
-#define MIG_CUDA_MOVER_H
+#pragma once
 
 #include "cuda_calls.h"
 
 /* Returns CUDA_ERROR_NOT_SUPPORTED if the worker has no fences. */
 CUresult mover_queue(const struct proto_copy *copy, CUstream stream);
-
-#endif

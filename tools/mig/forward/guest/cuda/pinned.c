@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Pinned and registered memory. */
-#include <sys/mman.h>
-
 #include "callback.h"
 #include "forward/guest/channel/log.h"
 #include "forward/guest/channel/window.h"
@@ -15,27 +13,10 @@
 
 CUresult host_alloc(void **pointer, size_t size, unsigned int flags)
 {
-	enum memory_place place = IN_WINDOW;
-	void *memory;
-	CUresult ret;
-
 	if (!pointer || (flags & ~ALLOC_FLAGS))
 		return CUDA_ERROR_INVALID_VALUE;
 	*pointer = NULL;
-	if (!size)
-		return CUDA_SUCCESS;
-	mirrors_lock();
-	memory = heap_alloc(size);
-	mirrors_unlock(NULL);
-	if (!memory) {
-		place = IN_MAPPING;
-		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			      0);
-	}
-	ret = memory == MAP_FAILED ? CUDA_ERROR_OUT_OF_MEMORY :
-				     memory_add_host(memory, size, place, flags);
-	*pointer = ret ? NULL : memory;
-	return ret;
+	return size ? memory_add_host(pointer, size, flags) : CUDA_SUCCESS;
 }
 
 CUresult host_register(void *pointer, size_t size, unsigned int flags)
@@ -47,7 +28,7 @@ CUresult host_register(void *pointer, size_t size, unsigned int flags)
 		return CUDA_ERROR_NOT_SUPPORTED;
 	if (!pointer || !size || size > ~id_of(pointer) || (flags & ~REGISTER_FLAGS))
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = memory_add_host(pointer, size, IN_REGISTERED, 0);
+	ret = memory_add_host(&pointer, size, 0);
 	if (ret != CUDA_ERROR_ALREADY_MAPPED)
 		return ret;
 	place = memory_look_up(id_of(pointer)).place;

@@ -13,10 +13,8 @@ CUresult pointer_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
 		return CUDA_ERROR_INVALID_CONTEXT;
 	if (memory.place == IN_PAGEABLE)
 		return CUDA_ERROR_NOT_FOUND;
-	if (base)
-		*base = memory.address;
-	if (size)
-		*size = memory.size;
+	GIVE(base, memory.address);
+	GIVE(size, memory.size);
 	return CUDA_SUCCESS;
 }
 

@@ -19,22 +19,17 @@ struct piece {
 	struct proto_copy worker;
 };
 
-/* The worker's half of a piece while it is under way. */
 struct transfer {
+	const struct proto_copy *copy;
+	/* Where the next piece starts, and how many came before it. */
+	uint64_t x, y, z, count;
+	char *buffers;
+	/* The stream whose order the copy keeps, or NULL if it is behind a fence. */
+	const CUstream *stream;
+	/* The worker's half of the piece that is under way. */
 	struct request request;
 	struct copy_args in_stream;
 	struct fence_copy_args fenced;
-};
-
-struct cursor {
-	const struct proto_copy *copy;
-	uint64_t x, y, z;
-};
-
-/* What pieces are copied behind: a fence, or without one the order of a stream. */
-struct route {
-	uint64_t fence;
-	CUstream stream;
 };
 
 static bool is_upload(const struct proto_copy *copy)
@@ -57,8 +52,9 @@ void copy_in_guest(const struct proto_copy *copy)
 }
 
 /* A piece is part of a row, or whole rows of one layer. */
-static bool next_piece(struct cursor *at, const char *buffer, struct piece *piece)
+static bool next_piece(struct transfer *at, struct piece *piece)
 {
+	const char *buffer = at->buffers + at->count++ % 2 * staging_size();
 	const struct proto_extent *all = &at->copy->extent;
 	struct proto_place local = { .address = id_of(buffer) }, remote = { .space = PROTO_WINDOW };
 	struct proto_copy part = *at->copy;
@@ -90,97 +86,67 @@ static bool next_piece(struct cursor *at, const char *buffer, struct piece *piec
 	return true;
 }
 
-static CUresult start(struct transfer *transfer, const struct piece *piece,
-		      const struct route *route)
+static CUresult start(struct transfer *t, const struct piece *piece)
 {
-	transfer->fenced = (struct fence_copy_args){ route->fence, &piece->worker };
-	transfer->in_stream = (struct copy_args){ route->stream, PROTO_FINISHED, &piece->worker };
-	if (route->fence)
-		transfer->request = (struct request){ &fence_copy_call, &transfer->fenced };
-	else
-		transfer->request = (struct request){
-			&copy_call, &transfer->in_stream, true, true,
-		};
-	return request_start(&transfer->request);
+	if (t->stream) {
+		t->in_stream = (struct copy_args){ *t->stream, PROTO_FINISHED, &piece->worker };
+		t->request = (struct request){ &copy_call, &t->in_stream, true, true };
+	} else {
+		t->fenced = (struct fence_copy_args){ id_of(t->copy), &piece->worker };
+		t->request = (struct request){ &fence_copy_call, &t->fenced };
+	}
+	return request_start(&t->request);
 }
 
-/* With one buffer, given twice, the two ends alternate. */
-static CUresult upload(struct cursor *at, char **buffers, const struct route *route)
+static CUresult upload(struct transfer *t)
 {
 	CUresult ret = CUDA_SUCCESS;
-	bool running = false;
 	struct piece piece;
-	struct transfer transfer;
 
-	for (int i = 0; !ret && next_piece(at, buffers[i], &piece); i ^= 1) {
+	while (!ret && next_piece(t, &piece)) {
 		copy_in_guest(&piece.guest);
-		ret = running ? request_finish(&transfer.request) : ret;
-		ret = ret ?: start(&transfer, &piece, route);
-		running = !ret && buffers[0] != buffers[1];
-		if (!ret && !running)
-			ret = request_finish(&transfer.request);
+		ret = (t->count > 1 ? request_finish(&t->request) : ret) ?: start(t, &piece);
 	}
-	return running ? request_finish(&transfer.request) : ret;
+	return ret ?: request_finish(&t->request);
 }
 
-static CUresult download(struct cursor *at, char **buffers, const struct route *route)
+static CUresult download(struct transfer *t)
 {
 	struct piece piece, arrived = {};
 	CUresult ret = CUDA_SUCCESS;
-	struct transfer transfer;
 
-	for (int i = 0; !ret && next_piece(at, buffers[i], &piece); i ^= 1) {
-		if (buffers[0] == buffers[1]) {
-			copy_in_guest(&arrived.guest);
-			arrived = (struct piece){};
-		}
-		ret = start(&transfer, &piece, route);
+	for (; !ret && next_piece(t, &piece); arrived = piece) {
+		ret = start(t, &piece);
 		copy_in_guest(&arrived.guest);
-		ret = ret ?: request_finish(&transfer.request);
-		arrived = piece;
+		ret = ret ?: request_finish(&t->request);
 	}
 	if (!ret)
 		copy_in_guest(&arrived.guest);
 	return ret ?: ring_check();
 }
 
-static CUresult copy_pieces(const struct proto_copy *copy, const struct route *route)
+static CUresult copy_pieces(const struct proto_copy *copy, const CUstream *stream)
 {
-	struct cursor at = { copy };
-	char *buffers[2], *second;
-	CUresult ret;
+	struct transfer transfer = { copy, .buffers = staging_get(true), .stream = stream };
+	CUresult ret = (is_upload(copy) ? upload : download)(&transfer);
 
-	buffers[0] = staging_get(true);
-	second = staging_get(false);
-	buffers[1] = second ?: buffers[0];
-	ret = (is_upload(copy) ? upload : download)(&at, buffers, route);
-	staging_put(second);
-	staging_put(buffers[0]);
+	staging_put(transfer.buffers);
 	return ret;
 }
 
-uint64_t fence_cookie(void)
+CUresult copy_fenced(const struct proto_copy *copy)
 {
-	static _Atomic uint64_t last;
+	CUresult ret = copy_pieces(copy, NULL);
 
-	return ++last;
-}
-
-CUresult copy_fenced(const struct proto_copy *copy, uint64_t fence)
-{
-	CUresult ret = copy_pieces(copy, &(struct route){ fence });
-
-	return FORWARD(fence_lift, fence) ?: ret;
+	return FORWARD(fence_lift, id_of(copy)) ?: ret;
 }
 
 CUresult copy_staged(const struct proto_copy *copy, CUstream stream)
 {
-	uint64_t fence = fence_cookie();
-	CUresult ret = FORWARD(fence_enter, stream, fence);
+	CUresult ret = FORWARD(fence_enter, stream, id_of(copy));
 
 	if (ret != CUDA_ERROR_NOT_SUPPORTED)
-		return ret ?: copy_fenced(copy, fence);
+		return ret ?: copy_fenced(copy);
 	/* A worker of the first release. */
-	return FORWARD(cuStreamSynchronize, stream) ?:
-	       copy_pieces(copy, &(struct route){ .stream = stream });
+	return FORWARD(cuStreamSynchronize, stream) ?: copy_pieces(copy, &stream);
 }

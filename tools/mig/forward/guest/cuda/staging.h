@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_STAGING_H
-#define MIG_CUDA_STAGING_H
+#pragma once
 
 #include "cuda_calls.h"
 
-/* In these two, one end of @copy is guest memory. The second uses an open fence, and lifts it. */
+/* In these two, one end of @copy is guest memory. A fence's cookie is @copy's address. */
 CUresult copy_staged(const struct proto_copy *copy, CUstream stream);
-CUresult copy_fenced(const struct proto_copy *copy, uint64_t fence);
-uint64_t fence_cookie(void);
+/* Uses a fence that is open, and lifts it. */
+CUresult copy_fenced(const struct proto_copy *copy);
 /* Both ends are pointers. */
 void copy_in_guest(const struct proto_copy *copy);
-
-#endif

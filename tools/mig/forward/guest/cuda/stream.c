@@ -27,14 +27,10 @@ CUresult stream_context(CUstream stream, CUcontext *context, CUgreenCtx *green_c
 	bool special = id_of(stream) <= id_of(CU_STREAM_PER_THREAD);
 	uint64_t id = special ? id_of(current_context) : context_of_stream(id_of(stream));
 
-	if (green_context)
-		*green_context = NULL;
-	if (!context)
-		return CUDA_ERROR_INVALID_VALUE;
-	if (!id)
+	GIVE(green_context, NULL);
+	if (context && !id)
 		return special ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_HANDLE;
-	*context = (CUcontext)id;
-	return CUDA_SUCCESS;
+	return GIVE(context, (CUcontext)id);
 }
 
 /* With flags that every driver takes, only a lack of memory could fail it. */
@@ -103,8 +99,7 @@ CUresult stream_end_capture(CUstream stream, CUgraph *result)
 		FORWARD(cuStreamIsCapturing, stream, &status);
 	if (!status)
 		ret = end_capture(stream_id(stream), graph) ?: ret;
-	if (result)
-		*result = ret ? NULL : graph;
+	GIVE(result, ret ? NULL : graph);
 	if (graph && (ret || !result))
 		FORWARD(cuGraphDestroy, graph);
 	return ret;

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_STREAM_H
-#define MIG_CUDA_STREAM_H
+#pragma once
 
 #include "cuda_api.h"
 
 /* The id that the worker knows @stream by. */
 uint64_t stream_id(CUstream stream);
 bool stream_is_capturing(CUstream stream);
-
-#endif

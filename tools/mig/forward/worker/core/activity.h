@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_ACTIVITY_H
-#define MIG_WORKER_ACTIVITY_H
+#pragma once
 
 #include <stdint.h>
 
 void activity_open(int fd, unsigned int index);
 void activity_add(uint64_t launches, uint64_t copied_bytes);
 void activity_add_memory(int64_t bytes);
-
-#endif

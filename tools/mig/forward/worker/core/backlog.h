@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_BACKLOG_H
-#define MIG_WORKER_BACKLOG_H
+#pragma once
 
 #include "command.h"
 
@@ -25,5 +24,3 @@ bool backlog_holds_up(struct command *command, job_filter *filter);
 void backlog_wait(struct command *command, job_filter *filter);
 /* The same, but also for the jobs that come meanwhile. */
 void backlog_wait_for_all(struct command *command, job_filter *filter);
-
-#endif

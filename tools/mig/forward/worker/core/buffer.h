@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_BUFFER_H
-#define MIG_WORKER_BUFFER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,5 +13,3 @@ struct buffer {
 /* Always leaves a NUL after the contents. NULL @bytes appends zeros. */
 bool buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_clear(struct buffer *buffer);
-
-#endif

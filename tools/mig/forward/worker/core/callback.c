@@ -4,17 +4,17 @@
  * until the guest has run it. The answer does not come through the ring, because the
  * ring may be stopped by commands that wait for that very stream.
  */
-#include <pthread.h>
 #include <time.h>
 
 #include "callback.h"
 #include "channel.h"
 #include "cuda_worker.h"
 #include "handle.h"
+#include "lib/guard.h"
 #include "role.h"
 
 /* In case no thread could be started to listen for the doorbell. */
-#define RECHECK_NS 200000000
+#define RECHECK_MS 200
 
 /* One callback at a time. Guards @spinner and the writing of @count. */
 static pthread_mutex_t box_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,28 +30,23 @@ unsigned int callbacks_returned(void)
 
 void callbacks_poke(void)
 {
-	pthread_mutex_lock(&sleep_lock);
+	guard_mutex(&sleep_lock);
 	pthread_cond_signal(&rung);
-	pthread_mutex_unlock(&sleep_lock);
 }
 
 static void sleep_until(struct proto_signal *signal, uint32_t value)
 {
-	struct timespec deadline;
-
-	pthread_mutex_lock(&sleep_lock);
+	guard_mutex(&sleep_lock);
 	for (;;) {
+		long ms = (long)monotonic_ms() + RECHECK_MS;
+
 		atomic_store(&signal->sleep, PROTO_ASLEEP);
 		if (signal_reached(signal, value))
 			break;
-		clock_gettime(CLOCK_MONOTONIC, &deadline);
-		deadline.tv_nsec += RECHECK_NS;
-		deadline.tv_sec += deadline.tv_nsec / (long)NSEC_PER_SEC;
-		deadline.tv_nsec %= (long)NSEC_PER_SEC;
-		pthread_cond_clockwait(&rung, &sleep_lock, CLOCK_MONOTONIC, &deadline);
+		pthread_cond_clockwait(&rung, &sleep_lock, CLOCK_MONOTONIC,
+				       &(struct timespec){ ms / 1000, ms % 1000 * 1000000 });
 	}
 	atomic_store(&signal->sleep, PROTO_AWAKE);
-	pthread_mutex_unlock(&sleep_lock);
 }
 
 /* @cookie is the guest's, and is never followed. */
@@ -59,14 +54,13 @@ static void stream_callback(CUstream stream, CUresult status, void *cookie)
 {
 	struct proto_callback *box = &channel.window->callback;
 
-	pthread_mutex_lock(&box_lock);
+	guard_mutex(&box_lock);
 	box->cookie = (uintptr_t)cookie;
 	box->status = status;
 	channel_post(&box->posted, count + 1);
 	if (!spin_for(&spinner, &box->returned, count + 1, NULL))
 		sleep_until(&box->returned, count + 1);
 	count++;
-	pthread_mutex_unlock(&box_lock);
 }
 
 static void host_function(void *cookie)

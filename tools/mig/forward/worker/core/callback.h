@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_CALLBACK_H
-#define MIG_WORKER_CALLBACK_H
+#pragma once
 
 /* Neither needs the role. The first is for when the doorbell rings. */
 void callbacks_poke(void);
 unsigned int callbacks_returned(void);
-
-#endif

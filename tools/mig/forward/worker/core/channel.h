@@ -3,8 +3,7 @@
  * The one channel that a worker serves. The guest can write anything to it at any time. Only
  * ring.c and callback.c read its control part, and each reads a word once before it relies on it.
  */
-#ifndef MIG_WORKER_CHANNEL_H
-#define MIG_WORKER_CHANNEL_H
+#pragma once
 
 #include "forward/wire/wait.h"
 
@@ -27,5 +26,3 @@ static inline void channel_set_sleep(enum proto_sleep depth)
 void *window_range(uint64_t offset, uint64_t size);
 /* Advances a signal, and rings if the guest sleeps on it. */
 void channel_post(struct proto_signal *signal, uint32_t value);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The one checker, which treats every call's arguments as its description says. */
-#ifndef MIG_WORKER_CHECK_H
-#define MIG_WORKER_CHECK_H
+#pragma once
 
 #include "command.h"
 
@@ -16,5 +15,3 @@ struct checked {
 CUresult check_arguments(struct command *command, struct checked *checked, const uint64_t *words);
 /* Leaves in the reply only what the guest may see: no results of a failure, and ids for handles. */
 void publish_results(struct command *command, const struct checked *checked, CUresult result);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* One call, from when the worker takes it out of the ring until it is done. */
-#ifndef MIG_WORKER_COMMAND_H
-#define MIG_WORKER_COMMAND_H
+#pragma once
 
 #include "buffer.h"
 #include "queue.h"
@@ -66,5 +65,3 @@ void command_give_copy(struct command *command, const void *bytes, size_t size);
 CUresult command_execute(struct command *command);
 /* Takes the result of a call of a library other than the driver. */
 CUresult library_status(struct command *command, uint32_t status);
-
-#endif

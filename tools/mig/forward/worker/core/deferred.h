@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_DEFERRED_H
-#define MIG_WORKER_DEFERRED_H
+#pragma once
 
 #include "command.h"
 
@@ -9,5 +8,3 @@ void deferred_add(struct queue *queue, CUresult result);
 CUresult deferred_report(const struct command *command, const struct handle *context);
 /* For a stream or context that is being freed. A stream's failure passes to its context. */
 void deferred_forget(struct handle *handle);
-
-#endif

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_DISPATCH_H
-#define MIG_WORKER_DISPATCH_H
+#pragma once
 
 #include "command.h"
 
 /* Checks a command and runs it in its turn. Its handler, slot and payload are filled in. */
 void dispatch(struct command *command, const struct proto_command *header, const uint64_t *words);
-
-#endif

@@ -17,12 +17,7 @@ static CUresult missing(void)
 	return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-static void *look_up(void *library, const char *name)
-{
-	return dlsym(library, name) ?: (void *)missing;
-}
-
-#define LOOK_UP(symbol, since) driver.symbol = look_up(library, #symbol);
+#define LOOK_UP(symbol, since) driver.symbol = dlsym(library, #symbol) ?: (void *)missing;
 
 CUresult driver_start(const char *path, int *version)
 {

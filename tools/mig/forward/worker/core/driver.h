@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_DRIVER_H
-#define MIG_WORKER_DRIVER_H
+#pragma once
 
 #include "cuda_api.h"
 
@@ -13,5 +12,3 @@ extern unsigned int driver_epoch;
 CUresult driver_start(const char *library, int *version);
 /* Makes @context current on this thread. */
 void driver_switch(CUcontext context);
-
-#endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "handle.h"
 
@@ -22,10 +23,8 @@ static int compare_real(const void *left, const void *right)
 
 void must_have_memory(bool succeeded)
 {
-	if (succeeded)
-		return;
-	say("out of memory");
-	_Exit(EXIT_FAILURE);
+	if (!succeeded)
+		die("out of memory");
 }
 
 bool handles_exhausted(void)
@@ -94,9 +93,9 @@ static int end(struct object *object)
 	struct handle *handle = to_handle(object), **known;
 	CUresult ret = CUDA_SUCCESS;
 
-	if (kind->ops->destroy && !(kind->ends_with_owner && owner_ends)) {
+	if (!kind->ends_with_owner || !owner_ends) {
 		context_switch(context_of(handle));
-		ret = kind->ops->destroy(handle);
+		ret = (kind->ops->destroy ?: kind->destroy)(handle);
 	}
 	if (kind->ops->clear)
 		kind->ops->clear(handle);

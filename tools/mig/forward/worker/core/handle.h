@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The libraries' handles never leave the worker. The guest knows each by an id or an address. */
-#ifndef MIG_WORKER_HANDLE_H
-#define MIG_WORKER_HANDLE_H
+#pragma once
 
 #include "driver.h"
 #include "forward/wire/object.h"
@@ -50,5 +49,3 @@ struct handle *handle_root(struct handle *handle);
 CUresult handles_reap(void);
 /* Ends the worker unless the allocation behind @succeeded did. */
 void must_have_memory(bool succeeded);
-
-#endif

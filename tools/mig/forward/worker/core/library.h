@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The libraries that a worker can call. Each one's generated code registers it. */
-#ifndef MIG_WORKER_LIBRARY_H
-#define MIG_WORKER_LIBRARY_H
+#pragma once
 
 #include "forward/wire/call.h"
 
@@ -20,7 +19,7 @@ struct handler {
 struct handle_ops {
 	/* Of the kind's structure, which starts with its struct handle. */
 	size_t size;
-	/* Has the library destroy the object. It may give the role up. */
+	/* Takes the place of its kind's. Both may give the role up. */
 	CUresult (*destroy)(struct handle *handle);
 	/* Frees what the worker has kept for it. */
 	void (*clear)(struct handle *handle);
@@ -29,6 +28,8 @@ struct handle_ops {
 /* Documentation/specification.rst explains these, under "Objects". */
 struct kind {
 	const struct handle_ops *ops;
+	/* The call that destroys it, if it has one. */
+	CUresult (*destroy)(struct handle *handle);
 	CUresult invalid;
 	bool contextless, ordered, ends_with_owner;
 };
@@ -50,5 +51,3 @@ uint16_t library_next_call(uint16_t call);
 const struct kind *library_kind(uint16_t kind);
 /* Loads the library that @call belongs to, if this is its first use. */
 CUresult library_load(uint16_t call);
-
-#endif

@@ -3,7 +3,6 @@
  * The driver prints kernels' printf and assert messages on its process's standard streams.
  * They are the guest's, and must not reach the host's log, so they wait here to be read.
  */
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -12,6 +11,7 @@
 #include "channel.h"
 #include "command.h"
 #include "cuda_worker.h"
+#include "lib/guard.h"
 #include "output.h"
 
 /* The default size of the driver's own buffer. What does not fit is lost, as it is there. */
@@ -25,36 +25,29 @@ static ssize_t keep(void *cookie, const char *text, size_t size)
 {
 	struct buffer *buffer = cookie;
 
-	pthread_mutex_lock(&lock);
+	guard_mutex(&lock);
 	buffer_append(buffer, text, MIN(size, MAX_OUTPUT - buffer->size));
 	channel.window->has_output = 1;
-	pthread_mutex_unlock(&lock);
 	return (ssize_t)size;
-}
-
-static void capture(FILE **stream, struct buffer *buffer)
-{
-	FILE *file = fopencookie(buffer, "w", (cookie_io_functions_t){ .write = keep });
-
-	if (!file)
-		return;
-	setvbuf(file, NULL, _IONBF, 0);
-	*stream = file;
 }
 
 void output_capture(void)
 {
-	capture(&stdout, &pending[0]);
-	capture(&stderr, &pending[1]);
+	const cookie_io_functions_t kept = { .write = keep };
+
+	stdout = fopencookie(&pending[0], "w", kept);
+	stderr = fopencookie(&pending[1], "w", kept);
+	must_have_memory(stdout && stderr);
+	setbuf(stdout, NULL);
+	setbuf(stderr, NULL);
 }
 
 CUresult serve_output(struct command *command, int fd)
 {
 	struct buffer *buffer = &pending[fd == STDERR_FILENO];
 
-	pthread_mutex_lock(&lock);
+	guard_mutex(&lock);
 	command->data = *buffer;
 	*buffer = (struct buffer){};
-	pthread_mutex_unlock(&lock);
 	return CUDA_SUCCESS;
 }

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_OUTPUT_H
-#define MIG_WORKER_OUTPUT_H
+#pragma once
 
 /* From now on, what goes to stdout and stderr is kept for the guest. */
 void output_capture(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_QUEUE_H
-#define MIG_WORKER_QUEUE_H
+#pragma once
 
 #include "handle.h"
 
@@ -51,5 +50,3 @@ static inline bool queues_are_ordered(const struct queue *a, const struct queue 
 			  queue_context(a) == queue_context(b) &&
 			  !(other->handle.object.flags & CU_STREAM_NON_BLOCKING));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_RING_H
-#define MIG_WORKER_RING_H
+#pragma once
 
 #include "forward/wire/call.h"
 
@@ -11,5 +10,3 @@ bool ring_has_command(void);
 uint32_t ring_position(void);
 /* Copies the next command: its header, and its words and payload. Fails if it is malformed. */
 bool ring_take(struct proto_command *command, uint64_t *body);
-
-#endif

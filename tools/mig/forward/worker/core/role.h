@@ -4,8 +4,7 @@
  * is the lock for all of the worker, unless a comment says otherwise. A thread gives it up around
  * a call that is likely to block, and lends it around one that seldom does.
  */
-#ifndef MIG_WORKER_ROLE_H
-#define MIG_WORKER_ROLE_H
+#pragma once
 
 #include <semaphore.h>
 
@@ -42,5 +41,3 @@ void role_reclaim(uint64_t loan);
 	role_reclaim(loan_); \
 	result_; \
 })
-
-#endif

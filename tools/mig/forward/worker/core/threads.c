@@ -13,7 +13,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
@@ -48,18 +47,12 @@ static int epoll_fd, kick_fd, timer_fd;
 static unsigned int nr_threads, streak;
 static struct spinner spinner = { .ns = WORKER_SPIN_NS };
 
-static __noreturn void fail(const char *what)
-{
-	say("%s: %s", what, strerror(errno));
-	_exit(EXIT_FAILURE);
-}
-
 static void arm(int operation, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.fd = fd };
 
 	if (epoll_ctl(epoll_fd, operation, fd, &event))
-		fail("epoll_ctl");
+		die("epoll_ctl: %m");
 }
 
 static void *thread_main(void *unused);
@@ -94,10 +87,8 @@ static void serve_command(void)
 {
 	bool replied;
 
-	if (!serve_next_command(&replied)) {
-		say("the guest broke the protocol: ending its channel");
-		_exit(EXIT_FAILURE);
-	}
+	if (!serve_next_command(&replied))
+		die("the guest broke the protocol: ending its channel");
 	streak = replied ? 0 : streak + 1;
 }
 
@@ -176,7 +167,7 @@ static void *thread_main(void *unused)
 		bool seized = false;
 
 		if (TEMP_FAILURE_RETRY(epoll_wait(epoll_fd, &event, 1, -1)) != 1)
-			fail("epoll_wait");
+			die("epoll_wait: %m");
 		if (event.data.fd == kick_fd)
 			eventfd_read(kick_fd, &kicks);
 		else if (event.data.fd == timer_fd)
@@ -199,7 +190,7 @@ void threads_serve(void)
 	kick_fd = eventfd(1, EFD_CLOEXEC);
 	timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (epoll_fd < 0 || kick_fd < 0 || timer_fd < 0)
-		fail("cannot make descriptors");
+		die("cannot make descriptors: %m");
 	arm(EPOLL_CTL_ADD, channel.doorbell.fd);
 	arm(EPOLL_CTL_ADD, kick_fd);
 	arm(EPOLL_CTL_ADD, timer_fd);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_WORKER_THREADS_H
-#define MIG_WORKER_THREADS_H
+#pragma once
 
 /* Serves the channel until it ends. */
 void threads_serve(void);
-
-#endif

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Streams, and their capture into graphs. A capture is an object that its first stream owns. */
 #include "capture.h"
-#include "cuda_worker.h"
 #include "forward/worker/core/activity.h"
-#include "forward/worker/core/backlog.h"
 #include "forward/worker/core/deferred.h"
-#include "forward/worker/core/role.h"
+#include "hooks.h"
 #include "mark.h"
 
 static CUresult destroy_stream(struct handle *stream)
@@ -15,7 +13,7 @@ static CUresult destroy_stream(struct handle *stream)
 }
 
 const struct handle_ops stream_ops = { sizeof(struct queue), destroy_stream, deferred_forget };
-const struct handle_ops capture_ops = { .size = sizeof(struct graph) };
+const struct handle_ops graph_ops = { .size = sizeof(struct graph) };
 
 void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
 		    uint64_t bytes)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_CAPTURE_H
-#define MIG_CUDA_CAPTURE_H
+#pragma once
 
 #include "forward/worker/core/queue.h"
 
@@ -20,5 +19,3 @@ void graph_add_graph(struct handle *graph, const struct handle *other);
 struct handle *capture_of(const struct queue *stream);
 /* Counts work that was given to a stream, for the lease or for the graph being captured. */
 void stream_account(struct queue *stream, struct handle *code, uint64_t launches, uint64_t bytes);
-
-#endif

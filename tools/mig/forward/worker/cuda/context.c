@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Contexts, and the pinning of the window, which has to belong to one of them. */
 #include "context.h"
-#include "cuda_worker.h"
-#include "forward/worker/core/backlog.h"
 #include "forward/worker/core/channel.h"
 #include "forward/worker/core/deferred.h"
-#include "forward/worker/core/role.h"
+#include "hooks.h"
 #include "mark.h"
 #include "nvidia/result.h"
 
 /* These would have the driver write files. */
 #define DUMP_FLAGS	(CU_CTX_COREDUMP_ENABLE | CU_CTX_USER_COREDUMP_ENABLE)
 #define MAX_CONTEXTS	64
+#define WINDOW_DATA	((char *)channel.window + PROTO_DATA_OFFSET)
 
 /* The first has the window pinned. */
 static struct handle *contexts[MAX_CONTEXTS];
@@ -68,11 +67,6 @@ static void cool_down(void)
 	warm = false;
 }
 
-static void *window_data(void)
-{
-	return (char *)channel.window + PROTO_DATA_OFFSET;
-}
-
 /* If this fails, copies still work, as from pageable memory. */
 static void pin_window(void)
 {
@@ -80,7 +74,7 @@ static void pin_window(void)
 	CUresult ret;
 
 	context_switch(contexts[0]);
-	ret = driver.cuMemHostRegister_v2(window_data(), channel.size - PROTO_DATA_OFFSET,
+	ret = driver.cuMemHostRegister_v2(WINDOW_DATA, channel.size - PROTO_DATA_OFFSET,
 					  CU_MEMHOSTREGISTER_PORTABLE |
 					  CU_MEMHOSTREGISTER_DEVICEMAP);
 	if (ret && !warned)
@@ -154,7 +148,7 @@ static void hand_on_window(void)
 			driver.cuCtxSynchronize();
 	}
 	context_switch(leaving);
-	driver.cuMemHostUnregister(window_data());
+	driver.cuMemHostUnregister(WINDOW_DATA);
 	contexts[0] = contexts[nr_contexts - 1];
 	contexts[nr_contexts - 1] = leaving;
 	if (nr_contexts > 1)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_CONTEXT_H
-#define MIG_CUDA_CONTEXT_H
+#pragma once
 
 #include "forward/worker/core/handle.h"
 
@@ -10,5 +9,3 @@ void context_warm_up(void);
 struct handle *context_any(void);
 /* Whether the guest has asked that waits in @context spin. */
 bool context_spins(const struct handle *context);
-
-#endif

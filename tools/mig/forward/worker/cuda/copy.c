@@ -6,11 +6,8 @@
 #include "capture.h"
 #include "context.h"
 #include "copy.h"
-#include "cuda_worker.h"
 #include "forward/wire/payload.h"
-#include "forward/worker/core/backlog.h"
 #include "forward/worker/core/channel.h"
-#include "forward/worker/core/role.h"
 #include "hooks.h"
 
 /* Where the bytes of a PROTO_INLINE end may be. */
@@ -107,9 +104,8 @@ static CUresult copy_layer(const CUDA_MEMCPY3D *copy, CUstream stream, bool asyn
 		.Height = copy->Height,
 	};
 
-	if (async)
-		return driver.cuMemcpy2DAsync_v2(&layer, stream);
-	return driver.cuMemcpy2DUnaligned_v2(&layer);
+	return async ? driver.cuMemcpy2DAsync_v2(&layer, stream) :
+		       driver.cuMemcpy2DUnaligned_v2(&layer);
 }
 
 static CUresult run_copy(const CUDA_MEMCPY3D *copy, CUstream stream, enum proto_order order)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_COPY_H
-#define MIG_CUDA_COPY_H
+#pragma once
 
 #include "forward/worker/core/command.h"
 
@@ -10,5 +9,3 @@ CUresult fill_describe(struct command *command, const struct proto_fill *wire,
 		       CUDA_MEMSET_NODE_PARAMS *fill);
 /* Makes a copy on @stream, whatever jobs that has, and waits for it. */
 CUresult copy_at_once(struct command *command, const struct proto_copy *wire, struct queue *stream);
-
-#endif

@@ -2,9 +2,6 @@
 /* Events, through which streams also join a capture. */
 #include "capture.h"
 #include "context.h"
-#include "cuda_worker.h"
-#include "forward/worker/core/backlog.h"
-#include "forward/worker/core/role.h"
 #include "hooks.h"
 #include "mark.h"
 
@@ -14,25 +11,14 @@ struct event {
 	uint64_t capture;
 };
 
-static CUresult destroy(struct handle *event)
-{
-	return SELDOM_BLOCKING(driver.cuEventDestroy_v2(event->real));
-}
-
-const struct handle_ops event_ops = { .size = sizeof(struct event), .destroy = destroy };
+const struct handle_ops event_ops = { .size = sizeof(struct event) };
 
 /* Without CU_EVENT_BLOCKING_SYNC the driver spins on an event, whatever its context's flags. */
-static CUresult create(struct handle *context, CUevent *event, unsigned int flags)
+CUresult event_create(struct handle *context, CUevent *event, unsigned int flags)
 {
 	context_switch(context);
 	return driver.cuEventCreate(event, context && context_spins(context) ?
 					   flags : flags | CU_EVENT_BLOCKING_SYNC);
-}
-
-/* An id that the guest has chosen must exist before the next command runs. */
-CUresult event_create(struct command *command, CUevent *event, unsigned int flags)
-{
-	return create(command->context, event, flags);
 }
 
 CUresult event_note_capture(struct command *command)
@@ -53,7 +39,7 @@ CUresult event_renew(struct command *command, struct handle **event)
 
 	if (old->users > 1) {
 		ret = handles_exhausted() ? CUDA_ERROR_OUT_OF_MEMORY :
-		      create(context_of(old), &real, old->flags);
+		      event_create(context_of(old), &real, old->flags);
 		if (ret)
 			return ret;
 		object_hide(old);

@@ -7,10 +7,8 @@
  */
 #include "capture.h"
 #include "copy.h"
-#include "cuda_worker.h"
-#include "forward/worker/core/backlog.h"
 #include "forward/worker/core/deferred.h"
-#include "forward/worker/core/role.h"
+#include "hooks.h"
 
 /* Posted for each placed fence that is reached. */
 static sem_t reached;

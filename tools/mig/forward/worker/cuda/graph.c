@@ -5,24 +5,9 @@
 #include "capture.h"
 #include "context.h"
 #include "copy.h"
-#include "cuda_worker.h"
 #include "forward/worker/core/activity.h"
-#include "forward/worker/core/backlog.h"
-#include "forward/worker/core/role.h"
+#include "hooks.h"
 #include "launch.h"
-
-static CUresult destroy_graph(struct handle *graph)
-{
-	return SELDOM_BLOCKING(driver.cuGraphDestroy(graph->real));
-}
-
-static CUresult destroy_exec(struct handle *exec)
-{
-	return SELDOM_BLOCKING(driver.cuGraphExecDestroy(exec->real));
-}
-
-const struct handle_ops graph_ops = { .size = sizeof(struct graph), .destroy = destroy_graph };
-const struct handle_ops exec_ops = { .size = sizeof(struct graph), .destroy = destroy_exec };
 
 static CUresult give_context(struct command *command, struct handle *graph, struct handle *code)
 {

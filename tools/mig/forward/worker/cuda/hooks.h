@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The hooks that the specification calls with arguments of their own. */
-#ifndef MIG_WORKER_HOOKS_H
-#define MIG_WORKER_HOOKS_H
+/* What all hooks need, and those that the specification calls with arguments of their own. */
+#pragma once
 
-#include "forward/worker/core/command.h"
+#include "cuda_worker.h"
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/role.h"
 
 CUresult device_text(struct command *command, __typeof__(cuDeviceGetName) *get, CUdevice device);
 CUresult variable_add(struct command *command, CUdeviceptr address, size_t size,
@@ -12,7 +13,7 @@ CUresult allocation_add(struct command *command, CUdeviceptr address, size_t siz
 CUresult await_older_launches(struct command *command, struct handle *code,
 			      CUfunction_attribute attribute, int value);
 CUresult await_if_finished(struct command *command, enum proto_order order);
+/* It keeps the role, because an id that the guest chose must exist before the next command. */
+CUresult event_create(struct handle *context, CUevent *event, unsigned int flags);
 CUresult event_renew(struct command *command, struct handle **event);
 CUresult event_note_capture(struct command *command);
-
-#endif

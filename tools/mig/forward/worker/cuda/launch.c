@@ -5,10 +5,7 @@
 
 #include "capture.h"
 #include "context.h"
-#include "cuda_worker.h"
 #include "forward/wire/payload.h"
-#include "forward/worker/core/backlog.h"
-#include "forward/worker/core/role.h"
 #include "hooks.h"
 #include "launch.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_CUDA_LAUNCH_H
-#define MIG_CUDA_LAUNCH_H
+#pragma once
 
 #include "forward/worker/core/command.h"
 
@@ -17,5 +16,3 @@ struct driver_launch {
 CUresult launch_describe(struct driver_launch *launch, struct handle *code,
 			 const struct proto_launch *shape, const CUlaunchAttribute *attributes,
 			 const void *params, size_t size);
-
-#endif

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cuda_worker.h"
-#include "forward/worker/core/command.h"
-#include "forward/worker/core/role.h"
+#include "hooks.h"
 #include "mark.h"
 
 struct mark {

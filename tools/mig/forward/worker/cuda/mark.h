@@ -4,8 +4,7 @@
  * or that stream would ruin the capture. A mark is an event of the worker's own, which stands for
  * the work that a stream had when it began to capture or was destroyed.
  */
-#ifndef MIG_CUDA_MARK_H
-#define MIG_CUDA_MARK_H
+#pragma once
 
 #include "forward/worker/core/queue.h"
 
@@ -13,5 +12,3 @@
 void mark_add(struct queue *stream);
 void mark_add_if_busy(struct queue *stream);
 void marks_await(struct handle *context);
-
-#endif

@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The device memory that the guest may name: allocations, and the variables of modules. */
-#include "cuda_worker.h"
 #include "forward/worker/core/activity.h"
-#include "forward/worker/core/backlog.h"
 #include "forward/worker/core/channel.h"
-#include "forward/worker/core/role.h"
 #include "hooks.h"
 
 static CUresult destroy(struct handle *allocation)

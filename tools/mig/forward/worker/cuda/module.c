@@ -4,12 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cuda_worker.h"
 #include "forward/wire/image.h"
 #include "forward/wire/payload.h"
-#include "forward/worker/core/backlog.h"
-#include "forward/worker/core/role.h"
 #include "forward/worker/core/too_new.h"
+#include "hooks.h"
 
 /* The driver writes to a linker's options for as long as the linker lives. */
 struct jit {
@@ -38,18 +36,7 @@ static void clear(struct handle *handle)
 	jit_free(((struct compiler *)handle)->jit);
 }
 
-static CUresult unload_library(struct handle *library)
-{
-	return BLOCKING(driver.cuLibraryUnload(library->real));
-}
-
-static CUresult destroy_linker(struct handle *linker)
-{
-	return SELDOM_BLOCKING(driver.cuLinkDestroy(linker->real));
-}
-
-const struct handle_ops library_ops = { sizeof(struct compiler), unload_library, clear };
-const struct handle_ops linker_ops = { sizeof(struct compiler), destroy_linker, clear };
+const struct handle_ops compiler_ops = { sizeof(struct compiler), NULL, clear };
 
 static bool jit_is_valid(const struct proto_jit *wire)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef MIG_SANDBOX_H
-#define MIG_SANDBOX_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -22,5 +21,3 @@ struct sandbox {
  * on stderr; then the process is half confined and must exit.
  */
 int sandbox_enter(const struct sandbox *sandbox);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The parts of sandbox_enter(). Each returns 0, or -1 after one line on stderr. */
-#ifndef MIG_SANDBOX_STEPS_H
-#define MIG_SANDBOX_STEPS_H
+#pragma once
 
 #include <errno.h>
 #include <string.h>
@@ -17,5 +16,3 @@ static inline int sandbox_error(const char *verb, const char *object)
 	say("sandbox: cannot %s %s: %s", verb, object, strerror(errno));
 	return -1;
 }
-
-#endif
