@@ -19,4 +19,6 @@ $(eval $(call generate,nvml,api.h spec.py,tools/mig/forward/spec/nvml.yaml tools
 GENERATED := $(O)/gen/cuda_api.h $(O)/gen/nvml_api.h
 
 WIRE := $(call objects,tools/mig/forward/wire/*.c tools/mig/nvidia/result.c)
-$(WIRE): private EXTRA_CFLAGS += -fvisibility=hidden
+# A launch passes through a dozen small files at each end, which should cost no calls.
+LTO := -flto=auto
+$(WIRE): private EXTRA_CFLAGS += -fvisibility=hidden $(LTO)

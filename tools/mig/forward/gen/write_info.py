@@ -64,6 +64,8 @@ def info(function: Function) -> Iterator[str]:
     yield f"const struct call_info {function.name}_call = {{"
     yield f'\t.name = "{function.name}", .number = {function.number},'
     yield f"\t.mode = {' | '.join(mode) or 0}, .args_size = sizeof(struct {function.name}_args),"
+    roles = sorted({f"BIT(ROLE_{arg.role})" for arg in function.args})
+    yield f"\t.roles = {' | '.join(roles) or 0},"
     yield f"\t.nr_words = {sum(arg.word is not None for arg in function.args)},"
     yield f"\t.nr_args = {len(rows)}, .args = (const struct arg_info[]){{"
     yield from (f"\t\t{{ {row} }}," for row in rows)

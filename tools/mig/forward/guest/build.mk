@@ -4,7 +4,8 @@ GUEST_OBJECTS := $(call objects,tools/mig/forward/guest/*/*.c) \
 	$(call generated_objects,cuda_guest cuda_guest_calls)
 
 TOOLS += $(GUEST_LIBCUDA)
-$(GUEST_OBJECTS): private EXTRA_CFLAGS += -fvisibility=hidden -Wno-missing-field-initializers
+$(GUEST_OBJECTS): private EXTRA_CFLAGS += -fvisibility=hidden -Wno-missing-field-initializers \
+	$(LTO)
 $(GUEST_LIBCUDA): $(GUEST_OBJECTS) $(WIRE) $(LIBMIG) $(O)/gen/cuda_guest.map \
 	| $(LIBDIR)/guest/libcuda.so
 # It has a thread and a fork handler, so it stays once loaded.

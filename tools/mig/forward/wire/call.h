@@ -83,9 +83,13 @@ struct call_info {
 	/* 0 for a function that the guest serves by other calls. */
 	uint16_t number;
 	uint16_t args_size;
+	/* A bit for each role that an argument has. Most calls can skip most steps. */
+	uint16_t roles;
 	uint8_t mode, nr_words, nr_args;
 	const struct arg_info *args;
 };
+
+#define ROLES_THAT_RETURN (BIT(ROLE_RESULT) | BIT(ROLE_NEW) | BIT(ROLE_OUT))
 
 #define for_each_arg(arg, call) \
 	for (const struct arg_info *arg = (call)->args; arg < (call)->args + (call)->nr_args; arg++)

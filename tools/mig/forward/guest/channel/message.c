@@ -57,7 +57,6 @@ static CUresult encode_block(struct request *request, const struct arg_info *arg
 		return CUDA_SUCCESS;
 	if (!block_size(arg, request->args, &size) || (size && !block))
 		return CUDA_ERROR_INVALID_VALUE;
-	request->has_out_blocks |= arg->role == ROLE_OUT;
 	if (arg->role == ROLE_OUT)
 		return CUDA_SUCCESS;
 	add_part(message, block, size);
@@ -127,7 +126,9 @@ void message_decode(struct request *request, CUresult result)
 	const struct call_info *call = request->call;
 	bool failed = result || (library_of_call(call->number) && request->reply.out[0]);
 
-	if (!failed && request->has_out_blocks)
+	if (!(call->roles & (ROLES_THAT_RETURN | BIT(ROLE_DESTROY))))
+		return;
+	if (!failed && call->roles & BIT(ROLE_OUT))
 		decode_blocks(request);
 	for_each_arg(arg, call) {
 		void **value = arg_pointer(arg, request->args);

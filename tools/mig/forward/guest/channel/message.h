@@ -24,7 +24,7 @@ struct request {
 
 	/* The rest is the channel's own. */
 	uint8_t slot;
-	bool admitted, has_out_blocks;
+	bool admitted;
 	/* The ids of the stream and the event that it names, and of what it creates. */
 	uint64_t stream, event, chosen_id;
 	/* Or NULL. */

@@ -209,7 +209,7 @@ CUresult ring_receive(struct request *request)
 	ret = ring_wait(&slot->done, tags[request->slot]);
 	if (!ret)
 		request->reply = slot->reply;
-	if (!ret && (request->want_data || request->has_out_blocks))
+	if (!ret && (request->want_data || request->call->roles & BIT(ROLE_OUT)))
 		ret = read_data(request, slot);
 	slot_put(request->slot);
 	ret = ret ?: ring_check();

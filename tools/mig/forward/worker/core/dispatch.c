@@ -81,7 +81,8 @@ void dispatch(struct command *command, const struct proto_command *header, const
 	if (ret == CUDA_ERROR_INVALID_CONTEXT && context && !command->context)
 		ret = CUDA_ERROR_CONTEXT_IS_DESTROYED;
 	explain_if_too_new(ret);
-	publish_results(command, &checked, ret);
+	if (ret || call->roles & ROLES_THAT_RETURN)
+		publish_results(command, &checked, ret);
 	ret = settle_deferred(command, ret);
 	ended = command_release(command);
 	command->reply.result = ret ?: command->destroys ? ended : CUDA_SUCCESS;
