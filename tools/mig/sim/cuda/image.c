@@ -110,13 +110,13 @@ CUresult jit_compile(const char *text, bool partial, const struct jit_options *o
 		     struct ptx_module **module)
 {
 	char message[PTX_MESSAGE_SIZE];
-	struct ptx_module *made;
-	CUresult ret = ptx_parse(text, own_arch(), partial, &made, message);
+	struct ptx_module *parsed;
+	CUresult ret = ptx_parse(text, own_arch(), partial, &parsed, message);
 
 	if (!ret && module)
-		*module = made;
+		*module = parsed;
 	else if (!ret)
-		ptx_free(made);
+		ptx_free(parsed);
 	/* A linker's log stays open until it is complete. */
 	return partial && !ret ? ret : report(options, ret, message);
 }

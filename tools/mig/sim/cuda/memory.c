@@ -85,16 +85,16 @@ static CUresult region_add(CUcontext ctx, enum region_type type, struct ptx_rang
 			   struct region **result)
 {
 	static unsigned long long last_id;
-	struct region made = { .range = range, .type = type, .ctx = ctx, .id = ++last_id };
+	struct region model = { .range = range, .type = type, .ctx = ctx, .id = ++last_id };
 	struct region *region = object_new(KIND_REGION, sizeof(*region), ctx);
 	struct region **slot = NULL;
 
 	if (!region) {
-		region_release(&made);
+		region_release(&model);
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	}
-	made.object = region->object;
-	*region = made;
+	model.object = region->object;
+	*region = model;
 	region->object.release = region_release;
 	if (range.address && range.data)
 		slot = tsearch(region, &regions, by_overlap);
