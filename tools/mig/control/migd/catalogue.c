@@ -65,7 +65,7 @@ static void raise_to(uint32_t *most, uint32_t value)
 
 static void read_placements(struct carver *c, struct mig_profile *profile)
 {
-	nvmlGpuInstancePlacement_t places[MIG_MDEV_MAX_SLOTS];
+	nvmlGpuInstancePlacement_t places[MIG_MDEV_MAX_SLOTS] = {};
 	unsigned int count = 0;
 	nvmlReturn_t ret = nvml.nvmlDeviceGetGpuInstancePossiblePlacements_v2(c->device,
 									      profile->id, NULL,

@@ -81,8 +81,8 @@ functions:
   # Starting
   cuInit: {guest: session_start, any_time: true}
   cuDriverGetVersion: {guest: session_version, any_time: true, args: {driverVersion: out}}
-  cuGetErrorName: {guest: result_get_name, any_time: true, untraced: true}
-  cuGetErrorString: {guest: result_get_description, any_time: true, untraced: true}
+  cuGetErrorName: {guest: "result_get_name(error, pStr)", any_time: true, untraced: true}
+  cuGetErrorString: {guest: "result_get_description(error, pStr)", any_time: true, untraced: true}
   # Programs ask for hundreds of functions as they start, so these two are not traced.
   cuGetProcAddress:
     {any_time: true, untraced: true, guest_only: true,

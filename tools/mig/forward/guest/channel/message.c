@@ -21,7 +21,7 @@ static uint64_t related_value(const struct request *request, const struct arg_in
 
 static CUresult encode_word(struct request *request, const struct arg_info *arg, uint64_t *word)
 {
-	static _Atomic uint64_t last_chosen = PROTO_FIRST_CHOSEN_ID;
+	static _Atomic uint64_t next_chosen = PROTO_FIRST_CHOSEN_ID;
 	void **value = arg_pointer(arg, request->args);
 
 	if (arg->role <= ROLE_DESTROY) {
@@ -40,7 +40,7 @@ static CUresult encode_word(struct request *request, const struct arg_info *arg,
 	if (arg->flags & ARG_INOUT)
 		*word = value_load(arg, *value);
 	if (arg->flags & ARG_CHOSEN) {
-		request->chosen_id = last_chosen += PROTO_ID_STEP;
+		request->chosen_id = atomic_fetch_add(&next_chosen, PROTO_ID_STEP);
 		*word = request->chosen_id;
 	}
 	return CUDA_SUCCESS;

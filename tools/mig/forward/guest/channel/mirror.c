@@ -23,8 +23,10 @@ static const struct mirror_ops *ops_of(uint16_t kind)
 
 static int end(struct object *object)
 {
-	if (ops_of(object->kind)->clear)
-		ops_of(object->kind)->clear(object);
+	const struct mirror_ops *ops = ops_of(object->kind);
+
+	if (ops->clear)
+		ops->clear(object);
 	return 0;
 }
 

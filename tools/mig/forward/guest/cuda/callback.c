@@ -14,6 +14,7 @@
 /* The worker knows it by its id less LOCAL_ID. The mirrors' lock guards it, and all in here. */
 struct callback {
 	struct object object;
+
 	TAILQ_ENTRY(callback) link;
 	unsigned int runs_due;
 	struct action {

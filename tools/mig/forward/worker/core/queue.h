@@ -20,6 +20,7 @@ struct queue {
 	CUresult deferred;
 	/* A wait for something else has reported that failure. */
 	bool reported_elsewhere;
+
 	LIST_ENTRY(queue) failed;
 
 	/* The id of the capture that it last took part in. */

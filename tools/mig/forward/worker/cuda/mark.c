@@ -4,6 +4,7 @@
 
 struct mark {
 	struct handle handle;
+
 	TAILQ_ENTRY(mark) link;
 };
 
