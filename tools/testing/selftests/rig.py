@@ -165,7 +165,7 @@ def remove(name):
 
 
 def get_slice(name):
-    return next(found for found in dump("slice-get") if found["slice"] == name)
+    return {found["slice"]: found for found in dump("slice-get")}[name]
 
 
 def get_gpu(index=0):

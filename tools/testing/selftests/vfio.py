@@ -77,7 +77,7 @@ class Device(Closing):
 
     def open_cdev(self):
         iommu = self.keep(os.open("/dev/iommu", os.O_RDWR))
-        node = next((SLICES / self.name / "vfio-dev").iterdir()).name
+        node = os.listdir(SLICES / self.name / "vfio-dev")[0]
         fd = self.keep(os.open(f"/dev/vfio/devices/{node}", os.O_RDWR))
         ioctl(fd, BIND_IOMMUFD, "IiI", 0, iommu, 0)
         ioctl(fd, ATTACH_IOMMUFD, "II", 0, ioctl(iommu, IOAS_ALLOC, "II", 0, 0)[1])

@@ -125,7 +125,7 @@ class Races(HostTest):
                 actor.start()
             for actor in actors:
                 actor.join()
-                self.assertEqual(actor.exitcode, 0)
+            self.assertEqual([actor.exitcode for actor in actors], [0] * len(actors))
             rig.netlink.cache_clear()
             if all(count.value for count in counts):
                 break
