@@ -10,7 +10,6 @@
 #define NSEC_PER_SEC	1000000000ULL
 
 #define __printf(f, a)	__attribute__((__format__(__printf__, f, a)))
-#define __packed	__attribute__((__packed__))
 #define __aligned(n)	__attribute__((__aligned__(n)))
 #define __noreturn	__attribute__((__noreturn__))
 #define fallthrough	__attribute__((__fallthrough__))

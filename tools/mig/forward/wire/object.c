@@ -224,6 +224,13 @@ struct object *object_find_overlap(uint64_t address, uint64_t size)
 	return node ? *node : NULL;
 }
 
+struct object *object_find_start(uint64_t address, uint16_t kind)
+{
+	struct object *range = object_find_overlap(address, 1);
+
+	return range && range->address == address && range->kind == kind ? range : NULL;
+}
+
 struct object *object_find_span(uint64_t address, uint64_t size)
 {
 	struct object *first = object_find_overlap(address, 1), *last = first;

@@ -62,6 +62,8 @@ bool object_add(struct object *object);
 uint64_t object_local_id(void);
 struct object *object_find(uint64_t id, uint16_t kind);
 struct object *object_find_overlap(uint64_t address, uint64_t size);
+/* The range of that kind that starts at @address. */
+struct object *object_find_start(uint64_t address, uint16_t kind);
 /* The range that holds @address, if it and those that continue it hold all @size bytes. */
 struct object *object_find_span(uint64_t address, uint64_t size);
 unsigned int object_count(uint16_t kind);

@@ -160,9 +160,9 @@ struct memory memory_look_up(uint64_t address)
 void memory_forget(uint64_t address, uint16_t kind)
 {
 	guard_mirrors();
-	struct object *object = object_find_overlap(address, 1);
+	struct object *object = object_find_start(address, kind);
 
-	if (object && object->address == address && object->kind == kind)
+	if (object)
 		object_hide(object);
 }
 

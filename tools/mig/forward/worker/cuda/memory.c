@@ -27,27 +27,19 @@ CUresult allocation_add(struct command *command, CUdeviceptr address, size_t siz
 	return CUDA_SUCCESS;
 }
 
-static struct handle *allocation_at(uint64_t address)
-{
-	struct object *memory = object_find_overlap(address, 1);
-	bool found = memory && memory->kind == KIND_ALLOCATION && memory->address == address;
-
-	return found ? to_handle(memory) : NULL;
-}
-
 CUresult allocation_free(struct command *command, CUdeviceptr address)
 {
-	struct handle *allocation;
+	struct object *allocation;
 
 	/* Any parked launch may have the address among its parameters. */
-	if (allocation_at(address))
+	if (object_find_start(address, KIND_ALLOCATION))
 		backlog_wait(command, any_job);
-	allocation = allocation_at(address);
+	allocation = object_find_start(address, KIND_ALLOCATION);
 	if (!allocation)
 		return CUDA_ERROR_INVALID_VALUE;
 	command->reports = true;
 	command->destroys = true;
-	object_hide(&allocation->object);
+	object_hide(allocation);
 	return CUDA_SUCCESS;
 }
 
