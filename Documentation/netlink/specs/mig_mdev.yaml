@@ -15,6 +15,7 @@ definitions:
   - { type: const, name: max-slots, value: 16 }
   - { type: const, name: max-profiles, value: 32 }
   - { type: const, name: max-channels, value: 256 }
+  - { type: const, name: max-pinned-mib, value: 262144 }
   # Sizes of strings, with the terminating NUL.
   - { type: const, name: name-size, value: 32 }
   - { type: const, name: uuid-size, value: 64 }
@@ -130,6 +131,9 @@ attribute-sets:
       - { name: compute-minor, type: u32, doc: The same. }
       - { name: cuda-version, type: u32, doc: "The newest CUDA that its driver has, as in 12040." }
       - { name: driver-version, type: string, doc: "NVIDIA's, as in 550.163.01; up to 31 bytes." }
+      - name: pinned-mib
+        type: u32
+        doc: A setting. The pinned memory of slices created from now on; even, and 0 by default.
   -
     name: slice
     attributes:
@@ -150,6 +154,7 @@ attribute-sets:
       - { name: tenant, type: string }
       - { name: lease, type: u64 }
       - { name: since-ns, type: u64, doc: When it entered its state by CLOCK_BOOTTIME. }
+      - { name: pinned-mib, type: u32, doc: Its pinned memory; even. A dump leaves out 0. }
   -
     name: channel
     attributes:
@@ -254,7 +259,7 @@ operations:
         request:
           attributes: [ pci, state, health, reason, moving, blocked, uuid, model, slots,
                         engines, channels, channel-size, profile, compute-major, compute-minor,
-                        cuda-version, driver-version ]
+                        cuda-version, driver-version, pinned-mib ]
     -
       name: gpu-del
       doc: Unregister a GPU. EBUSY while it has slices.
@@ -273,7 +278,7 @@ operations:
       do:
         request:
           attributes: [ pci, state, health, reason, moving, blocked, compute-major, compute-minor,
-                        cuda-version, driver-version ]
+                        cuda-version, driver-version, pinned-mib ]
     -
       name: gpu-get
       doc: List the GPUs.
@@ -283,7 +288,7 @@ operations:
         reply:
           attributes: [ pci, state, health, reason, moving, blocked, uuid, model, slots,
                         engines, channels, channel-size, profile, numa-node, compute-major,
-                        compute-minor, cuda-version, driver-version ]
+                        compute-minor, cuda-version, driver-version, pinned-mib ]
     -
       name: gpu-error
       doc: |
@@ -309,7 +314,7 @@ operations:
       dump:
         reply:
           attributes: [ slice, generation, state, reason, instance, gpu, pci, profile,
-                        profile-id, start, size, tenant, lease, since-ns ]
+                        profile-id, start, size, tenant, lease, since-ns, pinned-mib ]
     -
       name: slice-set
       doc: |
@@ -399,14 +404,15 @@ operations:
     -
       name: slice-prepare
       doc: |
-        Give the label for a slice that the calling thread is about to create
-        through sysfs, so that the slice never exists without it. It is kept
-        until that create succeeds, the thread prepares again, or it exits.
+        Give the label and the pinned memory of a slice that the calling thread
+        is about to create through sysfs, so that the slice never exists without
+        them. They are kept until that create succeeds, the thread prepares
+        again, or it exits.
       attribute-set: slice
       flags: [ admin-perm ]
       do:
         request:
-          attributes: [ slice, tenant ]
+          attributes: [ slice, tenant, pinned-mib ]
 
 mcast-groups:
   list:

@@ -52,4 +52,71 @@ struct mig_channel_attach {
 #define MIG_CHANNEL_SET_MEMORY	_IOW('M', 0xe1, __u64)
 #define MIG_CHANNEL_MAX_MEMORY	(999999ULL << 20)
 
+/**
+ * struct mig_worker_attach - argument of MIG_WORKER_ATTACH
+ * @argsz: in: the size of this struct. A kernel that knows fewer members gives
+ *	E2BIG unless the others are 0.
+ * @flags: in: MIG_ATTACH_ flags
+ * @lease: in: the lease
+ * @index: in: which of its channels
+ * @pidfd: in, with MIG_ATTACH_PIDFD: the process that is to be the worker
+ * @instance: out, and in with MIG_ATTACH_INSTANCE: the MIG UUID of the slice
+ * @window_bytes: out: the size of the lease's whole window
+ * @pinned_bytes: out: the size of all its extents
+ */
+struct mig_worker_attach {
+	__u32 argsz;
+	__u32 flags;
+	__aligned_u64 lease;
+	__u32 index;
+	__s32 pidfd;
+	char instance[64];
+	__aligned_u64 window_bytes;
+	__aligned_u64 pinned_bytes;
+};
+
+/* The caller will pass the descriptor on. ESRCH if that process is gone. */
+#define MIG_ATTACH_PIDFD	0x1
+/* The worker is already on this instance. ESTALE if the slice has another. */
+#define MIG_ATTACH_INSTANCE	0x2
+
+/* MIG_CHANNEL_ATTACH with an argument that can grow. An older module gives ENOTTY. */
+#define MIG_WORKER_ATTACH	_IO('M', 0xe2)
+
+/*
+ * On either end of an open channel: returns a descriptor, close-on-exec, for the slice's
+ * pinned memory. That comes in extents of MIG_EXTENT_SIZE, numbered alike at both ends.
+ * Fails with EOPNOTSUPP if the slice has none, ENOTTY under an older module, and EBUSY
+ * while an earlier such descriptor is open or mapped. It keeps the channel's own open.
+ *
+ * lseek	SEEK_END gives the size of all the extents.
+ * mmap		Maps extents that this end has, MAP_SHARED only; EACCES for any other.
+ *		The offset of extent N is N * MIG_EXTENT_SIZE.
+ * close	With the last mapping gone, releases all that this end has.
+ *
+ * The guest allocates a run and tells its worker, which holds it. An extent is
+ * emptied, and can be allocated again, once both have released it.
+ */
+#define MIG_CHANNEL_OPEN_EXTENTS	_IO('M', 0xe3)
+
+/**
+ * struct mig_extent_run - extents that lie side by side
+ * @first: the number of the first
+ * @count: how many; not 0
+ */
+struct mig_extent_run {
+	__u32 first;
+	__u32 count;
+};
+
+/*
+ * Guest: allocates @count extents or, if no free run is that long, the longest there is,
+ * and says which. They read as zeros. ENOSPC if none is free.
+ */
+#define MIG_EXTENTS_ALLOC	_IOWR('M', 0xe4, struct mig_extent_run)
+/* Worker: EACCES unless the channel's guest has all of them, EEXIST if one is held already. */
+#define MIG_EXTENTS_HOLD	_IOW('M', 0xe5, struct mig_extent_run)
+/* Both: EACCES unless this end has all of them. Touching them afterwards gives SIGBUS. */
+#define MIG_EXTENTS_RELEASE	_IOW('M', 0xe6, struct mig_extent_run)
+
 #endif /* _UAPI_LINUX_MIG_CHANNEL_H */

@@ -43,7 +43,7 @@ struct mig_gpu {
 	char uuid[MIG_MDEV_UUID_SIZE];
 	char model[MIG_MDEV_TEXT_SIZE];
 	char reason[MIG_MDEV_TEXT_SIZE];
-	uint32_t state, health, slots, channels, channel_size;
+	uint32_t state, health, slots, channels, channel_size, pinned_mib;
 	int32_t numa_node;
 	bool moving;
 	struct mig_versions versions;
@@ -61,7 +61,7 @@ struct mig_slice {
 	char instance[MIG_MDEV_UUID_SIZE];
 	char reason[MIG_MDEV_TEXT_SIZE];
 	char tenant[MIG_MDEV_TEXT_SIZE];
-	uint32_t state, profile_id, start, size;
+	uint32_t state, profile_id, start, size, pinned_mib;
 	uint64_t generation, lease, since_ns;
 	/* Not from the kernel: how long ago @since_ns was, or 0 if that is absent. */
 	uint64_t age_ns;
@@ -145,6 +145,8 @@ enum { MIG_SET_STATE = 1, MIG_SET_HEALTH = 2, MIG_SET_MOVING = 4, MIG_SET_BLOCKE
 int mig_gpu_set(struct mig_nl *nl, const struct mig_gpu *gpu, unsigned int what);
 /* Apart from the other settings, because an older module refuses it. */
 int mig_gpu_set_versions(struct mig_nl *nl, const char *pci, const struct mig_versions *versions);
+/* Likewise. It is the default for the slices that are created from now on. */
+int mig_gpu_set_pinned(struct mig_nl *nl, const char *pci, uint32_t mib);
 /* @slice may be NULL, @xid 0. */
 int mig_gpu_error(struct mig_nl *nl, const char *pci, const char *slice, uint32_t xid,
 		  const char *reason);
@@ -159,9 +161,10 @@ int mig_slice_set(struct mig_nl *nl, const struct mig_slice *slice, uint32_t sta
 
 /*
  * The calling thread's next create of @uuid makes a slice that has this label from the start.
- * EOPNOTSUPP from an older module.
+ * @pinned_mib may be MIG_GPU_DEFAULT. EOPNOTSUPP from an older module.
  */
-int mig_slice_prepare(struct mig_nl *nl, const char *uuid, const char *tenant);
+#define MIG_GPU_DEFAULT	UINT32_MAX
+int mig_slice_prepare(struct mig_nl *nl, const char *uuid, const char *tenant, uint32_t pinned_mib);
 
 int mig_list_leases(struct mig_nl *nl, struct mig_event **leases);
 /* @epoch may be NULL. ENOENT if the lease has ended. */

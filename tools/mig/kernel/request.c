@@ -82,6 +82,8 @@ static int gpu_new(struct mig_nl *nl, const struct mig_gpu *gpu, unsigned int wh
 		mnl_attr_put_u32(msg, MIG_MDEV_A_GPU_CHANNELS, gpu->channels);
 	if (gpu->channel_size)
 		mnl_attr_put_u32(msg, MIG_MDEV_A_GPU_CHANNEL_SIZE, gpu->channel_size);
+	if (gpu->pinned_mib)
+		mnl_attr_put_u32(msg, MIG_MDEV_A_GPU_PINNED_MIB, gpu->pinned_mib);
 	for (unsigned int i = 0; i < gpu->nr_profiles; i++)
 		put_profile(msg, &gpu->profiles[i]);
 	return nl_exchange(nl, NULL, NULL);
@@ -127,6 +129,15 @@ int mig_gpu_set_versions(struct mig_nl *nl, const char *pci, const struct mig_ve
 	return nl_exchange(nl, NULL, NULL);
 }
 
+int mig_gpu_set_pinned(struct mig_nl *nl, const char *pci, uint32_t mib)
+{
+	struct nlmsghdr *msg = nl_request(nl, MIG_MDEV_CMD_GPU_SET, 0);
+
+	mnl_attr_put_strz(msg, MIG_MDEV_A_GPU_PCI, pci);
+	mnl_attr_put_u32(msg, MIG_MDEV_A_GPU_PINNED_MIB, mib);
+	return nl_exchange(nl, NULL, NULL);
+}
+
 int mig_gpu_error(struct mig_nl *nl, const char *pci, const char *slice, uint32_t xid,
 		  const char *reason)
 {
@@ -156,11 +167,13 @@ int mig_slice_set(struct mig_nl *nl, const struct mig_slice *slice, uint32_t sta
 	return nl_exchange(nl, NULL, NULL);
 }
 
-int mig_slice_prepare(struct mig_nl *nl, const char *uuid, const char *tenant)
+int mig_slice_prepare(struct mig_nl *nl, const char *uuid, const char *tenant, uint32_t pinned_mib)
 {
 	struct nlmsghdr *msg = nl_request(nl, MIG_MDEV_CMD_SLICE_PREPARE, 0);
 
 	mnl_attr_put_strz(msg, MIG_MDEV_A_SLICE_SLICE, uuid);
+	if (pinned_mib != MIG_GPU_DEFAULT)
+		mnl_attr_put_u32(msg, MIG_MDEV_A_SLICE_PINNED_MIB, pinned_mib);
 	if (!mnl_attr_put_strz_check(msg, MNL_SOCKET_BUFFER_SIZE, MIG_MDEV_A_SLICE_TENANT, tenant))
 		return nl_fail(EINVAL, "tenant must be up to 127 bytes of text");
 	return nl_exchange(nl, NULL, NULL);

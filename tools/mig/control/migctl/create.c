@@ -59,7 +59,8 @@ static __noreturn void refuse_tenant(void)
 /* Has the kernel label the slice as it makes it. An older module leaves that to label(). */
 static void prepare(const struct request *request)
 {
-	int ret = request->tenant ? mig_slice_prepare(kernel(), request->uuid, request->tenant) : 0;
+	int ret = !request->tenant ? 0 :
+		  mig_slice_prepare(kernel(), request->uuid, request->tenant, MIG_GPU_DEFAULT);
 
 	if (ret == -EINVAL || ret == -ERANGE)
 		refuse_tenant();
