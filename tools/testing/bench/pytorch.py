@@ -12,12 +12,12 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "selftests/frameworks"
 
 import tenant
 from common import run
-from pairs import Ratio, goal, interleave
+from pairs import Under, decide, goal
 
 import counts
 import simgpu
 
-ROUNDS = 15
+ROUNDS, MOST_ROUNDS = 15, 60
 IMPORT = "import torch; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 
 
@@ -39,17 +39,18 @@ def forward(route):
 
 def importing(route, name):
     """Beside NVIDIA's own libraries, which is what PyTorch loads without mig-run."""
+    our_mib, their_mib = [], []
 
-    def arm(way):
+    def arm(way, mib):
         began = time.monotonic()
-        kib = int(way(*tenant.python(name), "-c", IMPORT).stdout)
-        return time.monotonic() - began, kib / 1024
+        mib.append(int(way(*tenant.python(name), "-c", IMPORT).stdout) / 1024)
+        return time.monotonic() - began
 
-    samples = interleave(ROUNDS, ours=lambda: arm(route), theirs=lambda: arm(run))
-    (ours, our_mib), (theirs, their_mib) = (zip(*side, strict=True) for side in samples.values())
-    ratio, added = Ratio(ours, theirs), median(our_mib) - median(their_mib)
+    met = decide([Under(f"import torch ({name})", 1.05, "ours", "theirs")], ROUNDS, MOST_ROUNDS,
+                 ours=lambda: arm(route, our_mib), theirs=lambda: arm(run, their_mib))  # fmt: skip
+    added = median(our_mib) - median(their_mib)
     return [
-        goal(f"import torch ({name}): {ratio}, goal under 1.05x", ratio.value < 1.05),
+        *met,
         goal(
             f"its peak memory: {added:+.1f} MiB beside {median(their_mib):.0f}, goal under +20",
             added < 20,
