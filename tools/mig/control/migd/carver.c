@@ -196,6 +196,9 @@ void carve(const char *pci, int kick, struct carver_notes *notes)
 		give_up_lost(c, "another GPU is in its place; remove its slices");
 	if (!current && c->nr_slices)
 		say("%s: its profiles or channels change once its slices are removed", pci);
+	if (c->gpu.pinned_mib != config.pinned_mib &&
+	    mig_gpu_set_pinned(c->nl, pci, config.pinned_mib))
+		give_up(c, CARVER_TROUBLE, "cannot set its pinned memory: %s", mig_error());
 	notes->registered = true;
 
 	for (;;) {

@@ -141,6 +141,7 @@ void catalogue_read(struct carver *c)
 
 	gpu->channels = config.channels;
 	gpu->channel_size = config.channel_size;
+	gpu->pinned_mib = config.pinned_mib;
 	require(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)),
 		"read its name");
 	read_versions(c, &gpu->versions);

@@ -85,11 +85,11 @@ static int limit_cpu(uint64_t lease)
 	return write_text(path_of(lease, "cpu.max", path), "max");
 }
 
-int cgroup_limit(uint64_t lease, uint64_t window_bytes)
+int cgroup_limit(uint64_t lease, uint64_t shared_bytes)
 {
 	if (!config.cgroup)
 		return 0;
-	return set(lease, "memory.max", config.lease_memory + window_bytes) ?:
+	return set(lease, "memory.max", config.lease_memory + shared_bytes) ?:
 	       set(lease, "pids.max", config.lease_tasks) ?: limit_cpu(lease);
 }
 

@@ -7,5 +7,5 @@
 void cgroups_init(void);
 /* These return 0 or -errno. */
 int cgroup_join(uint64_t lease);
-int cgroup_limit(uint64_t lease, uint64_t window_bytes);
+int cgroup_limit(uint64_t lease, uint64_t shared_bytes);
 int cgroup_remove(uint64_t lease);

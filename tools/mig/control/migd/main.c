@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "attach.h"
 #include "bucket.h"
 #include "gpus.h"
 #include "options.h"
@@ -98,6 +99,9 @@ int main(int argc, char **argv)
 	nl = connect_kernel(NULL);
 	gpu_hints = connect_kernel(MIG_MDEV_MCGRP_GPUS);
 	channel_hints = connect_kernel(MIG_MDEV_MCGRP_CHANNELS);
+	if (config.pinned_mib && module_is_old())
+		errx(EXIT_FAILURE, "the loaded mig_mdev is too old for --pinned-memory; %s",
+		     "reboot or reload it, or leave the option out");
 	take_lock();
 	sources[SIGNALS] = (struct pollfd){ .fd = catch_signals(), .events = POLLIN };
 	sources[GPU_HINTS] = (struct pollfd){ .fd = mig_fd(gpu_hints), .events = POLLIN };

@@ -7,16 +7,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "control/host/pinned.h"
 #include "kernel/kernel.h"
 #include "lib/paths.h"
 #include "options.h"
 
-#define MIB_SHIFT	20
-
 static const char usage[] =
 	"usage: migd [--gpu PCI|UUID]... [--enable-mig] [--no-move] [--rescan SECONDS]\n"
-	"            [--channels N] [--channel-size MIB] [--lease-memory MIB] [--lease-tasks N]\n"
-	"            [--lease-cpu CPUS|none] [--cgroup DIR|none] [--seccomp enforce|log]\n"
+	"            [--channels N] [--channel-size MIB] [--pinned-memory SIZE]\n"
+	"            [--lease-memory MIB] [--lease-tasks N] [--lease-cpu CPUS|none]\n"
+	"            [--cgroup DIR|none] [--seccomp enforce|log]\n"
 	"            [--nvml PATH] [--cuda PATH] [--simulate MODEL[,MODEL...]] [--version]\n";
 
 static const struct option options[] = {
@@ -26,6 +26,7 @@ static const struct option options[] = {
 	{ "rescan", required_argument, NULL, 'r' },
 	{ "channels", required_argument, NULL, 'c' },
 	{ "channel-size", required_argument, NULL, 'z' },
+	{ "pinned-memory", required_argument, NULL, 'P' },
 	{ "lease-memory", required_argument, NULL, 'm' },
 	{ "lease-tasks", required_argument, NULL, 't' },
 	{ "lease-cpu", required_argument, NULL, 'p' },
@@ -92,6 +93,9 @@ static void parse_option(int option)
 		break;
 	case 'z':
 		config.channel_size = power_of_two("--channel-size", 1024) << MIB_SHIFT;
+		break;
+	case 'P':
+		config.pinned_mib = pinned_option(optarg);
 		break;
 	case 'm':
 		config.lease_memory = number_option("--lease-memory", optarg, 1, UINT32_MAX)

@@ -5,6 +5,7 @@
 
 /* What a new cgroup has in cpu.max. */
 #define CPU_PERIOD_US	100000
+#define MIB_SHIFT	20
 
 struct config {
 	const char *models;
@@ -14,7 +15,7 @@ struct config {
 	const char **gpus;
 	unsigned int nr_gpus;
 	bool enable_mig, moving;
-	uint32_t channels, channel_size;
+	uint32_t channels, channel_size, pinned_mib;
 	const char *seccomp;
 	/* NULL if leases get no cgroups. */
 	const char *cgroup;

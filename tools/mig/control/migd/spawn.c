@@ -90,7 +90,7 @@ static __noreturn void run(const struct mig_channel_attach *arg, const struct gr
 	err(EXIT_FAILURE, "%s", config.worker);
 }
 
-pid_t spawn_worker(const struct mig_channel *channel, bool quiet)
+pid_t spawn_worker(const struct mig_channel *channel, uint32_t pinned_mib, bool quiet)
 {
 	struct mig_channel_attach arg = { .lease = channel->lease, .index = channel->index };
 	int fd, activity, ret;
@@ -108,7 +108,8 @@ pid_t spawn_worker(const struct mig_channel *channel, bool quiet)
 		err(EXIT_FAILURE, "%s", ACTIVITY_DIR);
 	if (!grant_read(arg.instance, &grant))
 		errx(EXIT_FAILURE, "%s has no record in %s", arg.instance, RUN_DIR);
-	ret = ret ?: cgroup_limit(arg.lease, grant.window_bytes);
+	ret = ret ?: cgroup_limit(arg.lease, grant.window_bytes +
+				  ((uint64_t)pinned_mib << MIB_SHIFT));
 	if (ret)
 		errx(EXIT_FAILURE, "%s: %s", config.cgroup, strerror(-ret));
 	run(&arg, &grant, fd, activity);

@@ -101,6 +101,7 @@ static struct work *of_open_slice(struct mig_nl *nl, const struct mig_slice *sli
 		work->nr_channels = 0;
 		work->tally = (struct work_tally){ .birth = birth };
 	}
+	work->pinned_mib = slice->pinned_mib;
 	if (!work->nr_channels && !mig_get_gpu(nl, slice->pci, &gpu))
 		work->nr_channels = gpu.channels;
 	return work;

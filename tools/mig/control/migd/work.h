@@ -9,7 +9,7 @@ struct work {
 	struct work *next;
 	char slice[MIG_UUID_TEXT];
 	struct bucket starts, lines;
-	uint32_t nr_channels;
+	uint32_t nr_channels, pinned_mib;
 	struct work_tally tally;
 };
 

@@ -122,7 +122,7 @@ static uint64_t start(struct lease *lease, const struct mig_channel *channel)
 		return bucket_next(&work->starts, &start_rate);
 	/* This also makes the file by which a later migd finds the lease's cgroup. */
 	activity_reset(lease->id, channel->index, true);
-	pid = spawn_worker(channel, bucket_next(&work->lines, &log_rate) > now);
+	pid = spawn_worker(channel, work->pinned_mib, bucket_next(&work->lines, &log_rate) > now);
 	if (pid < 0)
 		return now + LAST_RETRY_MS;
 	lease->children[channel->index] = pid;

@@ -3,6 +3,7 @@
  * The system calls that a worker may make. Any other fails with EPERM, since
  * NVIDIA's library probes for things that it can do without.
  */
+#include <linux/mig_channel.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -74,6 +75,9 @@ static int add_rules(scmp_filter_ctx filter)
 		{ S(ioctl), 1, ~0xffU, 0 },
 		{ S(ioctl), 1, INT_BITS, UVM_INITIALIZE },
 		{ S(ioctl), 1, INT_BITS, UVM_DEINITIALIZE },
+		{ S(ioctl), 1, INT_BITS, MIG_CHANNEL_OPEN_EXTENTS },
+		{ S(ioctl), 1, INT_BITS, MIG_EXTENTS_HOLD },
+		{ S(ioctl), 1, INT_BITS, MIG_EXTENTS_RELEASE },
 		{ S(ioctl), 1, INT_BITS, FIONBIO },
 		{ S(ioctl), 1, INT_BITS, FIONREAD },
 	};

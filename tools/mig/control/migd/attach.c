@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+#include <err.h>
+#include <fcntl.h>
+#include <linux/mig_channel.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "attach.h"
+
+#define CONTROL	"/dev/mig-mdev"
+
+/* Kept open, it would keep the module loaded. */
+static int control(unsigned long request, void *arg)
+{
+	int fd = open(CONTROL, O_RDWR | O_CLOEXEC), ret;
+
+	if (fd < 0)
+		err(EXIT_FAILURE, CONTROL);
+	ret = ioctl(fd, request, arg);
+	ret = ret < 0 ? -errno : ret;
+	close(fd);
+	return ret;
+}
+
+bool module_is_old(void)
+{
+	/* No lease has the id 0. */
+	struct mig_worker_attach arg = { .argsz = sizeof(arg) };
+
+	return control(MIG_WORKER_ATTACH, &arg) == -ENOTTY;
+}
+
+int attach_self(const struct mig_channel *channel)
+{
+	struct mig_channel_attach arg = { .lease = channel->lease, .index = channel->index };
+
+	return control(MIG_CHANNEL_ATTACH, &arg);
+}
+
+int attach_child(const struct mig_channel *channel, pid_t pid, const char *instance)
+{
+	struct mig_worker_attach arg = {
+		.argsz = sizeof(arg),
+		.flags = MIG_ATTACH_PIDFD | MIG_ATTACH_INSTANCE,
+		.lease = channel->lease,
+		.index = channel->index,
+		.pidfd = (int)syscall(SYS_pidfd_open, pid, 0),
+	};
+	int ret;
+
+	if (arg.pidfd < 0)
+		return -errno;
+	copy_string(arg.instance, instance, sizeof(arg.instance));
+	ret = control(MIG_WORKER_ATTACH, &arg);
+	close(arg.pidfd);
+	return ret;
+}
