@@ -3,6 +3,7 @@
 #include <linux/ctype.h>
 #include <linux/log2.h>
 #include <linux/sizes.h>
+#include <uapi/linux/mig_pci.h>
 
 #include "catalogue.h"
 
@@ -71,6 +72,17 @@ int mig_parse_text(struct netlink_ext_ack *extack, const struct nlattr *attr, ch
 	len = nla_strscpy(text, attr, size);
 	if (len < 0 || !mig_text_is_valid(text, len))
 		return mig_refuse(extack, attr, -EINVAL, problem);
+	return 0;
+}
+
+/* An absent attribute leaves @mib alone. */
+int mig_parse_pinned(struct netlink_ext_ack *extack, const struct nlattr *attr, u32 *mib)
+{
+	if (!attr)
+		return 0;
+	*mib = nla_get_u32(attr);
+	if (*mib % (MIG_EXTENT_SIZE / SZ_1M) || *mib > MIG_MDEV_MAX_PINNED_MIB)
+		return mig_refuse(extack, attr, -EINVAL, "pinned-mib must be even and up to 262144");
 	return 0;
 }
 
@@ -277,5 +289,6 @@ int mig_parse_settings(struct genl_info *info, const struct mig_catalogue *catal
 	if (tb[MIG_MDEV_A_GPU_BLOCKED])
 		parse_blocked(p, tb[MIG_MDEV_A_GPU_BLOCKED], catalogue, settings);
 	parse_versions(p, tb, settings);
-	return p->err;
+	return p->err ?:
+	       mig_parse_pinned(p->extack, tb[MIG_MDEV_A_GPU_PINNED_MIB], &settings->pinned_mib);
 }

@@ -37,6 +37,7 @@ struct mig_settings {
 	u32 state;
 	u32 health;
 	bool moving;
+	u32 pinned_mib;
 	char reason[MIG_MDEV_TEXT_SIZE];
 	struct mig_layout blocked;
 	struct mig_blocker blockers[MIG_MDEV_MAX_SLOTS];
@@ -50,6 +51,7 @@ struct mig_settings {
 bool mig_text_is_valid(const char *text, size_t len);
 int mig_parse_text(struct netlink_ext_ack *extack, const struct nlattr *attr, char *text,
 		   size_t size, const char *problem);
+int mig_parse_pinned(struct netlink_ext_ack *extack, const struct nlattr *attr, u32 *mib);
 int mig_parse_catalogue(struct genl_info *info, struct mig_catalogue *catalogue);
 int mig_parse_settings(struct genl_info *info, const struct mig_catalogue *catalogue,
 		       struct mig_settings *settings);

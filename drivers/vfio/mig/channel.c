@@ -4,46 +4,75 @@
  *
  * A range of the window is emptied only when no worker can still use it. NVIDIA's
  * driver may have pinned its pages, and those would part from the CPU's view.
+ * Whoever frees a range only marks it stale, and sweeps after dropping its locks.
  */
 #include <linux/file.h>
 #include <linux/pid.h>
-#include <linux/sched/signal.h>
+#include <linux/poll.h>
 #include <linux/slab.h>
 
 #include "channel.h"
 #include "notify.h"
+#include "trace.h"
 #include "window.h"
 
 static atomic64_t last_generation;
 
-int mig_channels_init(struct mig_channels *set, u32 count, u32 size)
+static int init_pinned(struct mig_channels *set, const struct mig_geometry *geometry)
+{
+	struct file *pinned;
+	int ret;
+
+	if (!geometry->extents)
+		return 0;
+	ret = mig_extents_init(&set->extents, geometry->extents);
+	if (ret)
+		return ret;
+	/* The file fills its BAR, whose size is a power of two. */
+	pinned = mig_window_create_huge(roundup_pow_of_two(geometry->extents) * MIG_EXTENT_SIZE,
+					geometry->node);
+	if (IS_ERR(pinned)) {
+		mig_extents_destroy(&set->extents);
+		return PTR_ERR(pinned);
+	}
+	set->pinned = pinned;
+	return 0;
+}
+
+/* @set must be zeroed. */
+int mig_channels_init(struct mig_channels *set, const struct mig_geometry *geometry)
 {
 	int ret;
 	u32 i;
 
 	mutex_init(&set->lock);
-	set->count = count;
-	set->size = size;
+	set->count = geometry->channels;
+	set->size = geometry->channel_size;
 	set->warm_up = true;
-	set->channel = kcalloc(count, sizeof(*set->channel), GFP_KERNEL_ACCOUNT);
+	set->channel = kvcalloc(set->count, sizeof(*set->channel), GFP_KERNEL_ACCOUNT);
 	if (!set->channel)
 		return -ENOMEM;
-	for (i = 0; i < count; i++)
+	for (i = 0; i < set->count; i++)
 		init_waitqueue_head(&set->channel[i].wait);
 
-	ret = mig_irqs_init(&set->irqs, MIG_VECTOR_CHANNEL(count));
+	ret = mig_irqs_init(&set->irqs, MIG_VECTOR_CHANNEL(set->count));
 	if (ret)
 		goto err_channels;
-	set->window = mig_window_create((u64)count * size);
+	set->window = mig_window_create((u64)set->count * set->size);
 	ret = PTR_ERR_OR_ZERO(set->window);
 	if (ret)
 		goto err_irqs;
+	ret = init_pinned(set, geometry);
+	if (ret)
+		goto err_window;
 	return 0;
 
+err_window:
+	fput(set->window);
 err_irqs:
 	mig_irqs_destroy(&set->irqs);
 err_channels:
-	kfree(set->channel);
+	kvfree(set->channel);
 	return ret;
 }
 
@@ -53,9 +82,12 @@ void mig_channels_destroy(struct mig_channels *set)
 
 	for (i = 0; i < set->count; i++)
 		put_pid(set->channel[i].worker);
+	if (set->pinned)
+		fput(set->pinned);
+	mig_extents_destroy(&set->extents);
 	fput(set->window);
 	mig_irqs_destroy(&set->irqs);
-	kfree(set->channel);
+	kvfree(set->channel);
 	mutex_destroy(&set->lock);
 }
 
@@ -79,26 +111,29 @@ static bool in_use(const struct mig_channel *channel)
 	return channel->opened || channel->worker || channel->has_file;
 }
 
-static void empty(struct mig_channels *set, u32 index)
+static void trace_channel(const struct mig_channels *set, u32 index)
 {
-	mig_window_empty(set->window, (u64)index * set->size, set->size);
+	trace_mig_channel_state(set->lease, index, mig_channel_state(set, index),
+				pid_nr(set->channel[index].worker));
 }
 
 /* Hangs up, and frees the channel if the last of its users has let go. */
 static void end(struct mig_channels *set, u32 index)
 {
 	struct mig_channel *channel = &set->channel[index];
+	bool was_ended = channel->ended;
 
 	lockdep_assert_held(&set->lock);
 
-	if (channel->opened && !channel->ended)
+	if (channel->opened && !was_ended)
 		tell_guest(set);
-	WRITE_ONCE(channel->rung, false);
 	WRITE_ONCE(channel->ended, in_use(channel));
 	if (channel->ended)
 		wake_up_all(&channel->wait);
 	else
-		empty(set, index);
+		channel->stale = true;
+	if (!was_ended || !channel->ended)
+		trace_channel(set, index);
 	mig_channels_hint(set);
 }
 
@@ -109,6 +144,42 @@ u32 mig_channel_state(const struct mig_channels *set, u32 index)
 	if (set->channel[index].ended)
 		return MIG_CHANNEL_DRAINING;
 	return set->channel[index].opened ? MIG_CHANNEL_OPEN : MIG_CHANNEL_FREE;
+}
+
+/* The guest must also wait until the channel is all zeros. migd need not. */
+u32 mig_channel_guest_state(const struct mig_channels *set, u32 index)
+{
+	if (set->channel[index].stale || set->channel[index].sweepers)
+		return MIG_CHANNEL_DRAINING;
+	return mig_channel_state(set, index);
+}
+
+void mig_channels_sweep(struct mig_channels *set)
+{
+	struct mig_extent_run run = {};
+	u32 i;
+
+	mutex_lock(&set->lock);
+	for (i = 0; i < set->count; i++) {
+		struct mig_channel *channel = &set->channel[i];
+
+		if (!channel->stale)
+			continue;
+		channel->stale = false;
+		channel->sweepers++;
+		mutex_unlock(&set->lock);
+		mig_window_empty(set->window, (u64)i * set->size, set->size);
+		mutex_lock(&set->lock);
+		channel->sweepers--;
+	}
+	while ((run = mig_extents_begin_emptying(&set->extents, run.first + run.count)).count) {
+		mutex_unlock(&set->lock);
+		mig_window_empty(set->pinned, run.first * MIG_EXTENT_SIZE,
+				 run.count * MIG_EXTENT_SIZE);
+		mutex_lock(&set->lock);
+		mig_extents_end_emptying(&set->extents, run);
+	}
+	mutex_unlock(&set->lock);
 }
 
 /* Channels exist only while the slice is pending or ready. Revoked is final. */
@@ -130,47 +201,88 @@ void mig_channels_set_status(struct mig_channels *set, u32 status)
 				end(set, i);
 }
 
-/* A worker that is warming up has mapped nothing, and stays. */
+/* A worker that is warming up has mapped nothing, and stays. If there is none, one is wanted. */
 void mig_channels_reset(struct mig_channels *set)
 {
+	bool written = !mig_window_is_empty(set->window);
+	const struct mig_channel *first = set->channel;
 	u32 i;
 
 	for (i = 0; i < set->count; i++) {
 		if (mig_channel_state(set, i) == MIG_CHANNEL_FREE)
-			empty(set, i);
+			set->channel[i].stale |= written;
 		else
 			mig_channel_close(set, i);
 	}
+	if (set->pinned && !mig_window_is_empty(set->pinned))
+		mig_extents_distrust_free(&set->extents);
 	mig_irqs_reset(&set->irqs);
+
+	if (!set->warm_up && (!first->worker || first->ended)) {
+		set->warm_up = true;
+		mig_channels_hint(set);
+	}
 }
 
 void mig_channel_open(struct mig_channels *set, u32 index)
 {
-	if (mig_channel_state(set, index) != MIG_CHANNEL_FREE ||
+	struct mig_channel *channel = &set->channel[index];
+
+	if (mig_channel_guest_state(set, index) != MIG_CHANNEL_FREE ||
 	    (set->status != MIG_STATUS_PENDING && set->status != MIG_STATUS_READY))
 		return;
-	WRITE_ONCE(set->channel[index].opened, true);
-	if (mig_channel_wants_worker(set, index))
+	atomic_set(&channel->rung, 0);
+	/* Pairs with is_open(): an earlier process's ring must not count for this one. */
+	smp_store_release(&channel->opened, true);
+	trace_channel(set, index);
+	/* migd starts a worker, or lets the one that is warming up have the CPU. */
+	if (set->status == MIG_STATUS_READY)
 		mig_channels_hint(set);
 }
 
 void mig_channel_close(struct mig_channels *set, u32 index)
 {
-	if (!set->channel[index].opened)
+	struct mig_channel *channel = &set->channel[index];
+
+	if (!channel->opened)
 		return;
-	WRITE_ONCE(set->channel[index].opened, false);
+	WRITE_ONCE(channel->opened, false);
+	channel->run = (struct mig_extent_run){};
+	mig_extents_release_all(&set->extents, index, MIG_END_GUEST);
 	end(set, index);
 }
 
+static bool is_open(const struct mig_channel *channel)
+{
+	/* See mig_channel_open(). */
+	return smp_load_acquire(&channel->opened) && !READ_ONCE(channel->ended);
+}
+
+/* A ring that races with a close is lost, or wakes the next worker once for nothing. */
 void mig_channel_ring(struct mig_channels *set, u32 index)
 {
-	if (mig_channel_state(set, index) != MIG_CHANNEL_OPEN) {
+	struct mig_channel *channel = &set->channel[index];
+
+	if (!is_open(channel)) {
 		/* A guest that was restored from a snapshot learns it this way. */
 		tell_guest(set);
 		return;
 	}
-	WRITE_ONCE(set->channel[index].rung, true);
-	wake_up_all(&set->channel[index].wait);
+	atomic_set_release(&channel->rung, 1);
+	/* A thread that polls only for the hang-up sleeps on. */
+	if (wq_has_sleeper(&channel->wait))
+		wake_up_poll(&channel->wait, EPOLLIN | EPOLLRDNORM);
+}
+
+bool mig_channel_is_rung(const struct mig_channel *channel)
+{
+	return is_open(channel) && atomic_read(&channel->rung);
+}
+
+/* Whether it has been rung since the last answer. */
+bool mig_channel_answer(struct mig_channel *channel)
+{
+	return is_open(channel) && atomic_xchg(&channel->rung, 0);
 }
 
 bool mig_channel_wants_worker(const struct mig_channels *set, u32 index)
@@ -183,15 +295,16 @@ bool mig_channel_wants_worker(const struct mig_channels *set, u32 index)
 	       (channel->opened || (!index && set->warm_up));
 }
 
-/* The calling process becomes the worker, and is about to get a file. */
-void mig_channel_attach(struct mig_channels *set, u32 index)
+/* @worker is about to get a file. */
+void mig_channel_attach(struct mig_channels *set, u32 index, struct pid *worker)
 {
 	struct mig_channel *channel = &set->channel[index];
 
-	channel->worker = get_pid(task_tgid(current));
+	channel->worker = get_pid(worker);
 	channel->generation = atomic64_inc_return(&last_generation);
 	channel->has_file = true;
 	set->warm_up = false;
+	trace_channel(set, index);
 	mig_channels_hint(set);
 }
 

@@ -5,26 +5,51 @@
 #include <linux/mutex.h>
 #include <linux/wait.h>
 
+#include "extent.h"
 #include "irq.h"
 
 /**
  * struct mig_channel - one guest process's connection
- * @wait: for @rung and @ended, which may also be read without the set's lock
+ * @wait: for @rung and @ended
  * @worker: from attach to release
  * @generation: names that worker
+ * @run: the guest's MIG_REG_RUN registers
+ * @sweepers: threads that are emptying its part of the window
+ * @stale: that part waits for one
  * @opened: by the guest, and not yet closed
  * @has_file: the worker's descriptor, or a mapping of it, exists
+ * @has_extent_file: likewise its descriptor for the extents
  * @ended: hung up; it is free again once the guest, worker and file have let go
- * @rung: the doorbell, until the worker reads it
+ * @rung: the doorbell, until the worker reads it; meaningless unless @opened
+ *
+ * The doorbell takes no lock: it sets and clears @rung, and reads @opened and @ended.
  */
 struct mig_channel {
 	wait_queue_head_t wait;
 	struct pid *worker;
 	u64 generation;
+	struct mig_extent_run run;
+	u32 sweepers;
+	bool stale;
 	bool opened;
 	bool has_file;
+	bool has_extent_file;
 	bool ended;
-	bool rung;
+	atomic_t rung;
+};
+
+/**
+ * struct mig_geometry - the memory that a lease shares with its guest
+ * @channels: how many
+ * @channel_size: of each one's part of the window
+ * @extents: how many, or 0
+ * @node: where the extents should be, or NUMA_NO_NODE
+ */
+struct mig_geometry {
+	u32 channels;
+	u32 channel_size;
+	u32 extents;
+	int node;
 };
 
 /**
@@ -32,10 +57,12 @@ struct mig_channel {
  * @lock: guards the members from @status on, and each channel
  * @irqs: has its own lock
  * @window: split evenly among the channels
+ * @pinned: the extents' memory, or NULL if there are none
  * @count: of channels
  * @size: of each one's part of the window
  * @channel: the array
  * @lease: the lease's id
+ * @extents: who has which
  * @status: the MIG_STATUS_ register
  * @warm_up: channel 0 should get a worker before the guest opens it
  * @hinted: a notification has gone out since the last dump
@@ -44,30 +71,42 @@ struct mig_channels {
 	struct mutex lock; /* see above */
 	struct mig_irqs irqs;
 	struct file *window;
+	struct file *pinned;
 	u32 count;
 	u32 size;
 	struct mig_channel *channel;
 	u64 lease;
 
+	struct mig_extents extents;
 	u32 status;
 	bool warm_up;
 	bool hinted;
 };
 
-int mig_channels_init(struct mig_channels *set, u32 count, u32 size);
+int mig_channels_init(struct mig_channels *set, const struct mig_geometry *geometry);
 void mig_channels_destroy(struct mig_channels *set);
 
 /* These need set->lock. */
 void mig_channels_hint(struct mig_channels *set);
 void mig_channels_set_status(struct mig_channels *set, u32 status);
-void mig_channels_reset(struct mig_channels *set);
 u32 mig_channel_state(const struct mig_channels *set, u32 index);
+u32 mig_channel_guest_state(const struct mig_channels *set, u32 index);
 void mig_channel_open(struct mig_channels *set, u32 index);
-void mig_channel_close(struct mig_channels *set, u32 index);
-void mig_channel_ring(struct mig_channels *set, u32 index);
 bool mig_channel_wants_worker(const struct mig_channels *set, u32 index);
-void mig_channel_attach(struct mig_channels *set, u32 index);
+void mig_channel_attach(struct mig_channels *set, u32 index, struct pid *worker);
 void mig_channel_drop_file(struct mig_channels *set, u32 index);
+
+/* So do these, and they leave work for mig_channels_sweep(), as releasing extents does. */
+void mig_channels_reset(struct mig_channels *set);
+void mig_channel_close(struct mig_channels *set, u32 index);
 void mig_channel_drop_worker(struct mig_channels *set, u32 index);
+
+/* It can take a second, so call it with none of our locks held. */
+void mig_channels_sweep(struct mig_channels *set);
+
+/* The doorbell. These need no lock. */
+void mig_channel_ring(struct mig_channels *set, u32 index);
+bool mig_channel_is_rung(const struct mig_channel *channel);
+bool mig_channel_answer(struct mig_channel *channel);
 
 #endif /* _MIG_CHANNEL_H */

@@ -5,11 +5,13 @@
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/poll.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <uapi/linux/mig_channel.h>
 
 #include "channel_file.h"
 #include "compat.h"
+#include "extent_file.h"
 #include "lease.h"
 #include "window.h"
 
@@ -25,24 +27,19 @@ static ssize_t channel_read(struct file *file, char __user *buf, size_t count, l
 	struct channel_file *cf = file->private_data;
 	struct mig_channel *channel = cf->channel;
 	u64 one = 1;
-	int ret;
 
 	if (count < sizeof(one))
 		return -EINVAL;
-	for (;;) {
-		mutex_lock(&cf->set->lock);
-		ret = channel->ended ? -EPIPE : channel->rung ? 0 : -EAGAIN;
-		WRITE_ONCE(channel->rung, false);
-		mutex_unlock(&cf->set->lock);
-		if (ret != -EAGAIN || file->f_flags & O_NONBLOCK)
-			break;
-		if (wait_event_interruptible(channel->wait,
-					     READ_ONCE(channel->rung) || READ_ONCE(channel->ended)))
+	while (!READ_ONCE(channel->ended)) {
+		if (mig_channel_answer(channel))
+			return copy_to_user(buf, &one, sizeof(one)) ? -EFAULT : sizeof(one);
+		if (file->f_flags & O_NONBLOCK)
+			return -EAGAIN;
+		if (wait_event_interruptible(channel->wait, mig_channel_is_rung(channel) ||
+					     READ_ONCE(channel->ended)))
 			return -ERESTARTSYS;
 	}
-	if (ret)
-		return ret;
-	return copy_to_user(buf, &one, sizeof(one)) ? -EFAULT : sizeof(one);
+	return -EPIPE;
 }
 
 static ssize_t channel_write(struct file *file, const char __user *buf, size_t count, loff_t *pos)
@@ -61,16 +58,22 @@ static ssize_t channel_write(struct file *file, const char __user *buf, size_t c
 static __poll_t channel_poll(struct file *file, poll_table *wait)
 {
 	struct channel_file *cf = file->private_data;
-	__poll_t events = 0;
 
 	poll_wait(file, &cf->channel->wait, wait);
-	mutex_lock(&cf->set->lock);
-	if (cf->channel->ended)
-		events = EPOLLHUP | EPOLLIN | EPOLLRDNORM;
-	else if (cf->channel->rung)
-		events = EPOLLIN | EPOLLRDNORM;
-	mutex_unlock(&cf->set->lock);
-	return events;
+	/* Be on the queue before looking. Pairs with wq_has_sleeper() in mig_channel_ring(). */
+	smp_mb();
+	if (READ_ONCE(cf->channel->ended))
+		return EPOLLHUP | EPOLLIN | EPOLLRDNORM;
+	return mig_channel_is_rung(cf->channel) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static long channel_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
+{
+	struct channel_file *cf = file->private_data;
+
+	if (cmd != MIG_CHANNEL_OPEN_EXTENTS)
+		return -ENOTTY;
+	return mig_extent_file_open(file, cf->set, cf->index);
 }
 
 /* Only tells the size; the position means nothing. */
@@ -142,32 +145,87 @@ static const struct file_operations channel_fops = {
 	.read = channel_read,
 	.write = channel_write,
 	.poll = channel_poll,
+	.unlocked_ioctl = channel_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
 	.llseek = channel_llseek,
 	.mmap = channel_mmap,
 	.release = channel_release,
 };
 
-static int attach(struct file *file, struct mig_channel_attach __user *uarg)
+static struct pid *get_worker(const struct mig_worker_attach *arg)
+{
+	struct pid *pid;
+
+	if (!(arg->flags & MIG_ATTACH_PID))
+		return get_pid(task_tgid(current));
+	pid = find_get_pid(arg->pid);
+	if (pid && pid_has_task(pid, PIDTYPE_TGID))
+		return pid;
+	put_pid(pid);
+	return NULL;
+}
+
+static int attach(struct file *file, struct mig_worker_attach *arg)
 {
 	struct channel_file *cf = file->private_data;
-	struct mig_channel_attach arg;
+	struct pid *worker = get_worker(arg);
 	struct mig_lease *lease;
 
-	BUILD_BUG_ON(sizeof(arg.instance) != sizeof(lease->instance));
-	if (copy_from_user(&arg, uarg, sizeof(arg)))
-		return -EFAULT;
-	if (arg.flags)
-		return -EINVAL;
-	lease = mig_lease_attach(arg.lease, arg.index, arg.instance);
+	if (!worker)
+		return -ESRCH;
+	lease = mig_lease_attach(arg, worker);
+	put_pid(worker);
 	if (IS_ERR(lease))
 		return PTR_ERR(lease);
 
 	cf->lease = lease;
 	cf->set = &lease->channels;
-	cf->channel = &cf->set->channel[arg.index];
-	cf->index = arg.index;
+	cf->channel = &cf->set->channel[arg->index];
+	cf->index = arg->index;
 	file->f_mapping = cf->set->window->f_mapping;
-	return copy_to_user(uarg, &arg, sizeof(arg)) ? -EFAULT : 0;
+	arg->window_bytes = (u64)cf->set->count * cf->set->size;
+	arg->pinned_bytes = cf->set->extents.count * MIG_EXTENT_SIZE;
+	return 0;
+}
+
+static int worker_attach(struct file *file, struct mig_worker_attach __user *uarg)
+{
+	struct mig_worker_attach arg;
+	u32 size;
+	int ret;
+
+	if (get_user(size, &uarg->argsz))
+		return -EFAULT;
+	if (size < offsetofend(struct mig_worker_attach, pinned_bytes))
+		return -EINVAL;
+	ret = size > PAGE_SIZE ? -E2BIG : copy_struct_from_user(&arg, sizeof(arg), uarg, size);
+	if (ret)
+		return ret;
+	if (arg.flags & ~(MIG_ATTACH_PID | MIG_ATTACH_INSTANCE))
+		return -EINVAL;
+	ret = attach(file, &arg);
+	if (ret)
+		return ret;
+	return copy_to_user(uarg, &arg, min_t(size_t, size, sizeof(arg))) ? -EFAULT : 0;
+}
+
+/* The older ioctl, whose argument cannot grow. */
+static int channel_attach(struct file *file, struct mig_channel_attach __user *uarg)
+{
+	struct mig_worker_attach arg = {};
+	struct mig_channel_attach old;
+	int ret;
+
+	if (copy_from_user(&old, uarg, sizeof(old)))
+		return -EFAULT;
+	if (old.flags)
+		return -EINVAL;
+	arg.lease = old.lease;
+	arg.index = old.index;
+	ret = attach(file, &arg);
+	if (ret)
+		return ret;
+	return copy_to_user(uarg->instance, arg.instance, sizeof(arg.instance)) ? -EFAULT : 0;
 }
 
 static long control_ioctl(struct file *control, unsigned int cmd, unsigned long arg)
@@ -176,7 +234,7 @@ static long control_ioctl(struct file *control, unsigned int cmd, unsigned long 
 	struct file *file;
 	int fd, ret;
 
-	if (cmd != MIG_CHANNEL_ATTACH)
+	if (cmd != MIG_WORKER_ATTACH && cmd != MIG_CHANNEL_ATTACH)
 		return -ENOTTY;
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
@@ -193,7 +251,10 @@ static long control_ioctl(struct file *control, unsigned int cmd, unsigned long 
 	ret = fd;
 	if (fd < 0)
 		goto err_file;
-	ret = attach(file, (void __user *)arg);
+	if (cmd == MIG_WORKER_ATTACH)
+		ret = worker_attach(file, (void __user *)arg);
+	else
+		ret = channel_attach(file, (void __user *)arg);
 	if (ret)
 		goto err_fd;
 	fd_install(fd, file);

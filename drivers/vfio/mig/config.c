@@ -17,8 +17,7 @@ static void define(struct mig_config *config, u32 pos, u32 size, u64 value, u64 
 	}
 }
 
-void mig_config_init(struct mig_config *config, u16 vendor, u16 device, u64 window_size,
-		     u32 vectors)
+void mig_config_init(struct mig_config *config, u16 vendor, u16 device, u32 vectors)
 {
 	memset(config, 0, sizeof(*config));
 	define(config, PCI_VENDOR_ID, 2, vendor, 0);
@@ -30,8 +29,6 @@ void mig_config_init(struct mig_config *config, u16 vendor, u16 device, u64 wind
 	define(config, PCI_CLASS_DEVICE, 2, CLASS_ACCELERATOR, 0);
 	define(config, PCI_CACHE_LINE_SIZE, 1, 0, 0xff);
 	define(config, BAR(MIG_PCI_BAR_REGS), 4, 0, -MIG_PCI_REGS_SIZE);
-	define(config, BAR(MIG_PCI_BAR_WINDOW), 8,
-	       PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH, -window_size);
 	define(config, PCI_SUBSYSTEM_VENDOR_ID, 2, vendor, 0);
 	define(config, PCI_SUBSYSTEM_ID, 2, device, 0);
 	define(config, PCI_CAPABILITY_LIST, 1, MIG_CONFIG_MSIX, 0);
@@ -43,6 +40,13 @@ void mig_config_init(struct mig_config *config, u16 vendor, u16 device, u64 wind
 	define(config, MIG_CONFIG_MSIX + PCI_MSIX_TABLE, 4,
 	       MIG_PCI_MSIX_TABLE | MIG_PCI_BAR_REGS, 0);
 	define(config, MIG_CONFIG_MSIX + PCI_MSIX_PBA, 4, MIG_PCI_MSIX_PBA | MIG_PCI_BAR_REGS, 0);
+}
+
+/* A 64-bit BAR, which takes the next one's place too. @size is a power of two. */
+void mig_config_add_memory(struct mig_config *config, u32 bar, u64 size)
+{
+	define(config, BAR(bar), 8, PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH,
+	       -size);
 }
 
 /* Every writable bit is 0 after a reset. */

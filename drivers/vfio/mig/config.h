@@ -13,8 +13,8 @@ struct mig_config {
 	u8 writable[PCI_CFG_SPACE_SIZE];
 };
 
-void mig_config_init(struct mig_config *config, u16 vendor, u16 device, u64 window_size,
-		     u32 vectors);
+void mig_config_init(struct mig_config *config, u16 vendor, u16 device, u32 vectors);
+void mig_config_add_memory(struct mig_config *config, u32 bar, u64 size);
 void mig_config_reset(struct mig_config *config);
 void mig_config_write(struct mig_config *config, u32 pos, const u8 *data, u32 count);
 

@@ -45,7 +45,8 @@ static void only_writable_bits_change(struct kunit *test)
 	const struct dword_case *c = test->param_value;
 	struct mig_config config;
 
-	mig_config_init(&config, 0x1234, 0x5678, SZ_8G, 33);
+	mig_config_init(&config, 0x1234, 0x5678, 33);
+	mig_config_add_memory(&config, MIG_PCI_BAR_WINDOW, SZ_8G);
 	KUNIT_EXPECT_EQ(test, dword(&config, c->pos), c->initial);
 	mig_config_write(&config, c->pos, ones, sizeof(ones));
 	KUNIT_EXPECT_EQ(test, dword(&config, c->pos), c->after_ones);

@@ -181,6 +181,8 @@ static bool put_gpu(struct sk_buff *skb, const void *object)
 	    nla_put_u32(skb, MIG_MDEV_A_GPU_CHANNELS, catalogue->channels) ||
 	    nla_put_u32(skb, MIG_MDEV_A_GPU_CHANNEL_SIZE, catalogue->channel_size) ||
 	    nla_put_s32(skb, MIG_MDEV_A_GPU_NUMA_NODE, dev_to_node(&part.gpu->pdev->dev)) ||
+	    (settings->pinned_mib &&
+	     nla_put_u32(skb, MIG_MDEV_A_GPU_PINNED_MIB, settings->pinned_mib)) ||
 	    put_versions(skb, settings))
 		return true;
 	for (; part.index < catalogue->grid.nr_shapes; part.index++)
@@ -218,6 +220,8 @@ static bool put_slice(struct sk_buff *skb, const void *object)
 	       (slice->start != MIG_NOWHERE &&
 		nla_put_u32(skb, MIG_MDEV_A_SLICE_START, slice->start)) ||
 	       nla_put_u32(skb, MIG_MDEV_A_SLICE_SIZE, mig_slice_size(slice)) ||
+	       (slice->pinned_mib &&
+		nla_put_u32(skb, MIG_MDEV_A_SLICE_PINNED_MIB, slice->pinned_mib)) ||
 	       mig_put_text(skb, MIG_MDEV_A_SLICE_TENANT, slice->tenant) ||
 	       (slice->lease &&
 		nla_put_u64_64bit(skb, MIG_MDEV_A_SLICE_LEASE, slice->lease->channels.lease,

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "lease.h"
+#include "trace.h"
 
 /* The registers and netlink number these states alike. */
 #define SAME(a, b)	static_assert((a) == (b))
@@ -17,14 +18,14 @@ SAME(MIG_CHANNEL_DRAINING, MIG_MDEV_CHANNEL_STATE_DRAINING);
 static DEFINE_MUTEX(mig_leases_lock);
 static LIST_HEAD(leases);
 
-struct mig_lease *mig_lease_alloc(u32 channels, u32 channel_size)
+struct mig_lease *mig_lease_alloc(const struct mig_geometry *geometry)
 {
 	struct mig_lease *lease = kzalloc(sizeof(*lease), GFP_KERNEL_ACCOUNT);
 	int ret;
 
 	if (!lease)
 		return ERR_PTR(-ENOMEM);
-	ret = mig_channels_init(&lease->channels, channels, channel_size);
+	ret = mig_channels_init(&lease->channels, geometry);
 	if (ret) {
 		kfree(lease);
 		return ERR_PTR(ret);
@@ -58,6 +59,11 @@ static struct mig_lease *find(u64 id)
 	return NULL;
 }
 
+static void trace_lease(const struct mig_lease *lease, u32 state)
+{
+	trace_mig_lease_state(lease->channels.lease, lease->usage.record.slice, state);
+}
+
 static void set_status(struct mig_lease *lease, u32 status)
 {
 	mutex_lock(&lease->channels.lock);
@@ -83,6 +89,7 @@ void mig_lease_begin(struct mig_lease *lease, struct mig_total *total, u32 state
 	mig_usage_checkout(&lease->usage, total, state == MIG_MDEV_SLICE_STATE_READY);
 	lease->channels.lease = lease->usage.record.lease;
 	list_add_tail(&lease->node, &leases);
+	trace_lease(lease, MIG_TRACE_OPEN);
 	follow(lease, state, instance, slots);
 	mutex_unlock(&mig_leases_lock);
 }
@@ -105,17 +112,18 @@ static void retire(struct mig_lease *lease)
 		return;
 	if (lease->had_worker)
 		mig_usage_emit_activity(&lease->usage);
+	trace_lease(lease, MIG_TRACE_RETIRED);
 	list_del(&lease->node);
 	mig_lease_put(lease);
 }
 
-/* Checks in, and drops the caller's reference. Workers only start to drain. */
+/* Checks in. Workers only start to drain. The caller owes mig_channels_sweep(). */
 void mig_lease_end(struct mig_lease *lease)
 {
 	mig_usage_checkin(&lease->usage);
 	mig_irqs_disable(&lease->channels.irqs);
+	trace_lease(lease, MIG_TRACE_ENDED);
 
-	/* Freeing a full window takes a while, so other leases do not wait for it. */
 	mutex_lock(&lease->channels.lock);
 	mig_channels_set_status(&lease->channels, MIG_STATUS_REVOKED);
 	mig_channels_reset(&lease->channels);
@@ -126,7 +134,6 @@ void mig_lease_end(struct mig_lease *lease)
 	lease->ended = true;
 	retire(lease);
 	mutex_unlock(&mig_leases_lock);
-	mig_lease_put(lease);
 }
 
 int mig_lease_verdict(u64 id, enum mig_mdev_verdict verdict)
@@ -149,8 +156,10 @@ int mig_lease_revoke(u64 id)
 	mutex_lock(&mig_leases_lock);
 	lease = find(id);
 	ret = lease ? mig_usage_revoke(&lease->usage) : -ENOENT;
-	if (!ret)
+	if (!ret) {
+		trace_lease(lease, MIG_TRACE_REVOKED);
 		set_status(lease, MIG_STATUS_REVOKED);
+	}
 	mutex_unlock(&mig_leases_lock);
 	return ret;
 }
@@ -170,27 +179,32 @@ static bool slots_are_clear(const struct mig_lease *lease)
 }
 
 /*
- * Makes the caller the worker of a channel, and fills in @instance. The caller
- * owes mig_channel_drop_file() and mig_lease_put().
+ * Gives the channel that @arg names its worker, and fills in @arg's instance. The
+ * caller owes mig_channel_drop_file() and mig_lease_put().
  */
-struct mig_lease *mig_lease_attach(u64 id, u32 index, char *instance)
+struct mig_lease *mig_lease_attach(struct mig_worker_attach *arg, struct pid *worker)
 {
 	struct mig_lease *lease;
 	int ret = -ENOENT;
 
+	BUILD_BUG_ON(sizeof(arg->instance) != sizeof(lease->instance));
 	mutex_lock(&mig_leases_lock);
-	lease = find(id);
-	if (!lease || index >= lease->channels.count)
+	lease = find(arg->lease);
+	if (!lease || arg->index >= lease->channels.count)
 		goto out;
 
 	mutex_lock(&lease->channels.lock);
-	ret = -EBUSY;
-	if (slots_are_clear(lease) && mig_channel_wants_worker(&lease->channels, index)) {
-		mig_channel_attach(&lease->channels, index);
+	if (!slots_are_clear(lease) || !mig_channel_wants_worker(&lease->channels, arg->index)) {
+		ret = -EBUSY;
+	} else if (arg->flags & MIG_ATTACH_INSTANCE &&
+		   strncmp(arg->instance, lease->instance, sizeof(arg->instance))) {
+		ret = -ESTALE;
+	} else {
+		mig_channel_attach(&lease->channels, arg->index, worker);
 		lease->workers++;
 		lease->worker_slots |= lease->slots;
 		lease->had_worker = true;
-		strscpy_pad(instance, lease->instance, sizeof(lease->instance));
+		strscpy_pad(arg->instance, lease->instance, sizeof(arg->instance));
 		kref_get(&lease->ref);
 		ret = 0;
 	}
@@ -226,10 +240,15 @@ int mig_lease_release(u64 id, u32 index, u64 generation, const struct mig_activi
 	mig_usage_add_activity(&lease->usage, activity);
 	if (!--lease->workers)
 		lease->worker_slots = 0;
+	kref_get(&lease->ref);
 	retire(lease);
 out:
 	mutex_unlock(&mig_leases_lock);
-	return ret;
+	if (ret)
+		return ret;
+	mig_channels_sweep(&lease->channels);
+	mig_lease_put(lease);
+	return 0;
 }
 
 static void describe(const struct mig_channels *set, u32 index, bool clear,

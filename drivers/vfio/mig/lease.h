@@ -59,7 +59,7 @@ struct mig_channel_info {
 	bool wants_worker;
 };
 
-struct mig_lease *mig_lease_alloc(u32 channels, u32 channel_size);
+struct mig_lease *mig_lease_alloc(const struct mig_geometry *geometry);
 void mig_lease_put(struct mig_lease *lease);
 void mig_lease_begin(struct mig_lease *lease, struct mig_total *total, u32 state,
 		     const char *instance, u32 slots);
@@ -68,7 +68,7 @@ void mig_lease_end(struct mig_lease *lease);
 
 int mig_lease_verdict(u64 id, enum mig_mdev_verdict verdict);
 int mig_lease_revoke(u64 id);
-struct mig_lease *mig_lease_attach(u64 id, u32 index, char *instance);
+struct mig_lease *mig_lease_attach(struct mig_worker_attach *arg, struct pid *worker);
 int mig_lease_release(u64 id, u32 index, u64 generation, const struct mig_activity *activity);
 int mig_visit_channels(int (*fn)(const struct mig_channel_info *info, void *arg), void *arg);
 void mig_leases_exit(void);

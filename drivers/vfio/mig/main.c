@@ -12,7 +12,8 @@
  *	mig_journal_lock
  *	mig_irqs.lock
  * mig_prepared_lock is never held with another of ours.
- * None of ours is held across an access to user memory.
+ * None of ours is held across an access to user memory, or while a window or an extent is
+ * emptied. A doorbell takes at most mig_irqs.lock.
  */
 #include <linux/module.h>
 

@@ -36,7 +36,8 @@ static int mig_probe(struct mdev_device *mdev)
 	mig = vfio_alloc_device(mig_device, vdev, &mdev->dev, &mig_vfio_ops);
 	if (IS_ERR(mig))
 		return PTR_ERR(mig);
-	mig_prepared_tenant(dev_name(&mdev->dev), mig->slice.tenant);
+	mig->slice.pinned_mib = MIG_GPU_DEFAULT;
+	mig_prepared_get(dev_name(&mdev->dev), mig->slice.tenant, &mig->slice.pinned_mib);
 	ret = mig_slice_add(&mig->slice, gpu, shape_of(mdev->type), dev_name(&mdev->dev));
 	if (ret)
 		goto err_device;

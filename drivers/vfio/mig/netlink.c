@@ -165,12 +165,15 @@ static int slice_set(struct sk_buff *skb, struct genl_info *info)
 static int slice_prepare(struct sk_buff *skb, struct genl_info *info)
 {
 	char tenant[MIG_MDEV_TEXT_SIZE];
+	u32 pinned_mib = MIG_GPU_DEFAULT;
 	const char *name = NULL;
 
 	return get_slice_name(info, MIG_MDEV_A_SLICE_SLICE, &name) ?:
 	       mig_parse_text(info->extack, info->attrs[MIG_MDEV_A_SLICE_TENANT], tenant,
 			      sizeof(tenant), "tenant must be up to 127 bytes of text") ?:
-	       mig_prepare(name, tenant);
+	       mig_parse_pinned(info->extack, info->attrs[MIG_MDEV_A_SLICE_PINNED_MIB],
+				&pinned_mib) ?:
+	       mig_prepare(name, tenant, pinned_mib);
 }
 
 static int lease_set(struct sk_buff *skb, struct genl_info *info)

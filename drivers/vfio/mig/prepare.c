@@ -20,6 +20,7 @@ struct prepared {
 	struct pid *thread;
 	char name[UUID_STRING_LEN + 1];
 	char tenant[MIG_MDEV_TEXT_SIZE];
+	u32 pinned_mib;
 };
 
 /* Guards the list. */
@@ -45,7 +46,7 @@ static struct prepared *find(const char *name)
 	return NULL;
 }
 
-int mig_prepare(const char *name, const char *tenant)
+int mig_prepare(const char *name, const char *tenant, u32 pinned_mib)
 {
 	struct prepared *new = kzalloc(sizeof(*new), GFP_KERNEL_ACCOUNT), *old, *next;
 
@@ -54,6 +55,7 @@ int mig_prepare(const char *name, const char *tenant)
 	new->thread = get_pid(task_pid(current));
 	strscpy(new->name, name, sizeof(new->name));
 	strscpy(new->tenant, tenant, sizeof(new->tenant));
+	new->pinned_mib = pinned_mib;
 
 	mutex_lock(&mig_prepared_lock);
 	/* Nothing tells us that a thread has exited, so what it left goes now. */
@@ -65,15 +67,17 @@ int mig_prepare(const char *name, const char *tenant)
 	return 0;
 }
 
-/* Leaves @tenant alone if the thread has not prepared this slice. */
-void mig_prepared_tenant(const char *name, char *tenant)
+/* Changes nothing if the thread has not prepared this slice. */
+void mig_prepared_get(const char *name, char *tenant, u32 *pinned_mib)
 {
 	struct prepared *prepared;
 
 	mutex_lock(&mig_prepared_lock);
 	prepared = find(name);
-	if (prepared)
+	if (prepared) {
 		strscpy(tenant, prepared->tenant, MIG_MDEV_TEXT_SIZE);
+		*pinned_mib = prepared->pinned_mib;
+	}
 	mutex_unlock(&mig_prepared_lock);
 }
 

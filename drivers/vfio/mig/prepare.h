@@ -2,9 +2,11 @@
 #ifndef _MIG_PREPARE_H
 #define _MIG_PREPARE_H
 
+#include <linux/types.h>
+
 /* These three are about the current thread. @name is a slice's UUID. */
-int mig_prepare(const char *name, const char *tenant);
-void mig_prepared_tenant(const char *name, char *tenant);
+int mig_prepare(const char *name, const char *tenant, u32 pinned_mib);
+void mig_prepared_get(const char *name, char *tenant, u32 *pinned_mib);
 void mig_prepared_done(const char *name);
 
 void mig_prepared_exit(void);

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Slices: the state that migd converges on. Nothing here waits for it. */
+#include <linux/moduleparam.h>
+#include <linux/sizes.h>
+
 #include "event.h"
 #include "notify.h"
 #include "slice.h"
+#include "trace.h"
 
 #define for_each_slice(slice, gpu)	list_for_each_entry(slice, &(gpu)->slices, node)
+
+/* QEMU answers it by stopping the VM for good. The guest hears through the status vector. */
+static bool error_interrupt;
+module_param(error_interrupt, bool, 0644);
+MODULE_PARM_DESC(error_interrupt, "raise VFIO's error interrupt when a slice in use fails");
 
 static atomic64_t last_generation;
 
@@ -65,9 +74,10 @@ static void set_state(struct mig_slice *slice, u32 state, const char *text)
 		slice->generation = atomic64_inc_return(&last_generation);
 	}
 
+	trace_mig_slice_state(slice->name, state, slots_of(slice), text);
 	if (slice->lease)
 		mig_lease_follow(slice->lease, state, slice->instance, slots_of(slice));
-	if (lost)
+	if (lost && READ_ONCE(error_interrupt))
 		mig_irq_raise(&slice->lease->channels.irqs, MIG_IRQ_ERR);
 }
 
@@ -258,7 +268,7 @@ void mig_slices_tell_guests(struct mig_gpu *gpu)
 			tell_guest(slice, slice->lease);
 }
 
-/* @slice must be zeroed, but for its tenant. */
+/* @slice must be zeroed, but for its tenant and its pinned_mib. */
 int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const char *name)
 {
 	int ret = -ENOSPC;
@@ -269,6 +279,8 @@ int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const 
 	slice->since_ns = ktime_get_boottime_ns();
 
 	mutex_lock(&gpu->lock);
+	if (slice->pinned_mib == MIG_GPU_DEFAULT)
+		slice->pinned_mib = gpu->settings.pinned_mib;
 	slice->start = mig_gpu_is_offering(gpu) ? make_room(gpu, shape) : MIG_NOWHERE;
 	if (slots_of(slice)) {
 		list_add_tail(&slice->node, &gpu->slices);
@@ -287,6 +299,7 @@ void mig_slice_del(struct mig_slice *slice)
 
 	mutex_lock(&gpu->lock);
 	list_del(&slice->node);
+	trace_mig_slice_state(slice->name, MIG_TRACE_REMOVED, slots_of(slice), "");
 	emit(slice, MIG_MDEV_EVENT_TYPE_REMOVED, 0, "");
 	mig_slices_resettle(gpu);
 	mig_notify_gpu(pci_name(gpu->pdev));
@@ -296,9 +309,14 @@ void mig_slice_del(struct mig_slice *slice)
 int mig_slice_open(struct mig_slice *slice)
 {
 	struct mig_gpu *gpu = slice->gpu;
-	struct mig_lease *lease;
+	const struct mig_geometry geometry = {
+		.channels = gpu->catalogue.channels,
+		.channel_size = gpu->catalogue.channel_size,
+		.extents = slice->pinned_mib / (MIG_EXTENT_SIZE / SZ_1M),
+		.node = dev_to_node(&gpu->pdev->dev),
+	};
+	struct mig_lease *lease = mig_lease_alloc(&geometry);
 
-	lease = mig_lease_alloc(gpu->catalogue.channels, gpu->catalogue.channel_size);
 	if (IS_ERR(lease))
 		return PTR_ERR(lease);
 
@@ -320,10 +338,11 @@ int mig_slice_open(struct mig_slice *slice)
 
 void mig_slice_close(struct mig_slice *slice)
 {
+	struct mig_lease *lease = slice->lease;
 	struct mig_gpu *gpu = slice->gpu;
 
 	mutex_lock(&gpu->lock);
-	mig_lease_end(slice->lease);
+	mig_lease_end(lease);
 	slice->lease = NULL;
 	slice->lost = false;
 	if (mig_gpu_is_offering(gpu))
@@ -332,6 +351,9 @@ void mig_slice_close(struct mig_slice *slice)
 	if (slice->state != MIG_MDEV_SLICE_STATE_READY || !mig_gpu_is_offering(gpu))
 		mig_notify_gpu(pci_name(gpu->pdev));
 	mutex_unlock(&gpu->lock);
+
+	mig_channels_sweep(&lease->channels);
+	mig_lease_put(lease);
 }
 
 struct mig_slice *mig_slice_find(struct mig_gpu *gpu, const char *name)

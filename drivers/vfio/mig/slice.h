@@ -5,11 +5,15 @@
 #include "gpu.h"
 #include "lease.h"
 
+/* A slice that is added with this as its pinned_mib takes its GPU's setting. */
+#define MIG_GPU_DEFAULT		U32_MAX
+
 /**
  * struct mig_slice - an mdev; guarded by its GPU's lock
  * @gpu: never changes
  * @name: the mdev's UUID; never changes
  * @shape: its profile's index; never changes
+ * @pinned_mib: its pinned memory; never changes once it has been added
  * @start: its first slot, or MIG_NOWHERE if blockers have left it no place
  * @node: in the GPU's list
  * @state: enum mig_mdev_slice_state
@@ -25,6 +29,7 @@ struct mig_slice {
 	struct mig_gpu *gpu;
 	char name[UUID_STRING_LEN + 1];
 	u8 shape;
+	u32 pinned_mib;
 	u8 start;
 	struct list_head node;
 	u32 state;

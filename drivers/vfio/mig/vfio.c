@@ -31,29 +31,37 @@ static struct mig_channels *channels_of(struct vfio_device *vdev)
 	return &to_mig(vdev)->slice.lease->channels;
 }
 
+/* The memory behind a region, or NULL if that is trapped or unused. */
+static struct file *region_file(struct vfio_device *vdev, u64 index)
+{
+	if (index == MIG_PCI_BAR_WINDOW)
+		return channels_of(vdev)->window;
+	return index == MIG_PCI_BAR_EXTENTS ? channels_of(vdev)->pinned : NULL;
+}
+
 static u64 region_size(struct vfio_device *vdev, u64 index)
 {
-	switch (index) {
-	case MIG_PCI_BAR_REGS:
+	struct file *file = region_file(vdev, index);
+
+	if (file)
+		return i_size_read(file_inode(file));
+	if (index == MIG_PCI_BAR_REGS)
 		return MIG_PCI_REGS_SIZE;
-	case MIG_PCI_BAR_WINDOW:
-		return (u64)channels_of(vdev)->count * channels_of(vdev)->size;
-	case VFIO_PCI_CONFIG_REGION_INDEX:
-		return PCI_CFG_SPACE_SIZE;
-	default:
-		return 0;
-	}
+	return index == VFIO_PCI_CONFIG_REGION_INDEX ? PCI_CFG_SPACE_SIZE : 0;
 }
 
 static int mig_open_device(struct vfio_device *vdev)
 {
 	struct mig_device *mig = to_mig(vdev);
 	int ret = mig_pace_open(&mig->pace) ?: mig_slice_open(&mig->slice);
+	u32 bar;
 
 	if (ret)
 		return ret;
-	mig_config_init(&mig->config, vendor_id, device_id, region_size(vdev, MIG_PCI_BAR_WINDOW),
-			channels_of(vdev)->irqs.vectors);
+	mig_config_init(&mig->config, vendor_id, device_id, channels_of(vdev)->irqs.vectors);
+	for (bar = 0; bar < PCI_STD_NUM_BARS; bar++)
+		if (region_file(vdev, bar))
+			mig_config_add_memory(&mig->config, bar, region_size(vdev, bar));
 	return 0;
 }
 
@@ -92,8 +100,8 @@ static ssize_t mig_access(struct vfio_device *vdev, char __user *buf, size_t cou
 		return -EINVAL;
 	if (index == MIG_PCI_BAR_REGS)
 		ret = mig_regs_access(to_mig(vdev)->slice.lease, buf, count, pos, write);
-	else if (index == MIG_PCI_BAR_WINDOW)
-		ret = mig_window_access(channels_of(vdev)->window, buf, count, pos, write);
+	else if (region_file(vdev, index))
+		ret = mig_window_access(region_file(vdev, index), buf, count, pos, write);
 	else
 		ret = config_access(to_mig(vdev), buf, count, pos, write);
 	if (ret > 0)
@@ -114,10 +122,11 @@ static ssize_t mig_write(struct vfio_device *vdev, const char __user *buf, size_
 
 static int mig_mmap(struct vfio_device *vdev, struct vm_area_struct *vma)
 {
-	if (vma->vm_pgoff >> (REGION_SHIFT - PAGE_SHIFT) != MIG_PCI_BAR_WINDOW)
+	struct file *file = region_file(vdev, vma->vm_pgoff >> (REGION_SHIFT - PAGE_SHIFT));
+
+	if (!file)
 		return -EINVAL;
-	return mig_window_mmap(channels_of(vdev)->window, vma,
-			       vma->vm_pgoff & (REGION_MASK >> PAGE_SHIFT));
+	return mig_window_mmap(file, vma, vma->vm_pgoff & (REGION_MASK >> PAGE_SHIFT));
 }
 
 /* Copies in the first @minsz bytes of a struct that begins with its argsz. */
@@ -151,7 +160,7 @@ static int mig_region_info(struct vfio_device *vdev, struct vfio_region_info *in
 	info->size = region_size(vdev, info->index);
 	info->cap_offset = 0;
 	info->flags = info->size ? VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE : 0;
-	if (info->index == MIG_PCI_BAR_WINDOW)
+	if (region_file(vdev, info->index))
 		info->flags |= VFIO_REGION_INFO_FLAG_MMAP;
 	return 0;
 }
@@ -218,6 +227,7 @@ static int reset(struct vfio_device *vdev)
 	mutex_lock(&set->lock);
 	mig_channels_reset(set);
 	mutex_unlock(&set->lock);
+	mig_channels_sweep(set);
 	return 0;
 }
 

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The window BAR: a shmem file that belongs to one lease. It costs nothing until
- * it is touched, and a mapping that outlives the lease keeps the old file.
+ * The memory behind the window's BAR, and the extents': a shmem file that belongs to one lease.
+ * It costs nothing until it is touched, and a mapping that outlives the lease keeps the old file.
  */
 #include <linux/highmem.h>
+#include <linux/mount.h>
+#include <linux/nodemask.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/uaccess.h>
+#include <uapi/linux/mig_pci.h>
 
 #include "compat.h"
 #include "window.h"
@@ -16,11 +19,47 @@ struct file *mig_window_create(u64 size)
 	return shmem_file_setup("mig-window", size, MIG_SHMEM_NORESERVE);
 }
 
+/* A huge page that spanned two extents would show one channel's memory to another's worker. */
+static bool can_be_huge(void)
+{
+	return IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE) && PMD_SIZE <= MIG_EXTENT_SIZE &&
+	       has_transparent_hugepage();
+}
+
+/* Huge pages and a preferred node are options of a mount, so the file gets its own. */
+struct file *mig_window_create_huge(u64 size, int node)
+{
+	struct file_system_type *tmpfs = get_fs_type("tmpfs");
+	char options[48] = "";
+	struct vfsmount *mnt;
+	struct file *file;
+	int len = 0;
+
+	if (!tmpfs)
+		return ERR_PTR(-ENODEV);
+	if (can_be_huge())
+		len = scnprintf(options, sizeof(options), "huge=always,");
+	if (node != NUMA_NO_NODE && node_state(node, N_MEMORY))
+		scnprintf(options + len, sizeof(options) - len, "mpol=prefer:%d", node);
+	/* tmpfs is built in, so there is no reference to its module to drop. */
+	mnt = vfs_kern_mount(tmpfs, SB_KERNMOUNT, tmpfs->name, options);
+	if (IS_ERR(mnt))
+		return ERR_CAST(mnt);
+	file = shmem_file_setup_with_mnt(mnt, "mig-extents", size, MIG_SHMEM_NORESERVE);
+	mntput(mnt);
+	return file;
+}
+
+/* Swapped pages have entries too. */
+bool mig_window_is_empty(struct file *window)
+{
+	return mapping_empty(window->f_mapping);
+}
+
 /* Frees a range, which then reads as zeros through every mapping. */
 void mig_window_empty(struct file *window, u64 pos, u64 size)
 {
-	/* Swapped pages have entries too. Most resets find nothing. */
-	if (mapping_empty(window->f_mapping))
+	if (mig_window_is_empty(window))
 		return;
 	unmap_mapping_range(window->f_mapping, pos, size, 0);
 	shmem_truncate_range(file_inode(window), pos, pos + size - 1);

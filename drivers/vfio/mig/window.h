@@ -6,6 +6,8 @@
 #include <linux/mm_types.h>
 
 struct file *mig_window_create(u64 size);
+struct file *mig_window_create_huge(u64 size, int node);
+bool mig_window_is_empty(struct file *window);
 void mig_window_empty(struct file *window, u64 pos, u64 size);
 ssize_t mig_window_access(struct file *window, char __user *buf, size_t count, u64 pos,
 			  bool write);

@@ -59,7 +59,8 @@ struct mig_channel_attach {
  * @flags: in: MIG_ATTACH_ flags
  * @lease: in: the lease
  * @index: in: which of its channels
- * @pidfd: in, with MIG_ATTACH_PIDFD: the process that is to be the worker
+ * @pid: in, with MIG_ATTACH_PID: the process that is to be the worker. It should be
+ *	a child that the caller has not reaped, so that the number is still its own.
  * @instance: out, and in with MIG_ATTACH_INSTANCE: the MIG UUID of the slice
  * @window_bytes: out: the size of the lease's whole window
  * @pinned_bytes: out: the size of all its extents
@@ -69,14 +70,14 @@ struct mig_worker_attach {
 	__u32 flags;
 	__aligned_u64 lease;
 	__u32 index;
-	__s32 pidfd;
+	__s32 pid;
 	char instance[64];
 	__aligned_u64 window_bytes;
 	__aligned_u64 pinned_bytes;
 };
 
 /* The caller will pass the descriptor on. ESRCH if that process is gone. */
-#define MIG_ATTACH_PIDFD	0x1
+#define MIG_ATTACH_PID		0x1
 /* The worker is already on this instance. ESTALE if the slice has another. */
 #define MIG_ATTACH_INSTANCE	0x2
 
