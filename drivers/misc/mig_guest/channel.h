@@ -2,46 +2,52 @@
 #ifndef _MIG_GUEST_CHANNEL_H
 #define _MIG_GUEST_CHANNEL_H
 
-#include <linux/kref.h>
-#include <linux/miscdevice.h>
-#include <linux/pci.h>
-#include <linux/rwsem.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "device.h"
 
 /**
- * struct mig_guest - one slice
- * @ref: held by the driver's binding and by each channel
- * @misc: /dev/mig-guestN
- * @name: of that node
- * @id: its N
- * @pdev: the PCI function
- * @regs: its register BAR
- * @channel_size: of each channel's part of the window
- * @lock: for writing, guards the members below; for reading, keeps the device
- * @gone: unplugged or unbound; @pdev and @regs may not be used
- * @has_vectors: MSI-X is on
- * @nr_channels: at most as many as have a vector
- * @channels: those that a file holds
+ * struct mig_guest_channel - a guest process's connection
+ * @node: in the device's list, which is sorted by @index
+ * @guest: the device
+ * @file: that stands for it. Its mapping has the window's part, and the extents after that.
+ * @index: its number
+ * @owner: the process that opened it
+ * @memory_mib: the device memory that it says it has, or -1 until it says
+ * @wait: for @rung and @error
+ * @rung: by the worker, since the last read
+ * @error: why it has ended, or 0
+ * @watch: reads the state now and then, while anyone is on @wait
+ * @has_extents_file: whether MIG_CHANNEL_OPEN_EXTENTS has given one that is still open
+ * @run_lock: guards its MIG_REG_RUN registers, and keeps its extents its own
+ * @blanks: the pages that stand in for its memory once the device is gone
  */
-struct mig_guest {
-	struct kref ref;
-	struct miscdevice misc;
-	char name[24];
-	int id;
-	struct pci_dev *pdev;
-	void __iomem *regs;
-	u32 channel_size;
-
-	struct rw_semaphore lock;
-	bool gone;
-	bool has_vectors;
-	u32 nr_channels;
-	struct list_head channels;
+struct mig_guest_channel {
+	struct list_head node;
+	struct mig_guest *guest;
+	struct file *file;
+	u32 index;
+	struct pid *owner;
+	int memory_mib;
+	wait_queue_head_t wait;
+	atomic_t rung;
+	atomic_t error;
+	struct delayed_work watch;
+	atomic_t has_extents_file;
+	struct mutex run_lock;	/* see above */
+	struct xarray blanks;
 };
 
-extern const struct file_operations mig_guest_fops;
+struct mig_guest_channel *mig_guest_channel_open(struct mig_guest *guest, struct file *file);
+void mig_guest_channel_close(struct mig_guest_channel *channel);
+int mig_guest_channel_ring(struct mig_guest_channel *channel);
+int mig_guest_channel_check(struct mig_guest_channel *channel);
+void mig_guest_channel_watch(struct mig_guest_channel *channel);
 
-void mig_guest_disconnect(struct mig_guest *guest);
-ssize_t mig_guest_show_processes(struct mig_guest *guest, char *buf);
-void mig_guest_put(struct mig_guest *guest);
+bool mig_guest_channels_draining(struct mig_guest *guest);
+void mig_guest_channels_reset(struct mig_guest *guest);
+void mig_guest_channels_end(struct mig_guest *guest);
+ssize_t mig_guest_channels_show(struct mig_guest *guest, char *buf);
 
 #endif /* _MIG_GUEST_CHANNEL_H */

@@ -4,6 +4,7 @@
  * their readers with them, before the registers are unmapped.
  */
 #include <linux/io.h>
+#include <linux/sizes.h>
 #include <uapi/linux/mig_pci.h>
 
 #include "channel.h"
@@ -14,9 +15,16 @@ static struct mig_guest *guest_of(struct device *dev)
 	return container_of(dev_get_drvdata(dev), struct mig_guest, misc);
 }
 
+/* The registers do not answer while the first open moves the BARs. */
 static u32 read_reg(struct device *dev, u32 reg)
 {
-	return readl(guest_of(dev)->regs + reg);
+	struct mig_guest *guest = guest_of(dev);
+	u32 value;
+
+	down_read(&guest->lock);
+	value = readl(guest->regs + reg);
+	up_read(&guest->lock);
+	return value;
 }
 
 static ssize_t slice_show(struct device *dev, struct device_attribute *attr, char *buf)
@@ -72,21 +80,33 @@ static DEVICE_ATTR_RO(status);
 
 static ssize_t channels_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	struct mig_guest *guest = guest_of(dev);
-	u32 count;
-
-	down_read(&guest->lock);
-	count = guest->nr_channels;
-	up_read(&guest->lock);
-	return sysfs_emit(buf, "%u\n", count);
+	return sysfs_emit(buf, "%u\n", READ_ONCE(guest_of(dev)->nr_channels));
 }
 static DEVICE_ATTR_RO(channels);
 
 static ssize_t processes_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return mig_guest_show_processes(guest_of(dev), buf);
+	return mig_guest_channels_show(guest_of(dev), buf);
 }
 static DEVICE_ATTR_RO(processes);
+
+static ssize_t show_extents(u32 count, char *buf)
+{
+	return sysfs_emit(buf, "%lu\n", count * (MIG_EXTENT_SIZE / SZ_1M));
+}
+
+static ssize_t pinned_mib_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return show_extents(READ_ONCE(guest_of(dev)->nr_extents), buf);
+}
+static DEVICE_ATTR_RO(pinned_mib);
+
+static ssize_t pinned_free_mib_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return show_extents(min(read_reg(dev, MIG_REG_FREE_EXTENTS),
+				READ_ONCE(guest_of(dev)->nr_extents)), buf);
+}
+static DEVICE_ATTR_RO(pinned_free_mib);
 
 static ssize_t model_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -132,6 +152,8 @@ static struct attribute *slice_attrs[] = {
 	&dev_attr_status.attr,
 	&dev_attr_channels.attr,
 	&dev_attr_processes.attr,
+	&dev_attr_pinned_mib.attr,
+	&dev_attr_pinned_free_mib.attr,
 	NULL
 };
 
@@ -147,7 +169,7 @@ static struct attribute *facts_attrs[] = {
 
 static umode_t facts_are_visible(struct kobject *kobj, struct attribute *attr, int index)
 {
-	return read_reg(kobj_to_dev(kobj), MIG_REG_FEATURES) & MIG_FEATURE_FACTS ? attr->mode : 0;
+	return guest_of(kobj_to_dev(kobj))->features & MIG_FEATURE_FACTS ? attr->mode : 0;
 }
 
 static const struct attribute_group slice_group = {
