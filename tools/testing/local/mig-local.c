@@ -3,7 +3,7 @@
  * Runs a command with the guest's libcuda and real workers, on one machine with no kernel
  * module. Each process that calls cuInit connects to a socket and gets a channel: the
  * connection is its doorbell, and a memfd its part of the window. The socket's directory stands
- * in for the slice's in sysfs.
+ * in for the slice's in sysfs. Another memfd is the slice's pinned memory.
  */
 #include <err.h>
 #include <errno.h>
@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
+#include <linux/mig_pci.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,8 +26,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "control/host/pinned.h"
 #include "facts.h"
 #include "lib/activity.h"
+#include "peers.h"
 #include "sim/version.h"
 
 /* In a range that distributions leave unallocated. */
@@ -42,15 +45,18 @@ static const char usage[] =
 	"  --seccomp enforce|log  what their filter does; --log-only is the second\n"
 	"  --channels N           how many processes can use CUDA at once (32)\n"
 	"  --channel-mib N        the size of each channel (8)\n"
+	"  --pinned-memory SIZE   the slice's extents, such as 4G (0)\n"
 	"  --worker PATH          another build of mig-worker\n"
 	"  --activity             at the end, print what the workers did, as JSON\n";
 
 static const char *worker, *cuda, *instance, *uuid, *seccomp = "enforce";
 static const char **devices;
-static unsigned int nr_devices, nr_channels = 32, channel_mib = 8;
+static unsigned int nr_devices, nr_channels = 32, channel_mib = 8, pinned_mib;
 static bool show_activity, another;
 
 static pid_t workers[MIG_MDEV_MAX_CHANNELS], clients[MIG_MDEV_MAX_CHANNELS];
+/* Unlike an index, a channel's serial number is never used again. */
+static uint64_t serials[MIG_MDEV_MAX_CHANNELS], last_serial;
 static struct worker_activity *activity, total;
 static int activity_fd;
 static sigset_t old_mask;
@@ -67,6 +73,7 @@ static void parse_options(int argc, char **argv)
 		{ "log-only", no_argument, NULL, 'L' },
 		{ "channels", required_argument, NULL, 'n' },
 		{ "channel-mib", required_argument, NULL, 'm' },
+		{ "pinned-memory", required_argument, NULL, 'p' },
 		{ "worker", required_argument, NULL, 'w' },
 		{ "activity", no_argument, NULL, 'a' },
 		{ "help", no_argument, NULL, 'h' },
@@ -107,6 +114,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'm':
 			channel_mib = number_option("--channel-mib", optarg, 1, 2048);
+			break;
+		case 'p':
+			pinned_mib = pinned_option(optarg);
 			break;
 		case 'w':
 			worker = optarg;
@@ -155,7 +165,7 @@ static pid_t fork_child(void)
 	return pid;
 }
 
-static __noreturn void exec_worker(unsigned int index, int connection, int memory)
+static __noreturn void exec_worker(unsigned int index, int connection, int memory, int extents)
 {
 	const char *const fixed[] = {
 		worker, "--instance", instance, "--cuda", cuda,
@@ -164,9 +174,13 @@ static __noreturn void exec_worker(unsigned int index, int connection, int memor
 		"--activity-fd", xasprintf("%d", dup(activity_fd)),
 		"--index", xasprintf("%u", index), "--seccomp", seccomp,
 	};
-	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 3, sizeof(*argv));
+	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 5, sizeof(*argv));
 	const char **next = mempcpy(argv, fixed, sizeof(fixed));
 
+	if (extents >= 0) {
+		*next++ = "--extents-fd";
+		*next++ = xasprintf("%d", dup(extents));
+	}
 	if (nr_devices) {
 		*next++ = "--uid";
 		*next++ = SANDBOX_UID;
@@ -182,24 +196,57 @@ static __noreturn void exec_worker(unsigned int index, int connection, int memor
 
 static void answer(int connection, int error, int memory)
 {
-	char control[CMSG_SPACE(sizeof(memory))] __aligned(8) = {};
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){ &error, sizeof(error) },
-		.msg_iovlen = 1,
-		.msg_control = control,
-		.msg_controllen = error ? 0 : sizeof(control),
-	};
-	struct cmsghdr *header = (struct cmsghdr *)control;
+	send_with_fd(connection, &error, sizeof(error), memory);
+}
 
-	*header = (struct cmsghdr){ CMSG_LEN(sizeof(memory)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), &memory, sizeof(memory));
-	sendmsg(connection, &message, MSG_NOSIGNAL);
+static pid_t pid_of(int connection)
+{
+	struct ucred client = {};
+
+	getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &client, &(socklen_t){ sizeof(client) });
+	return client.pid;
+}
+
+static void start_worker(unsigned int index, int connection, int memory)
+{
+	int extents[2] = { -1, -1 };
+
+	if (pinned_mib && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, extents))
+		err(EXIT_FAILURE, "socketpair");
+	clients[index] = pid_of(connection);
+	serials[index] = ++last_serial;
+	workers[index] = fork_child();
+	if (!workers[index])
+		exec_worker(index, connection, memory, extents[1]);
+	if (pinned_mib) {
+		peers_add(extents[0], serials[index], WORKER);
+		close(extents[1]);
+	}
+}
+
+/* For the newest channel of the process that asks. */
+static void open_extents(int listener)
+{
+	int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	uint64_t serial = 0;
+	pid_t pid;
+
+	if (connection < 0)
+		return;
+	pid = pid_of(connection);
+	for (unsigned int i = 0; i < nr_channels; i++) {
+		if (clients[i] == pid && serials[i] > serial)
+			serial = serials[i];
+	}
+	if (serial)
+		peers_add(connection, serial, GUEST);
+	else
+		close(connection);
 }
 
 static void open_channel(int listener)
 {
 	int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC), memory;
-	struct ucred client = {};
 	unsigned int index = 0;
 
 	if (connection < 0)
@@ -211,12 +258,7 @@ static void open_channel(int listener)
 	} else {
 		memory = sealed_memfd("mig-channel", (size_t)channel_mib << 20);
 		answer(connection, 0, memory);
-		getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &client,
-			   &(socklen_t){ sizeof(client) });
-		clients[index] = client.pid;
-		workers[index] = fork_child();
-		if (!workers[index])
-			exec_worker(index, connection, memory);
+		start_worker(index, connection, memory);
 		close(memory);
 	}
 	close(connection);
@@ -257,24 +299,27 @@ static void worker_ended(pid_t pid, int status)
 	}
 }
 
+enum source { SIGNALS, CHANNELS, PROCESSES, EXTENTS, PEERS, NR_SOURCES };
+
 /* Returns the command's wait status. */
-static int serve(int listener, int processes, int signals, pid_t command)
+static int serve(struct pollfd *fds, pid_t command)
 {
-	struct pollfd fds[] = {
-		{ signals, POLLIN, 0 }, { listener, POLLIN, 0 }, { processes, POLLIN, 0 },
-	};
 	struct signalfd_siginfo info;
 	int status;
 	pid_t pid;
 
 	for (;;) {
-		if (poll(fds, ARRAY_SIZE(fds), -1) < 0)
+		if (poll(fds, NR_SOURCES, -1) < 0)
 			continue;
-		if (fds[2].revents)
-			list_processes(processes);
-		if (!fds[0].revents)
-			open_channel(listener);
-		else if (read(signals, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD)
+		if (fds[PROCESSES].revents)
+			list_processes(fds[PROCESSES].fd);
+		if (fds[PEERS].revents)
+			peers_serve();
+		if (fds[EXTENTS].revents)
+			open_extents(fds[EXTENTS].fd);
+		if (!fds[SIGNALS].revents)
+			open_channel(fds[CHANNELS].fd);
+		else if (read(fds[SIGNALS].fd, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD)
 			kill(command, (int)info.ssi_signo);
 		while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 			if (pid == command)
@@ -284,9 +329,9 @@ static int serve(int listener, int processes, int signals, pid_t command)
 	}
 }
 
-static int listen_in(const char *directory, const char *name)
+static int listen_in(const char *directory, const char *name, int type)
 {
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s/%s", directory, name);
@@ -338,7 +383,8 @@ static __noreturn void exec_command(char **argv, const char *directory, const ch
 int main(int argc, char **argv)
 {
 	char *directory = xasprintf("%s/mig-local-XXXXXX", getenv("TMPDIR") ?: "/tmp");
-	int listener, processes, status, ended;
+	struct pollfd fds[NR_SOURCES];
+	int status, ended;
 	const char *earlier;
 	sigset_t mask;
 	pid_t command;
@@ -353,8 +399,14 @@ int main(int argc, char **argv)
 	if (activity == MAP_FAILED || !mkdtemp(directory))
 		err(EXIT_FAILURE, "%s", directory);
 	describe_slice(directory, earlier);
-	listener = listen_in(directory, "socket");
-	processes = listen_in(directory, "processes");
+	for (int i = 0; i < NR_SOURCES; i++)
+		fds[i] = (struct pollfd){ .fd = -1, .events = POLLIN };
+	fds[CHANNELS].fd = listen_in(directory, "socket", SOCK_STREAM);
+	fds[PROCESSES].fd = listen_in(directory, "processes", SOCK_STREAM);
+	if (pinned_mib) {
+		fds[EXTENTS].fd = listen_in(directory, "extents", SOCK_SEQPACKET);
+		fds[PEERS].fd = peers_start(pinned_mib / (MIG_EXTENT_SIZE >> 20));
+	}
 
 	sigemptyset(&mask);
 	sigaddset(&mask, SIGCHLD);
@@ -365,7 +417,8 @@ int main(int argc, char **argv)
 	command = fork_child();
 	if (!command)
 		exec_command(argv + optind, directory, earlier);
-	status = serve(listener, processes, signalfd(-1, &mask, SFD_CLOEXEC), command);
+	fds[SIGNALS].fd = signalfd(-1, &mask, SFD_CLOEXEC);
+	status = serve(fds, command);
 
 	facts_remove();
 	free(directory);

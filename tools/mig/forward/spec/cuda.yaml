@@ -36,11 +36,12 @@ objects:
   capture: {guest: capture_ops, worker: work_ops}
   callback: {guest: callback_ops}
   mark: {ends_with_owner: true, worker: mark_ops}
+  slab: {guest: slab_ops, worker: slab_ops}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
-  # payload, or come back as the reply's data.
-  enum proto_space: {PROTO_DEVICE: 0, PROTO_WINDOW: 1, PROTO_INLINE: 2}
+  # payload, or come back as the reply's data. With SLAB it is a pointer into a slab.
+  enum proto_space: {PROTO_DEVICE: 0, PROTO_WINDOW: 1, PROTO_INLINE: 2, PROTO_SLAB: 3}
   # BLOCKING is as the calls without Async in their names. FINISHED is QUEUED, after which the
   # stream is synchronised.
   enum proto_order: {PROTO_BLOCKING: 0, PROTO_QUEUED: 1, PROTO_FINISHED: 2}
@@ -55,6 +56,8 @@ types:
     uint32_t nr_attributes
   struct proto_update: uint64_t result, uint64_t node, uint64_t from_node
   struct proto_param: uint32_t offset, uint32_t size
+  # Extents that lie side by side.
+  struct proto_run: uint32_t first, uint32_t count
   # The compiler's options. A log buffer's value is 0 or 1, never a pointer. In a reply they are
   # as the driver left them, and the information log and the error log follow.
   struct proto_jit: uint32_t count, uint32_t log_size[2], uint32_t reserved, uint32_t options[40],
@@ -320,6 +323,12 @@ functions:
   window_address: {number: 104, params: "CUdeviceptr *address, size_t offset",
                    args: {address: out}, worker: window_address}
   quiesce: {number: 107, mode: [contextless, drains], params: "", worker: quiesce}
+  slab_arena: {number: 185, mode: contextless, params: "uint64_t *address, uint64_t *size",
+               args: {address: out, size: out}, worker: slab_arena}
+  slab_map: {number: 186, args: {runs: {in: nr_runs, max: 131072}}, worker: slab_map,
+             params: "uint64_t address, const struct proto_run *runs, size_t nr_runs"}
+  slab_unmap: {number: 187, mode: [contextless, drains], params: uint64_t address,
+               worker: slab_unmap}
   cuMemGetAddressRange_v2: {args: {pbase: out, psize: out}, guest: pointer_range}
   cuMemAllocHost_v2: {args: {pp: out}, guest: "host_alloc(pp, bytesize, 0)", unsafe: true}
   cuMemHostAlloc: {args: {pp: out}, guest: host_alloc, unsafe: true}

@@ -2,7 +2,6 @@
 /* Shares out the window: its reply slots, its staging buffers, and after those pinned memory. */
 #include <sys/param.h>
 
-#include "forward/wire/object.h"
 #include "lib/guard.h"
 #include "window.h"
 
@@ -75,18 +74,11 @@ void staging_put(char *pair)
 		give_back(&free_pairs, (window_offset(pair) - STAGING_OFFSET) / staging_size() / 2);
 }
 
-uint64_t heap_find_room(size_t size)
+uint64_t window_spare(uint64_t *size)
 {
-	uint64_t start = (uintptr_t)channel.window, end = start + channel.size;
-	uint64_t at = roundup(start + STAGING_OFFSET + staging_size() * 2 * NR_STAGING_PAIRS,
-			      HEAP_ALIGNMENT);
+	uint64_t offset = roundup(STAGING_OFFSET + staging_size() * 2 * NR_STAGING_PAIRS,
+				  HEAP_ALIGNMENT);
 
-	while (channel.at_workers_address && at < end && size <= end - at) {
-		struct object *used = object_find_overlap(at, size);
-
-		if (!used)
-			return at;
-		at = roundup(used->address + used->size, HEAP_ALIGNMENT);
-	}
-	return 0;
+	*size = channel.at_workers_address ? channel.size - offset : 0;
+	return (uintptr_t)channel.window + offset;
 }

@@ -9,8 +9,8 @@ size_t staging_size(void);
 /* Two buffers, one after the other. NULL if none are free and @wait is false. */
 char *staging_get(bool wait);
 void staging_put(char *pair);
-/* An address for pinned memory that no mirror has, or 0. Needs the mirrors' lock. */
-uint64_t heap_find_room(size_t size);
+/* The part that is left for pinned memory. It is empty if kernels could not use pointers to it. */
+uint64_t window_spare(uint64_t *size);
 
 static inline uint64_t window_offset(const void *pointer)
 {

@@ -72,7 +72,8 @@ static void back_to_pointer(struct proto_place *place)
 static CUresult refuse_capture(void)
 {
 	return unsupported("a graph can copy only between device memory and pinned memory "
-			   "that fits in the channel");
+			   "that kernels can use: allocate it with cuMemHostAlloc, on a slice "
+			   "with enough --pinned-memory");
 }
 
 /* The guest's bytes travel in the command or in its reply. */
@@ -260,7 +261,7 @@ CUresult fill_rows(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t eleme
 		return do_nothing(stream);
 	ret = fill_encode(&wire);
 	/* Only a fill of host memory is ever synchronous. */
-	wait = !async && wire.dst.space == PROTO_WINDOW;
+	wait = !async && wire.dst.space != PROTO_DEVICE;
 	return ret ?: request_run(&(struct request){
 		CALL(fill, stream, wait ? PROTO_FINISHED : PROTO_QUEUED, &wire),
 		.wait = wait, .drains = wait,

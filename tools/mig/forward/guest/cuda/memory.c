@@ -3,10 +3,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "addresses.h"
 #include "forward/guest/channel/channel.h"
+#include "forward/guest/channel/unreachable.h"
 #include "forward/guest/channel/window.h"
 #include "hooks.h"
 #include "memory.h"
+#include "slab.h"
 
 #define GRANULE		(1UL << 30)
 #define MAX_GRANULES	1024
@@ -17,22 +20,14 @@ struct range {
 	uint64_t serial;
 	/* Device memory: its addresses are kept from the process by granules, or by a mapping. */
 	bool in_granules, has_mapping;
+	/* Pinned memory that shares a slab or the window. */
+	struct span *span;
 };
 
 /* Address space that is kept for device pointers, for good. The mirrors' lock guards these. */
 static uint64_t granules[MAX_GRANULES];
 static unsigned int nr_granules;
 static uint64_t last_serial;
-
-static bool reserve(uint64_t address, uint64_t size)
-{
-	void *got = mmap((void *)address, size, PROT_NONE,
-			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (got != MAP_FAILED && (uintptr_t)got != address)
-		munmap(got, size);
-	return (uintptr_t)got == address;
-}
 
 static bool in_granule(uint64_t address)
 {
@@ -47,7 +42,7 @@ static bool reserve_granule(uint64_t address)
 {
 	if (in_granule(address))
 		return true;
-	if (nr_granules == MAX_GRANULES || !reserve(address, GRANULE))
+	if (nr_granules == MAX_GRANULES || !addresses_reserve(address, GRANULE))
 		return false;
 	granules[nr_granules++] = address;
 	return true;
@@ -58,6 +53,12 @@ static uint64_t page_of(uint64_t address)
 	return address & -(uint64_t)getpagesize();
 }
 
+static void count_if_unreachable(const struct range *range, int64_t sign)
+{
+	if (range->place == IN_MAPPING || range->place == IN_REGISTERED)
+		unreachable_count(range->place == IN_REGISTERED, sign * (int64_t)range->object.size);
+}
+
 static void clear(struct object *object)
 {
 	struct range *range = (struct range *)object;
@@ -65,6 +66,9 @@ static void clear(struct object *object)
 
 	if (object->kind == KIND_ALLOCATION)
 		channel_count_memory(-(int64_t)object->size);
+	count_if_unreachable(range, -1);
+	if (range->span)
+		heap_give_back(range->span);
 	if (range->place == IN_MAPPING || range->has_mapping)
 		munmap((void *)page, object->address + object->size - page);
 }
@@ -88,7 +92,7 @@ static CUresult add_device(struct object model, uint64_t context, uint64_t paren
 	range->in_granules = true;
 	for (uint64_t at = model.address & -GRANULE; at < end; at += GRANULE)
 		range->in_granules &= reserve_granule(at);
-	range->has_mapping = !range->in_granules && reserve(page, end - page);
+	range->has_mapping = !range->in_granules && addresses_reserve(page, end - page);
 	return CUDA_SUCCESS;
 }
 
@@ -118,33 +122,23 @@ CUresult variable_find(const struct call_info *call, void *args, bool wanted)
 	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_SUCCESS : ret;
 }
 
-CUresult memory_add_host(void **pointer, size_t size, unsigned int flags)
+CUresult memory_add_host(const struct memory *memory, struct span *span, uint64_t slab)
 {
-	guard_mirrors();
 	struct range *range, model = {
-		{ KIND_HOST_MEMORY, .flags = flags, .size = size },
-		*pointer ? IN_REGISTERED : IN_WINDOW,
+		{ KIND_HOST_MEMORY, .flags = memory->flags, .address = memory->address,
+		  .size = memory->size },
+		memory->place, .span = span,
 	};
-	void *memory = *pointer ?: (void *)heap_find_room(size);
-	CUresult ret;
+	CUresult ret = mirror_add(&model.object, id_of(current_context), slab, &range);
 
-	if (!current_context)
-		return CUDA_ERROR_INVALID_CONTEXT;
-	if (!memory) {
-		model.place = IN_MAPPING;
-		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-	}
-	if (memory == MAP_FAILED)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	model.object.address = id_of(memory);
-	ret = mirror_add(&model.object, id_of(current_context), 0, &range);
+	count_if_unreachable(&model, 1);
 	if (ret) {
 		clear(&model.object);
 		return ret;
 	}
 	range->place = model.place;
+	range->span = span;
 	range->serial = ++last_serial;
-	*pointer = memory;
 	return CUDA_SUCCESS;
 }
 
@@ -162,13 +156,15 @@ struct memory memory_look_up(uint64_t address)
 	};
 }
 
-void memory_forget(uint64_t address, uint16_t kind)
+uint64_t memory_forget(uint64_t address, uint16_t kind)
 {
 	guard_mirrors();
 	struct object *object = object_find_start(address, kind);
+	struct slab *slab = object ? (struct slab *)object->parent : NULL;
 
 	if (object)
 		object_hide(object);
+	return slab && slab->object.users == 1 ? slab->address : 0;
 }
 
 /* The worker can give the address out again as soon as it has freed it. */
@@ -204,7 +200,8 @@ CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype ty
 	}
 
 	*where = memory.place;
-	place->space = memory.place == IN_DEVICE ? PROTO_DEVICE : PROTO_INLINE;
+	place->space = memory.place == IN_DEVICE ? PROTO_DEVICE :
+		       memory.place == IN_SLAB ? PROTO_SLAB : PROTO_INLINE;
 	if (memory.place == IN_WINDOW) {
 		place->space = PROTO_WINDOW;
 		place->address = window_offset((void *)place->address);

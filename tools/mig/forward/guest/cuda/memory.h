@@ -2,10 +2,12 @@
 #pragma once
 
 #include "cuda_calls.h"
+#include "heap.h"
 
 enum memory_place {
 	IN_DEVICE,
-	/* Pinned, in the window. */
+	/* Pinned, in the slice's extents or in the window. */
+	IN_SLAB,
 	IN_WINDOW,
 	/* Pinned in name only: ordinary memory that is staged through the window. */
 	IN_MAPPING,
@@ -25,10 +27,19 @@ struct memory {
 	bool reserved;
 };
 
+static inline bool place_is_pinned(enum memory_place place)
+{
+	return place == IN_SLAB || place == IN_WINDOW;
+}
+
 struct memory memory_look_up(uint64_t address);
-/* Registers the memory at *@pointer in the current context. If that is NULL, allocates some. */
-CUresult memory_add_host(void **pointer, size_t size, unsigned int flags);
-void memory_forget(uint64_t address, uint16_t kind);
+/*
+ * Needs the mirrors' lock. Adds host memory to the current context, and to @slab unless that is 0.
+ * Whether or not it succeeds, it takes @span, which may be NULL, and memory that is IN_MAPPING.
+ */
+CUresult memory_add_host(const struct memory *memory, struct span *span, uint64_t slab);
+/* Returns the address of the slab that has gone with the memory, or 0. */
+uint64_t memory_forget(uint64_t address, uint16_t kind);
 /*
  * Sets the space, and for the window the offset, of a place whose address is a pointer.
  * Guest memory is PROTO_INLINE.

@@ -1,22 +1,136 @@
 // SPDX-License-Identifier: MIT
 /* Pinned and registered memory. */
+#include <sys/mman.h>
+
 #include "callback.h"
 #include "forward/guest/channel/log.h"
 #include "forward/guest/channel/window.h"
 #include "hooks.h"
 #include "memory.h"
+#include "nvidia/logs.h"
+#include "slab.h"
 
 #define ALLOC_FLAGS	(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | \
 			 CU_MEMHOSTALLOC_WRITECOMBINED)
 #define REGISTER_FLAGS	(CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP | \
 			 CU_MEMHOSTREGISTER_READ_ONLY)
 
+/* Needs the mirrors' lock, as does the next. @span is NULL if there was no room. */
+static CUresult add_span(struct memory *memory, struct span *span)
+{
+	if (!span)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	memory->address = span->address;
+	return memory_add_host(memory, span, object_id(span->owner));
+}
+
+static CUresult add_to_new_slab(struct memory *memory, struct slab *model)
+{
+	bool shared = memory->size <= MAX_SHARED;
+	struct slab *slab = NULL;
+	CUresult ret = slab_add(model, shared, &slab);
+
+	memory->address = model->address;
+	if (!ret && shared)
+		ret = add_span(memory, slab_find_room(memory->size));
+	else if (!ret)
+		ret = memory_add_host(memory, NULL, slab->object.id);
+	if (slab)
+		object_keep(&slab->object, false);
+	return ret;
+}
+
+static CUresult from_shared_slab(struct memory *memory)
+{
+	guard_mirrors();
+	return add_span(memory, slab_find_room(memory->size));
+}
+
+static CUresult from_extents(struct memory *memory)
+{
+	struct slab model;
+	bool unused;
+	CUresult ret;
+
+	memory->place = IN_SLAB;
+	if (memory->size <= MAX_SHARED && !from_shared_slab(memory))
+		return CUDA_SUCCESS;
+	ret = slab_map(&model, memory->size);
+	if (ret)
+		return ret;
+	mirrors_lock();
+	ret = add_to_new_slab(memory, &model);
+	/* Another thread may have made room meanwhile. */
+	unused = ret || memory->address - model.address >= model.size;
+	mirrors_unlock(NULL);
+	if (unused)
+		slab_unmap(model.address);
+	return ret;
+}
+
+static CUresult from_window(struct memory *memory)
+{
+	static struct heap heap;
+	static bool filled;
+	uint64_t size, address = window_spare(&size);
+
+	guard_mirrors();
+	filled = filled || !size || heap_add(&heap, address, size, NULL);
+	memory->place = IN_WINDOW;
+	return add_span(memory, heap_take(&heap, memory->size));
+}
+
+static CUresult from_guest(struct memory *memory)
+{
+	void *bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+
+	if (bytes == MAP_FAILED)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	guard_mirrors();
+	memory->place = IN_MAPPING;
+	memory->address = id_of(bytes);
+	return memory_add_host(memory, NULL, 0);
+}
+
+static CUresult refuse_mapped(size_t size)
+{
+	static const char text[] = "cannot allocate %zu bytes of pinned memory for kernels: %s";
+
+	if (is_first_time(text))
+		complain(text, size, slab_trouble());
+	logs_tell(text, size, slab_trouble());
+	return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/*
+ * Most programs pin memory only to copy it, and ask for no device pointer. When the slice has no
+ * room they get the guest's own memory, and copies that are slower but keep their order.
+ */
 CUresult host_alloc(void **pointer, size_t size, unsigned int flags)
 {
+	struct memory memory = { .size = size, .flags = flags };
+	CUresult ret;
+
 	if (!pointer || (flags & ~ALLOC_FLAGS))
 		return CUDA_ERROR_INVALID_VALUE;
 	*pointer = NULL;
-	return size ? memory_add_host(pointer, size, flags) : CUDA_SUCCESS;
+	if (!size || !current_context)
+		return size ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+	ret = from_extents(&memory);
+	if (ret == CUDA_ERROR_OUT_OF_MEMORY)
+		ret = from_window(&memory);
+	if (ret == CUDA_ERROR_OUT_OF_MEMORY)
+		ret = flags & CU_MEMHOSTALLOC_DEVICEMAP ? refuse_mapped(size) : from_guest(&memory);
+	return ret ?: GIVE(pointer, (void *)memory.address);
+}
+
+static CUresult add_registered(void *pointer, size_t size)
+{
+	guard_mirrors();
+	if (!current_context)
+		return CUDA_ERROR_INVALID_CONTEXT;
+	return memory_add_host(&(struct memory){ IN_REGISTERED, id_of(pointer), size }, NULL, 0);
 }
 
 CUresult host_register(void *pointer, size_t size, unsigned int flags)
@@ -28,7 +142,7 @@ CUresult host_register(void *pointer, size_t size, unsigned int flags)
 		return CUDA_ERROR_NOT_SUPPORTED;
 	if (!pointer || !size || size > ~id_of(pointer) || (flags & ~REGISTER_FLAGS))
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = memory_add_host(&pointer, size, 0);
+	ret = add_registered(pointer, size);
 	if (ret != CUDA_ERROR_ALREADY_MAPPED)
 		return ret;
 	place = memory_look_up(id_of(pointer)).place;
@@ -39,12 +153,15 @@ CUresult host_register(void *pointer, size_t size, unsigned int flags)
 /* Work that is under way, in any context, may still use the memory. */
 static CUresult host_release(const struct memory *memory)
 {
-	CUresult ret = CUDA_SUCCESS;
+	CUresult ret = CUDA_SUCCESS, unmapped = CUDA_SUCCESS;
+	uint64_t slab;
 
-	if (memory->place == IN_WINDOW || pending_host_work)
+	if (place_is_pinned(memory->place) || pending_host_work)
 		ret = FORWARD(quiesce);
-	memory_forget(memory->address, KIND_HOST_MEMORY);
-	return ret;
+	slab = memory_forget(memory->address, KIND_HOST_MEMORY);
+	if (slab)
+		unmapped = slab_unmap(slab);
+	return ret ?: unmapped;
 }
 
 CUresult host_free(void *pointer)
@@ -54,7 +171,7 @@ CUresult host_free(void *pointer)
 	if (!pointer)
 		return CUDA_SUCCESS;
 	if (memory.address != id_of(pointer) ||
-	    (memory.place != IN_WINDOW && memory.place != IN_MAPPING))
+	    (!place_is_pinned(memory.place) && memory.place != IN_MAPPING))
 		return CUDA_ERROR_INVALID_VALUE;
 	return host_release(&memory);
 }
@@ -78,8 +195,13 @@ CUresult host_device_pointer(CUdeviceptr *address, void *pointer, unsigned int f
 		return CUDA_ERROR_INVALID_VALUE;
 	if (place == IN_WINDOW)
 		return FORWARD(window_address, address, window_offset(pointer));
-	return unsupported("kernels can use only the pinned memory that fits in the channel: "
-			   "allocate less, or have the host's operator make channels larger");
+	if (place == IN_SLAB)
+		return current_context ? GIVE(address, id_of(pointer)) : CUDA_ERROR_INVALID_CONTEXT;
+	if (place == IN_REGISTERED)
+		return unsupported("kernels cannot use registered memory: allocate it with "
+				   "cuMemHostAlloc, from the slice's --pinned-memory");
+	return unsupported("kernels can use only the pinned memory that fits in the slice's: "
+			   "allocate less, or have the host's operator raise --pinned-memory");
 }
 
 CUresult host_flags(unsigned int *flags, void *pointer)
@@ -91,7 +213,7 @@ CUresult host_flags(unsigned int *flags, void *pointer)
 	if (!flags || memory.place == IN_DEVICE || memory.place == IN_PAGEABLE)
 		return CUDA_ERROR_INVALID_VALUE;
 	*flags = memory.flags & CU_MEMHOSTALLOC_WRITECOMBINED;
-	if (memory.place == IN_WINDOW)
+	if (place_is_pinned(memory.place))
 		*flags |= CU_MEMHOSTALLOC_DEVICEMAP;
 	return CUDA_SUCCESS;
 }

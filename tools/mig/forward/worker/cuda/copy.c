@@ -20,11 +20,14 @@ struct inline_room {
 /* Returns the address in the worker, or 0. */
 static uintptr_t locate(struct command *command, const struct proto_place *place, uint64_t span)
 {
+	struct object *range;
+
 	if (place->space == PROTO_WINDOW)
 		return (uintptr_t)window_range(place->address, span);
-	if (place->space == PROTO_DEVICE && command_hold_span(command, place->address, span))
-		return place->address;
-	return 0;
+	range = object_find_overlap(place->address, 1);
+	if (!range || place->space != (range->kind == KIND_SLAB ? PROTO_SLAB : PROTO_DEVICE))
+		return 0;
+	return command_hold_span(command, place->address, span) ? place->address : 0;
 }
 
 static CUresult describe(struct command *command, const struct proto_copy *wire,

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+#include "log.h"
+#include "nvidia/logs.h"
+#include "unreachable.h"
+
+#define FAULT "a kernel has used a bad address, perhaps in "
+
+static const char *const causes[] = {
+	FAULT "pinned memory that did not fit in the slice's, which only copies can use: "
+	"have the host's operator raise --pinned-memory",
+	FAULT "registered memory, which only copies can use: allocate it with cuMemHostAlloc, "
+	"from the slice's --pinned-memory",
+};
+
+static _Atomic int64_t totals[ARRAY_SIZE(causes)];
+
+void unreachable_count(bool registered, int64_t bytes)
+{
+	totals[registered] += bytes;
+}
+
+void unreachable_explain(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++) {
+		if (totals[i] && is_first_time(causes[i])) {
+			complain("%s", causes[i]);
+			logs_tell("%s", causes[i]);
+		}
+	}
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <linux/mig_mdev.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "forward/wire/extents.h"
+#include "peers.h"
+
+struct peer {
+	int socket;
+	uint64_t channel;
+	enum end end;
+};
+
+static int memory, poller;
+
+void send_with_fd(int socket, void *bytes, size_t size, int fd)
+{
+	char control[CMSG_SPACE(sizeof(fd))] __aligned(8) = {};
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ bytes, size },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = fd < 0 ? 0 : sizeof(control),
+	};
+	struct cmsghdr *header = (struct cmsghdr *)control;
+
+	*header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
+	sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+int peers_start(uint32_t nr_extents)
+{
+	memory = table_create(nr_extents);
+	poller = epoll_create1(EPOLL_CLOEXEC);
+	if (poller < 0)
+		err(EXIT_FAILURE, "epoll_create1");
+	return poller;
+}
+
+void peers_add(int socket, uint64_t channel, enum end end)
+{
+	struct peer *peer = xcalloc(1, sizeof(*peer));
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = peer };
+	struct extents_message hello = { .request = MIG_CHANNEL_OPEN_EXTENTS };
+
+	*peer = (struct peer){ socket, channel, end };
+	if (epoll_ctl(poller, EPOLL_CTL_ADD, socket, &event))
+		err(EXIT_FAILURE, "epoll_ctl");
+	send_with_fd(socket, &hello, sizeof(hello), memory);
+}
+
+static void answer(const struct peer *peer)
+{
+	struct extents_message message = {};
+
+	if (recv(peer->socket, &message, sizeof(message), MSG_DONTWAIT) <= 0)
+		return;
+	message.error = -table_ioctl(peer->channel, peer->end, message.request, &message.run);
+	send_with_fd(peer->socket, &message, sizeof(message), -1);
+}
+
+static void part_with(struct peer *peer)
+{
+	table_close(peer->channel, peer->end);
+	epoll_ctl(poller, EPOLL_CTL_DEL, peer->socket, NULL);
+	close(peer->socket);
+	free(peer);
+}
+
+/* Those that have gone come first, as a process has closed its files before the next starts. */
+void peers_serve(void)
+{
+	struct epoll_event events[2 * MIG_MDEV_MAX_CHANNELS];
+	int count = epoll_wait(poller, events, ARRAY_SIZE(events), 0);
+
+	for (int i = 0; i < count; i++) {
+		if (events[i].events & EPOLLHUP)
+			part_with(events[i].data.ptr);
+	}
+	for (int i = 0; i < count; i++) {
+		if (!(events[i].events & EPOLLHUP))
+			answer(events[i].data.ptr);
+	}
+}
