@@ -10,6 +10,7 @@
 
 #include "accounting/report/output.h"
 #include "choose.h"
+#include "control/host/pinned.h"
 #include "failures.h"
 #include "lib/paths.h"
 #include "lookup.h"
@@ -23,6 +24,8 @@ struct request {
 	struct wish wish;
 	const char *tenant;
 	char uuid[MIG_UUID_TEXT];
+	/* Or MIG_GPU_DEFAULT. */
+	uint32_t pinned_mib;
 	bool wait, json;
 	uint64_t timeout;
 };
@@ -68,6 +71,21 @@ static void prepare(const struct request *request)
 		checked(ret);
 }
 
+/* The size of a slice's BAR cannot be set later. Under an older module it is always 0. */
+static void prepare_pinned(const struct request *request)
+{
+	int ret = request->pinned_mib == MIG_GPU_DEFAULT ? 0 :
+		  mig_slice_prepare(kernel(), request->uuid, request->tenant ?: "",
+				    request->pinned_mib);
+
+	if (ret != -EOPNOTSUPP && ret != -EINVAL)
+		checked(ret);
+	else if (request->pinned_mib)
+		fail_with(EXIT_FAILURE, FAILURE_NO_MODULE, "%s: %s",
+			  "the mig_mdev module that is loaded is too old for --pinned-memory",
+			  "load the new one, or leave the option out");
+}
+
 static bool has_attribute(const char *uuid, const char *attribute)
 {
 	char *path = xasprintf(SLICE_DIR "/%s/%s", uuid, attribute);
@@ -90,6 +108,7 @@ static int try_create(const struct request *request, char pci[MIG_MDEV_NAME_SIZE
 	if (gpu) {
 		copy_string(pci, gpu->pci, MIG_MDEV_NAME_SIZE);
 		prepare(request);
+		prepare_pinned(request);
 		ret = write_create(pci, request);
 	} else if (!find_slice(request->uuid, &slice)) {
 		/* Otherwise it is our own twin that has taken the last place. */
@@ -163,6 +182,10 @@ static void check_same(const struct request *request, const struct mig_slice *sl
 	    (wish->model && !model_matches(wish->model, gpu.model)))
 		fail_with(EXIT_FAILURE, FAILURE_CONFLICT, "slice %s exists, as %s on %s",
 			  slice->slice, slice->profile, slice->pci);
+	if (request->pinned_mib != MIG_GPU_DEFAULT && request->pinned_mib != slice->pinned_mib)
+		fail_with(EXIT_FAILURE, FAILURE_CONFLICT,
+			  "slice %s exists, with %u MiB of pinned memory", slice->slice,
+			  slice->pinned_mib);
 	if (request->tenant && *slice->tenant && strcmp(slice->tenant, request->tenant) != 0)
 		fail_with(EXIT_FAILURE, FAILURE_CONFLICT, "slice %s exists, with the tenant \"%s\"",
 			  slice->slice, slice->tenant);
@@ -225,6 +248,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		{ "model", required_argument, NULL, 'm' },
 		{ "uuid", required_argument, NULL, 'u' },
 		{ "tenant", required_argument, NULL, 'n' },
+		{ "pinned-memory", required_argument, NULL, 'P' },
 		{ "wait", no_argument, NULL, 'w' },
 		{ "timeout", required_argument, NULL, 't' },
 		{ "json", no_argument, NULL, 'j' },
@@ -243,6 +267,8 @@ static void parse_options(int argc, char **argv, struct request *request)
 			slice_argument(optarg, request->uuid);
 		else if (option == 'n')
 			request->tenant = optarg;
+		else if (option == 'P')
+			request->pinned_mib = pinned_option(optarg);
 		else if (option == 't')
 			request->timeout = number_option("--timeout", optarg, 0, MAX_TIMEOUT);
 		request->wait |= option == 'w' || option == 't';
@@ -256,7 +282,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .timeout = 60 };
+	struct request request = { .pinned_mib = MIG_GPU_DEFAULT, .timeout = 60 };
 	struct mig_slice slice;
 	struct mig_gpu gpu;
 	uuid_t random;
@@ -286,10 +312,11 @@ static int run(int argc, char **argv)
 
 const struct subcommand create_command = {
 	"create",
-	"--profile P [--gpu PCI|UUID] [--model M] [--uuid U] [--tenant T] [--wait] "
-	"[--timeout SECONDS] [--json]",
+	"--profile P [--gpu PCI|UUID] [--model M] [--uuid U] [--tenant T] "
+	"[--pinned-memory SIZE] [--wait] [--timeout SECONDS] [--json]",
 	"Create a slice on the fullest GPU that has room, and print its UUID.\n"
 	"--model takes words of the GPU's name, such as h100 or a100-80gb.\n"
+	"--pinned-memory, such as 4G, is what its guest can pin; by default migd decides.\n"
 	"With --uuid it is safe to repeat. --wait waits until it is ready, for 60 s by default.",
 	run
 };

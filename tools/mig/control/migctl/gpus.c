@@ -71,7 +71,7 @@ json_t *gpu_json(const struct host *host, const struct mig_gpu *gpu)
 						"sms", (json_int_t)p->sms,
 						"max_instances", (json_int_t)p->max_instances));
 	}
-	return json_pack("{ss ss ss so ss ss so sb si ss so so si sI so so}", "gpu", gpu->uuid,
+	return json_pack("{ss ss ss so ss ss so sb si ss so so si sI sI so so}", "gpu", gpu->uuid,
 			 "pci", gpu->pci, "model", gpu->model,
 			 "numa_node", number_or_null(gpu->numa_node, gpu->numa_node >= 0),
 			 "state", mig_gpu_state_name(gpu->state),
@@ -80,10 +80,12 @@ json_t *gpu_json(const struct host *host, const struct mig_gpu *gpu)
 			 "slots", (int)gpu->slots, "map", map, "available", available,
 			 "profiles", profiles, "channels", (int)gpu->channels,
 			 "channel_size", (json_int_t)gpu->channel_size,
+			 "pinned_mib", (json_int_t)gpu->pinned_mib,
 			 "blocked", blocked_json(gpu), "pending", pending_json(host, gpu));
 }
 
-static void add_row(struct table *table, const struct host *host, const struct mig_gpu *gpu)
+static void add_row(struct table *table, const struct host *host, const struct mig_gpu *gpu,
+		    bool with_pinned)
 {
 	char offer[MIG_MDEV_MAX_PROFILES * (MIG_MDEV_NAME_SIZE + 16)] = "", *end = offer;
 	char map[MIG_MDEV_MAX_SLOTS + 1];
@@ -98,6 +100,8 @@ static void add_row(struct table *table, const struct host *host, const struct m
 	table_cell(table, "%s", mig_gpu_state_name(gpu->state));
 	table_cell(table, "%s", mig_gpu_health_name(gpu->health));
 	table_cell(table, "[%s]", map);
+	if (with_pinned)
+		table_cell(table, "%u MiB", gpu->pinned_mib);
 	if (*gpu->reason && !*offer)
 		table_cell(table, "none: %s", gpu->reason);
 	else
@@ -122,13 +126,20 @@ static int run(int argc, char **argv)
 	static const char *const headings[] = {
 		"GPU", "MODEL", "STATE", "HEALTH", "SLOTS", "AVAILABLE", NULL
 	};
-	struct table *table = json_option(argc, argv) ? NULL : table_new(headings);
+	static const char *const wider[] = {
+		"GPU", "MODEL", "STATE", "HEALTH", "SLOTS", ">PINNED", "AVAILABLE", NULL
+	};
+	bool json = json_option(argc, argv), with_pinned = false;
+	struct table *table;
 	struct host host;
 
 	host_read(&host);
+	for_each_gpu(gpu, &host)
+		with_pinned |= gpu->pinned_mib > 0;
+	table = json ? NULL : table_new(with_pinned ? wider : headings);
 	for_each_gpu(gpu, &host) {
 		if (table)
-			add_row(table, &host, gpu);
+			add_row(table, &host, gpu, with_pinned);
 		else
 			print_json(gpu_json(&host, gpu));
 	}

@@ -56,6 +56,28 @@ class Scheduling(HostTest):
         self.assertIn("exists", migctl(*command, "--tenant", "other", status=1).stderr)
         self.assertEqual([(s["slice"], s["tenant"]) for s in listed("slices")], [(name, "acme")])
 
+    def test_pinned_memory(self):
+        rig.register()
+        (plain,) = listed("create", "--profile=small")
+        self.assertEqual((plain["pinned_mib"], listed("gpus")[0]["pinned_mib"]), (0, 0))
+        self.assertNotIn("PINNED", migctl("slices").stdout + migctl("gpus").stdout)
+        rig.do("gpu-set", pci=PCI[0], pinned_mib=64)
+        self.assertRegex(migctl("gpus").stdout, r"PINNED  AVAILABLE\n.*\] +64 MiB  small:3")
+        self.assertEqual(listed("gpus")[0]["pinned_mib"], 64)
+
+        command = ["create", "--profile=small", "--uuid", uuid.uuid4(), "--tenant=acme"]
+        for size in ("--pinned-memory=4G", "--pinned-memory=4096M", "--tenant=acme"):
+            (made,) = listed(*command, size)
+            self.assertEqual((made["pinned_mib"], made["tenant"]), (4096, "acme"))
+        self.assertRegex(migctl("slices").stdout, r"4096 MiB .* acme ")
+        for size in ("2G", "0"):
+            self.assertEqual(error_of(*command, "--pinned-memory", size), "conflict")
+        for size in ("3M", "257G", "-2", "lots", ""):
+            done = migctl("create", "--profile=small", "--pinned-memory", size, status=2)
+            self.assertIn("--pinned-memory takes", done.stderr)
+        made = [listed("create", "--profile=small", *o)[0] for o in ([], ["--pinned-memory=0"])]
+        self.assertEqual([(s["pinned_mib"], s["tenant"]) for s in made], [(64, None), (0, None)])
+
     def test_a_slice_never_lacks_its_label_however_many_create_it_at_once(self):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         rig.register()
