@@ -4,7 +4,6 @@
 #include <linux/mig_channel.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "attach.h"
@@ -32,28 +31,25 @@ bool module_is_old(void)
 	return control(MIG_WORKER_ATTACH, &arg) == -ENOTTY;
 }
 
-int attach_self(const struct mig_channel *channel)
+int attach_self(const struct mig_channel *channel, char instance[MIG_MDEV_UUID_SIZE])
 {
 	struct mig_channel_attach arg = { .lease = channel->lease, .index = channel->index };
+	int ret = control(MIG_CHANNEL_ATTACH, &arg);
 
-	return control(MIG_CHANNEL_ATTACH, &arg);
+	copy_string(instance, arg.instance, MIG_MDEV_UUID_SIZE);
+	return ret;
 }
 
 int attach_child(const struct mig_channel *channel, pid_t pid, const char *instance)
 {
 	struct mig_worker_attach arg = {
 		.argsz = sizeof(arg),
-		.flags = MIG_ATTACH_PIDFD | MIG_ATTACH_INSTANCE,
+		.flags = MIG_ATTACH_PID | MIG_ATTACH_INSTANCE,
 		.lease = channel->lease,
 		.index = channel->index,
-		.pidfd = (int)syscall(SYS_pidfd_open, pid, 0),
+		.pid = pid,
 	};
-	int ret;
 
-	if (arg.pidfd < 0)
-		return -errno;
 	copy_string(arg.instance, instance, sizeof(arg.instance));
-	ret = control(MIG_WORKER_ATTACH, &arg);
-	close(arg.pidfd);
-	return ret;
+	return control(MIG_WORKER_ATTACH, &arg);
 }

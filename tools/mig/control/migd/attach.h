@@ -10,10 +10,10 @@
 bool module_is_old(void);
 
 /*
- * These return the channel's descriptor or -errno. The first is for the calling process.
- * The second is for the child @pid, which is on @instance.
+ * These return the channel's descriptor or -errno. The first is for the calling process, and
+ * fills in @instance. The second is for the child @pid, which is on @instance.
  */
-int attach_self(const struct mig_channel *channel);
+int attach_self(const struct mig_channel *channel, char instance[MIG_MDEV_UUID_SIZE]);
 int attach_child(const struct mig_channel *channel, pid_t pid, const char *instance);
 
 /* Whether that error only says that the channel has closed since the dump. */

@@ -1,15 +1,27 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cgroup.h"
 #include "options.h"
+
+#define DEFAULT_WEIGHT	"100"
+
+static bool can_limit_cpu;
+/* The directory that holds the others, and how many of those are idle and how many are not. */
+static struct cgroup top = { .name = "." };
+static unsigned int nr_idle, nr_busy;
 
 static int enable(const char *controller)
 {
@@ -21,8 +33,6 @@ static int enable(const char *controller)
 		return 0;
 	return write_text(above, controller) ?: write_text(own, controller);
 }
-
-static bool can_limit_cpu;
 
 static void enable_cpu(void)
 {
@@ -38,6 +48,44 @@ static void enable_cpu(void)
 		exit(EXIT_FAILURE);
 }
 
+static const char *path_of(const struct cgroup *cgroup, const char *file, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "%s/%s/%s", config.cgroup, cgroup->name, file);
+	return path;
+}
+
+static int set(const struct cgroup *cgroup, const char *file, uint64_t value)
+{
+	char path[PATH_MAX], text[24];
+
+	snprintf(text, sizeof(text), "%" PRIu64, value);
+	return write_text(path_of(cgroup, file, path), text);
+}
+
+static bool reads(const struct cgroup *cgroup, const char *file, const char *expected)
+{
+	char path[PATH_MAX], text[24];
+
+	return !read_text(path_of(cgroup, file, path), text, sizeof(text)) &&
+	       !strcmp(text, expected);
+}
+
+/*
+ * cpu.idle ranks a cgroup only among its siblings, and VMs are elsewhere in the tree. So the top
+ * is idle while all in it are. That is not done to a directory that the operator has chosen,
+ * which may hold others' cgroups, or has given a weight, which cpu.idle would erase.
+ */
+static void update_top(void)
+{
+	bool idle = nr_idle && !nr_busy;
+
+	if (!top.exists || idle == top.idle)
+		return;
+	top.idle = idle;
+	if (reads(&top, idle ? "cpu.weight" : "cpu.idle", idle ? DEFAULT_WEIGHT : "1"))
+		set(&top, "cpu.idle", idle);
+}
+
 void cgroups_init(void)
 {
 	int ret;
@@ -49,55 +97,113 @@ void cgroups_init(void)
 		errx(EXIT_FAILURE, "cannot limit memory and tasks in %s: %s; %s", config.cgroup,
 		     strerror(-ret), "mount cgroup v2, or use --cgroup");
 	enable_cpu();
+	top.exists = !strcmp(config.cgroup, DEFAULT_CGROUP);
+	top.idle = reads(&top, "cpu.idle", "1");
+	update_top();
 }
 
-static const char *path_of(uint64_t lease, const char *file, char path[PATH_MAX])
+static unsigned int *count_of(const struct cgroup *cgroup)
 {
-	snprintf(path, PATH_MAX, "%s/lease-%" PRIu64 "/%s", config.cgroup, lease, file);
-	return path;
+	return cgroup->idle ? &nr_idle : &nr_busy;
 }
 
-static int set(uint64_t lease, const char *file, uint64_t value)
-{
-	char path[PATH_MAX], text[24];
-
-	snprintf(text, sizeof(text), "%" PRIu64, value);
-	return write_text(path_of(lease, file, path), text);
-}
-
-int cgroup_join(uint64_t lease)
+int cgroup_make(struct cgroup *cgroup)
 {
 	char path[PATH_MAX];
+	int ret;
 
 	if (!config.cgroup)
 		return 0;
-	return make_dirs(path_of(lease, "", path)) ?: set(lease, "cgroup.procs", 0);
+	ret = mkdir(path_of(cgroup, "", path), 0755) ? -errno : 0;
+	if (ret && ret != -EEXIST)
+		return ret;
+	*count_of(cgroup) -= cgroup->exists;
+	cgroup->exists = true;
+	cgroup->idle = ret && reads(cgroup, "cpu.idle", "1");
+	++*count_of(cgroup);
+	return ret;
 }
 
-static int limit_cpu(uint64_t lease)
+int cgroup_remove(struct cgroup *cgroup)
+{
+	char path[PATH_MAX];
+
+	if (config.cgroup && rmdir(path_of(cgroup, "", path)) && errno != ENOENT)
+		return -errno;
+	*count_of(cgroup) -= cgroup->exists;
+	cgroup->exists = false;
+	update_top();
+	return 0;
+}
+
+void cgroup_set_idle(struct cgroup *cgroup, bool idle)
+{
+	if (cgroup->exists && cgroup->idle != idle) {
+		set(cgroup, "cpu.idle", idle);
+		--*count_of(cgroup);
+		cgroup->idle = idle;
+		++*count_of(cgroup);
+	}
+	update_top();
+}
+
+static int limit_cpu(const struct cgroup *cgroup)
 {
 	char path[PATH_MAX];
 
 	if (!can_limit_cpu)
 		return 0;
 	if (config.lease_cpu_us)
-		return set(lease, "cpu.max", config.lease_cpu_us);
-	return write_text(path_of(lease, "cpu.max", path), "max");
+		return set(cgroup, "cpu.max", config.lease_cpu_us);
+	return write_text(path_of(cgroup, "cpu.max", path), "max");
 }
 
-int cgroup_limit(uint64_t lease, uint64_t shared_bytes)
+int cgroup_limit(const struct cgroup *cgroup, uint64_t shared_bytes)
 {
 	if (!config.cgroup)
 		return 0;
-	return set(lease, "memory.max", config.lease_memory + shared_bytes) ?:
-	       set(lease, "pids.max", config.lease_tasks) ?: limit_cpu(lease);
+	return set(cgroup, "memory.max", config.lease_memory + shared_bytes) ?:
+	       set(cgroup, "pids.max", config.lease_tasks) ?: limit_cpu(cgroup);
 }
 
-int cgroup_remove(uint64_t lease)
+/* Moving a process in later waits for an RCU grace period, and holds up every fork meanwhile. */
+static pid_t clone_into(const struct cgroup *cgroup)
 {
 	char path[PATH_MAX];
+	int dir = open(path_of(cgroup, "", path), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct clone_args args = {
+		.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = dir
+	};
+	pid_t pid;
 
-	if (!config.cgroup || !rmdir(path_of(lease, "", path)) || errno == ENOENT)
-		return 0;
-	return -errno;
+	if (dir < 0)
+		return -1;
+	pid = (pid_t)syscall(SYS_clone3, &args, sizeof(args));
+	close(dir);
+	return pid;
+}
+
+pid_t cgroup_fork(const struct cgroup *cgroup, int *error)
+{
+	pid_t pid = config.cgroup ? clone_into(cgroup) : fork();
+
+	*error = 0;
+	if (pid >= 0 || !config.cgroup)
+		return pid;
+	/* A lease at its limit of tasks still needs a worker, whose failure tells the guest. */
+	pid = fork();
+	if (!pid)
+		*error = set(cgroup, "cgroup.procs", 0);
+	return pid;
+}
+
+void cgroup_kill_named(const struct cgroup *cgroup, const char *comm)
+{
+	char path[PATH_MAX], text[24];
+
+	if (read_text(path_of(cgroup, "cgroup.procs", path), text, sizeof(text)))
+		return;
+	snprintf(path, sizeof(path), "/proc/%.*s/comm", (int)strcspn(text, "\n"), text);
+	if (!read_text(path, text, sizeof(text)) && !strcmp(text, comm))
+		set(cgroup, "cgroup.kill", 1);
 }

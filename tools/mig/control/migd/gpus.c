@@ -16,6 +16,7 @@
 #include "options.h"
 #include "probe.h"
 #include "process.h"
+#include "spares.h"
 
 #define FIRST_BACKOFF_MS	250
 /* One end may be chance, or the change to MIG mode. */
@@ -224,6 +225,8 @@ static void report_drained(struct mig_nl *nl, const char *pci)
 
 	if (mig_get_gpu(nl, pci, &gpu))
 		return;
+	/* A broken GPU is drained with its instances still there. */
+	spares_end(pci);
 	gpu.state = MIG_MDEV_GPU_STATE_DRAINED;
 	if (!mig_gpu_set(nl, &gpu, MIG_SET_STATE))
 		say("%s: drained", pci);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* The file has one item on each line: the place, the window's size, and the nodes. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -17,6 +19,8 @@
 
 #define GRANT_DIR	RUN_DIR "/instances"
 #define MINORS		"/proc/driver/nvidia-caps/mig-minors"
+/* A spare that takes longer to die is stuck, and its instance then counts as in use. */
+#define RELEASE_WAIT_MS	10000
 
 struct node {
 	char name[48];
@@ -141,9 +145,35 @@ bool grant_read(const char *instance, struct grant *grant)
 	return grant->nodes[GRANT_NODES - 1];
 }
 
-void grant_erase(const char *instance)
+int grant_hold(const char *instance, struct grant *grant)
 {
 	char path[PATH_MAX];
+	int fd = open(grant_path(instance, path), O_RDONLY | O_CLOEXEC);
 
-	unlink(grant_path(instance, path));
+	/* In this order, either grant_erase() finds the lock, or we find no file. */
+	if (fd < 0 || (!flock(fd, LOCK_SH | LOCK_NB) && grant_read(instance, grant)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+void grant_release(int hold)
+{
+	/* A child that has just been forked may have the descriptor too. */
+	flock(hold, LOCK_UN);
+	close(hold);
+}
+
+void grant_erase(const char *instance)
+{
+	uint64_t deadline = monotonic_ms() + RELEASE_WAIT_MS;
+	char path[PATH_MAX];
+	int fd = open(grant_path(instance, path), O_RDONLY | O_CLOEXEC);
+
+	unlink(path);
+	if (fd < 0)
+		return;
+	while (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK && monotonic_ms() < deadline)
+		usleep(2000);
+	close(fd);
 }

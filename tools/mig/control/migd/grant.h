@@ -28,4 +28,11 @@ struct grant {
 /* Returns NULL, or the problem, which lasts until the next call. */
 const char *grant_write(const struct grant_request *request);
 bool grant_read(const char *instance, struct grant *grant);
+/*
+ * Reads it, and keeps the carver from destroying the instance until grant_release(). Returns a
+ * descriptor for that, or -1 if the grant is gone.
+ */
+int grant_hold(const char *instance, struct grant *grant);
+void grant_release(int hold);
+/* Also waits for its release, though not for ever. */
 void grant_erase(const char *instance);

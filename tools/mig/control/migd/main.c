@@ -16,6 +16,7 @@
 #include "gpus.h"
 #include "options.h"
 #include "process.h"
+#include "spares.h"
 #include "startup.h"
 #include "workers.h"
 
@@ -72,7 +73,26 @@ static int catch_signals(void)
 	return fd;
 }
 
-/* Stopping needs no care: the next migd finds out how far this one got. */
+/* An older module cannot attach a spare, and does not say when a waiting worker is wanted. */
+static void suit_module(void)
+{
+	if (!module_is_old())
+		return;
+	if (config.pinned_mib)
+		errx(EXIT_FAILURE, "the loaded mig_mdev is too old for --pinned-memory; %s",
+		     "reboot or reload it, or leave the option out");
+	config.spares = false;
+	config.idle_until_opened = false;
+}
+
+/* This only tidies up. After SIGKILL, the next migd finds out how far this one got. */
+static __noreturn void stop(void)
+{
+	spares_end(NULL);
+	workers_exit();
+	exit(EXIT_SUCCESS);
+}
+
 static void handle_signals(int fd)
 {
 	struct signalfd_siginfo info;
@@ -81,14 +101,14 @@ static void handle_signals(int fd)
 		if (info.ssi_signo == SIGHUP)
 			gpus_probe();
 		else if (info.ssi_signo != SIGCHLD)
-			exit(EXIT_SUCCESS);
+			stop();
 	}
 }
 
 int main(int argc, char **argv)
 {
 	struct mig_nl *nl, *gpu_hints, *channel_hints;
-	uint64_t gpus_due = 0, workers_due = 0, due;
+	uint64_t gpus_due = 0, workers_due = 0, spares_due = 0, due;
 	struct pollfd sources[NR_SOURCES];
 	struct bucket passes = {};
 	int status;
@@ -99,9 +119,7 @@ int main(int argc, char **argv)
 	nl = connect_kernel(NULL);
 	gpu_hints = connect_kernel(MIG_MDEV_MCGRP_GPUS);
 	channel_hints = connect_kernel(MIG_MDEV_MCGRP_CHANNELS);
-	if (config.pinned_mib && module_is_old())
-		errx(EXIT_FAILURE, "the loaded mig_mdev is too old for --pinned-memory; %s",
-		     "reboot or reload it, or leave the option out");
+	suit_module();
 	take_lock();
 	sources[SIGNALS] = (struct pollfd){ .fd = catch_signals(), .events = POLLIN };
 	sources[GPU_HINTS] = (struct pollfd){ .fd = mig_fd(gpu_hints), .events = POLLIN };
@@ -110,12 +128,18 @@ int main(int argc, char **argv)
 	gpus_probe();
 
 	for (;;) {
+		bool vacated = false;
+
 		if (workers_due <= monotonic_ms())
-			workers_due = bucket_take(&passes, &pass_rate) ? workers_converge(nl) :
+			workers_due = bucket_take(&passes, &pass_rate) ?
+				      workers_converge(nl, &vacated) :
 				      bucket_next(&passes, &pass_rate);
+		if (vacated || spares_due <= monotonic_ms())
+			spares_due = spares_converge(nl, workers_have_left);
 		if (gpus_due <= monotonic_ms())
 			gpus_due = gpus_converge(nl);
-		due = earlier(earlier(gpus_due, workers_due), startup_converge());
+		due = earlier(earlier(gpus_due, workers_due), spares_due);
+		due = earlier(due, startup_converge());
 
 		sources[PROBE] = (struct pollfd){ .fd = gpus_probe_fd(), .events = POLLIN };
 		if (poll(sources, NR_SOURCES, ms_until(due)) < 0)
@@ -127,6 +151,7 @@ int main(int argc, char **argv)
 		if (sources[GPU_HINTS].revents) {
 			mig_drain_gpus(gpu_hints, gpus_kick);
 			gpus_due = gpus_all_carved() ? gpus_due : 0;
+			spares_due = 0;
 		}
 		if (sources[CHANNEL_HINTS].revents) {
 			mig_drain(channel_hints);
@@ -138,6 +163,9 @@ int main(int argc, char **argv)
 		while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 			if (gpus_reaped(nl, pid, status)) {
 				gpus_due = 0;
+				spares_due = 0;
+			} else if (spares_reaped(pid, status)) {
+				spares_due = 0;
 			} else {
 				workers_reaped(pid, status);
 				workers_due = 0;

@@ -16,13 +16,14 @@ static const char usage[] =
 	"usage: migd [--gpu PCI|UUID]... [--enable-mig] [--no-move] [--rescan SECONDS]\n"
 	"            [--channels N] [--channel-size MIB] [--pinned-memory SIZE]\n"
 	"            [--lease-memory MIB] [--lease-tasks N] [--lease-cpu CPUS|none]\n"
-	"            [--cgroup DIR|none] [--seccomp enforce|log]\n"
+	"            [--no-spares] [--cgroup DIR|none] [--seccomp enforce|log]\n"
 	"            [--nvml PATH] [--cuda PATH] [--simulate MODEL[,MODEL...]] [--version]\n";
 
 static const struct option options[] = {
 	{ "gpu", required_argument, NULL, 'g' },
 	{ "enable-mig", no_argument, NULL, 'e' },
 	{ "no-move", no_argument, NULL, 'M' },
+	{ "no-spares", no_argument, NULL, 'N' },
 	{ "rescan", required_argument, NULL, 'r' },
 	{ "channels", required_argument, NULL, 'c' },
 	{ "channel-size", required_argument, NULL, 'z' },
@@ -43,10 +44,12 @@ static const struct option options[] = {
 struct config config = {
 	.root = "",
 	.moving = true,
+	.spares = true,
+	.idle_until_opened = true,
 	.channels = 32,
 	.channel_size = 8 << MIB_SHIFT,
 	.seccomp = "enforce",
-	.cgroup = "/sys/fs/cgroup/mig-mdev",
+	.cgroup = DEFAULT_CGROUP,
 	.lease_memory = 8192ULL << MIB_SHIFT,
 	.lease_tasks = 1024,
 	.lease_cpu_us = 2ULL * CPU_PERIOD_US,
@@ -84,6 +87,9 @@ static void parse_option(int option)
 		break;
 	case 'M':
 		config.moving = false;
+		break;
+	case 'N':
+		config.spares = false;
 		break;
 	case 'r':
 		config.rescan_ms = 1000 * number_option("--rescan", optarg, 1, 86400);

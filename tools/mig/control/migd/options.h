@@ -6,6 +6,7 @@
 /* What a new cgroup has in cpu.max. */
 #define CPU_PERIOD_US	100000
 #define MIB_SHIFT	20
+#define DEFAULT_CGROUP	"/sys/fs/cgroup/mig-mdev"
 
 struct config {
 	const char *models;
@@ -15,6 +16,8 @@ struct config {
 	const char **gpus;
 	unsigned int nr_gpus;
 	bool enable_mig, moving;
+	/* Both are off under an older module. */
+	bool spares, idle_until_opened;
 	uint32_t channels, channel_size, pinned_mib;
 	const char *seccomp;
 	/* NULL if leases get no cgroups. */

@@ -9,6 +9,13 @@
 
 #include "process.h"
 
+void close_all_but(int keep_fd)
+{
+	keep_fd = keep_fd < 0 ? STDERR_FILENO : keep_fd;
+	close_range(STDERR_FILENO + 1, keep_fd - 1, 0);
+	close_range(keep_fd + 1, ~0U, 0);
+}
+
 pid_t fork_helper(int keep_fd)
 {
 	pid_t parent = getpid(), pid = fork();
@@ -18,8 +25,7 @@ pid_t fork_helper(int keep_fd)
 		return pid;
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(EXIT_FAILURE);
-	close_range(STDERR_FILENO + 1, keep_fd - 1, 0);
-	close_range(keep_fd + 1, ~0U, 0);
+	close_all_but(keep_fd);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 	return 0;

@@ -14,6 +14,8 @@
 
 /* fork(), after which the child has no blocked signal and dies with migd. */
 pid_t fork_helper(int keep_fd);
+/* Closes each descriptor above the standard three. @keep_fd may be -1. */
+void close_all_but(int keep_fd);
 /* Passes on the result of a call from kernel.h, or exits with its error. */
 int checked(int ret);
 

@@ -1,29 +1,21 @@
 // SPDX-License-Identifier: MIT
 /* From fork() to the worker's exec(). */
 #include <err.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/mig_channel.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "activity.h"
-#include "cgroup.h"
-#include "grant.h"
+#include "attach.h"
 #include "options.h"
-#include "process.h"
 #include "spawn.h"
 
-/* A range that systemd leaves unused. */
-#define FIRST_UID	0x70000000U
-#define UID_ROUNDS	4096
-
-static void detach(bool quiet)
+/* @keep_fd may be -1. */
+static void detach(bool quiet, int keep_fd)
 {
 	int null = open("/dev/null", O_RDWR);
 	sigset_t none;
@@ -36,81 +28,85 @@ static void detach(bool quiet)
 	if (quiet)
 		dup2(null, STDERR_FILENO);
 	/* Whatever started migd may have left it descriptors that a tenant must not have. */
-	close_range(STDERR_FILENO + 1, ~0U, 0);
+	close_all_but(keep_fd);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static int attach(struct mig_channel_attach *arg)
+static char *number(const char *option, uint64_t value)
 {
-	int control = open("/dev/mig-mdev", O_RDWR | O_CLOEXEC), fd;
-
-	if (control < 0)
-		err(EXIT_FAILURE, "/dev/mig-mdev");
-	fd = ioctl(control, MIG_CHANNEL_ATTACH, arg);
-	/* The channel has closed since the dump. */
-	if (fd < 0 && (errno == EBUSY || errno == ENOENT))
-		exit(EXIT_SUCCESS);
-	if (fd < 0)
-		err(EXIT_FAILURE, "cannot attach to a channel");
-	return fd;
+	return xasprintf("%s=%" PRIu64, option, value);
 }
 
-static char *number(uint64_t value)
-{
-	return xasprintf("%" PRIu64, value);
-}
-
-static char *passed_on(int fd)
+static char *passed_on(const char *option, int fd)
 {
 	fcntl(fd, F_SETFD, 0);
-	return number(fd);
+	return number(option, fd);
 }
 
-/* Leases with workers never share a place, and a place's successive leases differ too. */
-static uint64_t uid_of(uint64_t lease, const struct grant *grant)
+/* @error is that of cgroup_fork(). */
+static void limit(const struct spawn *spawn, const struct grant *grant, int error)
 {
-	return FIRST_UID + lease % UID_ROUNDS * GRANT_PLACES + grant->place;
+	uint64_t shared_bytes = grant->window_bytes + ((uint64_t)spawn->pinned_mib << MIB_SHIFT);
+
+	error = error ?: cgroup_limit(&spawn->user->cgroup, shared_bytes);
+	if (error)
+		errx(EXIT_FAILURE, "%s: %s", config.cgroup, strerror(-error));
 }
 
-static __noreturn void run(const struct mig_channel_attach *arg, const struct grant *grant,
-			   int channel, int activity)
+/* @channel holds up to three options that say where the worker gets its channel. */
+static __noreturn void run(const char *instance, const struct grant *grant, uint32_t uid,
+			   const char *const channel[3])
 {
 	const char *const argv[] = {
-		"mig-worker", "--channel-fd", passed_on(channel), "--instance", arg->instance,
-		"--activity-fd", passed_on(activity), "--index", number(arg->index),
-		"--cuda", config.cuda, "--seccomp", config.seccomp,
-		"--uid", number(uid_of(arg->lease, grant)),
+		"mig-worker", "--instance", instance, "--cuda", config.cuda,
+		"--seccomp", config.seccomp, number("--uid", uid),
 		"--device", grant->nodes[0], "--device", grant->nodes[1],
 		"--device", grant->nodes[2], "--device", grant->nodes[3],
-		"--device", grant->nodes[4], NULL
+		"--device", grant->nodes[4], channel[0], channel[1], channel[2], NULL
 	};
 
 	execv(config.worker, (char **)argv);
 	err(EXIT_FAILURE, "%s", config.worker);
 }
 
-pid_t spawn_worker(const struct mig_channel *channel, uint32_t pinned_mib, bool quiet)
+pid_t spawn_worker(const struct spawn *spawn, const struct mig_channel *channel)
 {
-	struct mig_channel_attach arg = { .lease = channel->lease, .index = channel->index };
-	int fd, activity, ret;
+	char instance[MIG_MDEV_UUID_SIZE];
+	int fd, activity, error;
 	struct grant grant;
-	pid_t pid = fork();
+	/* Out of migd's cgroup first: once attached, its death would be the guest's error. */
+	pid_t pid = cgroup_fork(&spawn->user->cgroup, &error);
 
 	if (pid)
 		return pid;
-	detach(quiet);
-	/* Out of migd's cgroup first: once attached, its death would be the guest's error. */
-	ret = cgroup_join(arg.lease);
-	fd = attach(&arg);
-	activity = activity_open(arg.lease);
+	detach(spawn->quiet, -1);
+	fd = attach_self(channel, instance);
+	if (attach_is_late(fd))
+		exit(EXIT_SUCCESS);
+	if (fd < 0)
+		errx(EXIT_FAILURE, "cannot attach to a channel: %s", strerror(-fd));
+	activity = activity_open(channel->lease);
 	if (activity < 0)
 		err(EXIT_FAILURE, "%s", ACTIVITY_DIR);
-	if (!grant_read(arg.instance, &grant))
-		errx(EXIT_FAILURE, "%s has no record in %s", arg.instance, RUN_DIR);
-	ret = ret ?: cgroup_limit(arg.lease, grant.window_bytes +
-				  ((uint64_t)pinned_mib << MIB_SHIFT));
-	if (ret)
-		errx(EXIT_FAILURE, "%s: %s", config.cgroup, strerror(-ret));
-	run(&arg, &grant, fd, activity);
+	if (!grant_read(instance, &grant))
+		errx(EXIT_FAILURE, "%s has no record in %s", instance, RUN_DIR);
+	limit(spawn, &grant, error);
+	run(instance, &grant, user_id(spawn->user, channel->lease, &grant),
+	    (const char *[3]){ passed_on("--channel-fd", fd), passed_on("--activity-fd", activity),
+			       number("--index", channel->index) });
+}
+
+pid_t spawn_spare(const struct spawn *spawn, const char *instance, const struct grant *grant,
+		  int socket)
+{
+	int error;
+	pid_t pid = cgroup_fork(&spawn->user->cgroup, &error);
+
+	if (pid)
+		return pid;
+	detach(spawn->quiet, socket);
+	limit(spawn, grant, error);
+	run(instance, grant, spawn->user->uid,
+	    (const char *[3]){ passed_on("--spare-fd", socket) });
 }

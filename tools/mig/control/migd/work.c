@@ -6,7 +6,20 @@
 #include "process.h"
 #include "work.h"
 
+/* What one slice can cost the host's log by crashing workers. */
+static const struct rate log_rate = { .burst = 5, .interval_ms = 60000 };
+
 static struct work *works;
+
+bool work_may_log(struct work *work)
+{
+	return !work || bucket_take(&work->lines, &log_rate);
+}
+
+bool work_is_quiet(const struct work *work)
+{
+	return work && bucket_next(&work->lines, &log_rate) > monotonic_ms();
+}
 
 struct work *work_of_slice(const char *slice)
 {
@@ -101,7 +114,7 @@ static struct work *of_open_slice(struct mig_nl *nl, const struct mig_slice *sli
 		work->nr_channels = 0;
 		work->tally = (struct work_tally){ .birth = birth };
 	}
-	work->pinned_mib = slice->pinned_mib;
+	work->leased = *slice;
 	if (!work->nr_channels && !mig_get_gpu(nl, slice->pci, &gpu))
 		work->nr_channels = gpu.channels;
 	return work;

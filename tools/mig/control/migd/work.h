@@ -9,7 +9,9 @@ struct work {
 	struct work *next;
 	char slice[MIG_UUID_TEXT];
 	struct bucket starts, lines;
-	uint32_t nr_channels, pinned_mib;
+	uint32_t nr_channels;
+	/* As it was when its latest lease was looked up. */
+	struct mig_slice leased;
 	struct work_tally tally;
 };
 
@@ -21,6 +23,11 @@ struct work *work_of_lease(struct mig_nl *nl, uint64_t lease, const struct mig_c
 			   int count);
 /* NULL if it has been removed. Use the result only until the next work_of_lease(). */
 struct work *work_of_slice(const char *slice);
+
+/* Counts one worker that has written to the log. Returns whether that was within the limit. */
+bool work_may_log(struct work *work);
+/* Whether a new worker's messages must be dropped. In both, @work may be NULL. */
+bool work_is_quiet(const struct work *work);
 
 /* Adds what @channel's worker did, unless that has been done. @work may be NULL. */
 void work_add(struct work *work, const struct mig_channel *channel,

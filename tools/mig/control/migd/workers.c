@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 #include "activity.h"
-#include "cgroup.h"
 #include "options.h"
+#include "spares.h"
 #include "spawn.h"
 #include "work.h"
 #include "workers.h"
@@ -25,18 +25,18 @@
 /* Among a task's flags in /proc/PID/stat. */
 #define PF_EXITING	4
 
-/* What one slice can cost the host by opening channels or leases, and by crashing workers. */
+/* What one slice can cost the host by opening channels or leases. */
 static const struct rate start_rate = { .burst = 64, .interval_ms = 100 };
-static const struct rate log_rate = { .burst = 5, .interval_ms = 60000 };
 
 struct lease {
 	struct lease *next;
 	uint64_t id;
 	/* Looked up once, when it first has or wants a worker. Empty if it had none by then. */
-	char slice[MIG_UUID_TEXT];
+	char slice[MIG_UUID_TEXT], instance[MIG_MDEV_UUID_SIZE];
 	bool looked_up;
-	/* In the latest dump: whether it has any channel, and how many are not free. */
-	bool has_channels;
+	struct user user;
+	/* In the latest dump: whether it has any channel or worker, and how many are not free. */
+	bool has_channels, has_workers;
 	uint32_t taken;
 	pid_t children[MIG_MDEV_MAX_CHANNELS];
 	unsigned int nr_children;
@@ -53,9 +53,18 @@ static struct lease *find_or_add(uint64_t id)
 			return lease;
 	lease = xcalloc(1, sizeof(*lease));
 	lease->id = id;
+	user_load(&lease->user, id);
 	lease->next = leases;
 	leases = lease;
 	return lease;
+}
+
+static bool is_leased(uint32_t uid)
+{
+	for (struct lease *lease = leases; lease; lease = lease->next)
+		if (lease->user.uid == uid)
+			return true;
+	return false;
 }
 
 /* Picks up what an earlier migd left, so that it gets cleared away. */
@@ -72,11 +81,24 @@ void workers_init(void)
 		err(EXIT_FAILURE, "%s", ACTIVITY_DIR);
 	while ((entry = readdir(dir)))
 		if (parse_number(entry->d_name, UINT64_MAX, &id))
-			find_or_add(id);
+			cgroup_make(&find_or_add(id)->user.cgroup);
 	closedir(dir);
+	users_sweep(is_leased);
 	errno = -migd_show_running();
 	if (errno)
 		err(EXIT_FAILURE, "%s", TALLY_DIR);
+}
+
+void workers_exit(void)
+{
+	for (struct lease *lease = leases; lease; lease = lease->next)
+		cgroup_set_idle(&lease->user.cgroup, false);
+}
+
+/* A worker that warms up must not slow the boot of a guest that has not asked for it yet. */
+static void prioritise(struct lease *lease)
+{
+	cgroup_set_idle(&lease->user.cgroup, config.idle_until_opened && !lease->taken);
 }
 
 /* A guest can make a worker speak without making it fail. */
@@ -85,11 +107,10 @@ static void charge_log(struct lease *lease, unsigned int index, int status)
 	/* SIGKILL is ours, or the kernel has logged it. */
 	bool failed = status && status != SIGKILL;
 	struct worker_activity entry = activity_read(lease->id, index);
-	struct work *work = work_of_slice(lease->slice);
 
 	if (!failed && !entry.lines)
 		return;
-	if ((!work || bucket_take(&work->lines, &log_rate)) && failed)
+	if (work_may_log(work_of_slice(lease->slice)) && failed)
 		say("lease %" PRIu64 ": the worker of channel %u failed: %s", lease->id, index,
 		    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above");
 }
@@ -108,11 +129,26 @@ void workers_reaped(pid_t pid, int status)
 	}
 }
 
+static pid_t start_cold(struct lease *lease, const struct work *work,
+			const struct mig_channel *channel)
+{
+	const struct spawn spawn = {
+		.user = &lease->user,
+		.pinned_mib = work->leased.pinned_mib,
+		.quiet = work_is_quiet(work),
+	};
+
+	user_store(&lease->user, lease->id);
+	/* If this fails, the worker says so. */
+	cgroup_make(&lease->user.cgroup);
+	prioritise(lease);
+	return spawn_worker(&spawn, channel);
+}
+
 /* Returns when to try again, or NEVER. */
 static uint64_t start(struct lease *lease, const struct mig_channel *channel)
 {
 	struct work *work = work_of_slice(lease->slice);
-	uint64_t now = monotonic_ms();
 	pid_t pid;
 
 	/* With no slice, the lease has ended since the dump. */
@@ -122,9 +158,11 @@ static uint64_t start(struct lease *lease, const struct mig_channel *channel)
 		return bucket_next(&work->starts, &start_rate);
 	/* This also makes the file by which a later migd finds the lease's cgroup. */
 	activity_reset(lease->id, channel->index, true);
-	pid = spawn_worker(channel, work->pinned_mib, bucket_next(&work->lines, &log_rate) > now);
+	pid = spares_hand_over(work->leased.generation, channel, &lease->user) ?:
+	      start_cold(lease, work, channel);
 	if (pid < 0)
-		return now + LAST_RETRY_MS;
+		return monotonic_ms() + LAST_RETRY_MS;
+	prioritise(lease);
 	lease->children[channel->index] = pid;
 	lease->nr_children++;
 	return NEVER;
@@ -210,7 +248,7 @@ static bool is_open(uint64_t id, const struct mig_event *open, int count)
 }
 
 /* Returns false if something must be tried again. */
-static bool forget_ended_leases(struct mig_nl *nl)
+static bool forget_ended_leases(struct mig_nl *nl, bool *vacated)
 {
 	struct mig_event *open = NULL;
 	bool done = true;
@@ -222,7 +260,7 @@ static bool forget_ended_leases(struct mig_nl *nl)
 		if (ended && count < 0)
 			count = checked(mig_list_leases(nl, &open));
 		ended = ended && !is_open(lease->id, open, count);
-		if (!ended || cgroup_remove(lease->id)) {
+		if (!ended || user_erase(&lease->user, lease->id)) {
 			done &= !ended;
 			link = &lease->next;
 			continue;
@@ -230,6 +268,7 @@ static bool forget_ended_leases(struct mig_nl *nl)
 		activity_erase(lease->id);
 		*link = lease->next;
 		free(lease);
+		*vacated = true;
 	}
 	free(open);
 	return done;
@@ -240,6 +279,7 @@ static void survey(struct mig_nl *nl, const struct mig_channel *channels, int co
 {
 	for (struct lease *lease = leases; lease; lease = lease->next) {
 		lease->has_channels = false;
+		lease->has_workers = false;
 		lease->taken = 0;
 	}
 	for (const struct mig_channel *channel = channels; channel < channels + count; channel++) {
@@ -247,6 +287,7 @@ static void survey(struct mig_nl *nl, const struct mig_channel *channels, int co
 		const struct work *work;
 
 		lease->has_channels = true;
+		lease->has_workers |= !!channel->generation;
 		lease->taken += channel->state != MIG_MDEV_CHANNEL_STATE_FREE;
 		if (lease->looked_up || !(channel->wants_worker || channel->generation))
 			continue;
@@ -254,12 +295,30 @@ static void survey(struct mig_nl *nl, const struct mig_channel *channels, int co
 		work = work_of_lease(nl, lease->id, channels, count);
 		if (work)
 			copy_string(lease->slice, work->slice, sizeof(lease->slice));
+		if (work && work->leased.lease == lease->id)
+			copy_string(lease->instance, work->leased.instance, sizeof(lease->instance));
 	}
-	for (struct lease *lease = leases; lease; lease = lease->next)
+	for (struct lease *lease = leases; lease; lease = lease->next) {
+		prioritise(lease);
 		work_note_channels(work_of_slice(lease->slice), lease->id, lease->taken);
+	}
 }
 
-uint64_t workers_converge(struct mig_nl *nl)
+bool workers_have_left(const struct mig_slice *slice)
+{
+	if (slice->lease) {
+		find_or_add(slice->lease);
+		return false;
+	}
+	/* The workers of a lease that ended while no migd ran could be on any instance. */
+	for (const struct lease *lease = leases; lease; lease = lease->next)
+		if ((lease->has_workers || lease->nr_children) &&
+		    (!*lease->instance || !strcmp(lease->instance, slice->instance)))
+			return false;
+	return true;
+}
+
+uint64_t workers_converge(struct mig_nl *nl, bool *vacated)
 {
 	static uint64_t retry_ms;
 	struct mig_channel *channels;
@@ -277,7 +336,7 @@ uint64_t workers_converge(struct mig_nl *nl)
 			done &= stop(nl, lease, channel);
 	}
 	free(channels);
-	done &= forget_ended_leases(nl);
+	done &= forget_ended_leases(nl, vacated);
 
 	retry_ms = done ? 0 : earlier(2 * retry_ms ?: FIRST_RETRY_MS, LAST_RETRY_MS);
 	return done ? due : earlier(due, monotonic_ms() + retry_ms);

@@ -22,6 +22,7 @@
 #include "cublas/host.h"
 #include "cuda/context.h"
 #include "sandbox/sandbox.h"
+#include "spare.h"
 
 /* Far from where a guest process has anything, so that it can map the window there too. */
 #define WINDOW_ADDRESS	0x200000000000UL
@@ -29,9 +30,10 @@
 #define GUEST_MAPPINGS	(24UL << 40)
 
 static const char usage[] =
-	"usage: mig-worker --channel-fd N --instance MIG-UUID --cuda PATH [--memory-fd N]\n"
-	"                  [--activity-fd N --index N] [--uid N [--device PATH]...\n"
-	"                  [--seccomp enforce|log]]\n"
+	"usage: mig-worker --instance MIG-UUID --cuda PATH\n"
+	"                  {--channel-fd N [--memory-fd N] [--activity-fd N --index N] |\n"
+	"                   --spare-fd N}\n"
+	"                  [--uid N [--device PATH]... [--seccomp enforce|log]]\n"
 	"       mig-worker --version\n";
 
 static struct sandbox sandbox;
@@ -42,6 +44,7 @@ static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "channel-fd", required_argument, NULL, 'c' },
+		{ "spare-fd", required_argument, NULL, 'p' },
 		{ "memory-fd", required_argument, NULL, 'm' },
 		{ "activity-fd", required_argument, NULL, 'a' },
 		{ "index", required_argument, NULL, 'n' },
@@ -55,7 +58,7 @@ static void parse_options(int argc, char **argv)
 		{}
 	};
 	const char **devices = xcalloc(argc, sizeof(*devices));
-	int option, activity_fd = -1;
+	int option, activity_fd = -1, spare_fd = -1;
 	unsigned int index = 0;
 
 	sandbox.devices = devices;
@@ -64,6 +67,9 @@ static void parse_options(int argc, char **argv)
 		switch (option) {
 		case 'c':
 			channel.doorbell.fd = number_option("--channel-fd", optarg, 0, INT_MAX);
+			break;
+		case 'p':
+			spare_fd = (int)number_option("--spare-fd", optarg, 0, INT_MAX);
 			break;
 		case 'm':
 			memory_fd = (int)number_option("--memory-fd", optarg, 0, INT_MAX);
@@ -98,13 +104,14 @@ static void parse_options(int argc, char **argv)
 			exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
 		}
 	}
-	if (optind != argc || channel.doorbell.fd < 0 || !instance || !sandbox.library) {
+	if (optind != argc || (channel.doorbell.fd < 0) == (spare_fd < 0) || !instance ||
+	    !sandbox.library) {
 		fputs(usage, stderr);
 		exit(EXIT_USAGE);
 	}
 	channel.doorbell.socket = memory_fd >= 0;
-	if (memory_fd < 0)
-		memory_fd = channel.doorbell.fd;
+	if (spare_fd >= 0)
+		spare_begin(spare_fd);
 	if (activity_fd >= 0)
 		activity_open(activity_fd, index);
 }
@@ -121,28 +128,36 @@ static void avoid_guest_mappings(void)
 
 static void map_window(void)
 {
-	off_t size = lseek(memory_fd, 0, SEEK_END);
+	int fd = memory_fd < 0 ? channel.doorbell.fd : memory_fd;
+	off_t size = lseek(fd, 0, SEEK_END);
 
 	if (size < PROTO_MIN_CHANNEL)
 		die("the channel is too small: it needs %d bytes", PROTO_MIN_CHANNEL);
 	channel.size = size;
 	channel.window = mmap((void *)WINDOW_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			      memory_fd, 0);
+			      fd, 0);
 	if (channel.window == MAP_FAILED && errno == EPIPE)
 		activity_end();
 	if (channel.window == MAP_FAILED)
 		die("cannot map the channel: %m");
 }
 
-static void *serve(void *unused)
+static bool has_rung(void)
 {
 	struct pollfd rung = { .fd = channel.doorbell.fd, .events = POLLIN };
+
+	return poll(&rung, 1, 0);
+}
+
+static void *serve(void *unused)
+{
 	int version = 0;
 	CUresult result = driver_start(sandbox.library, &version);
 
 	/* A guest that is waiting already may not want the primary context. */
-	if (!result && !poll(&rung, 1, 0))
+	if (!result && !(spare_has_channel() && has_rung()))
 		context_warm_up();
+	spare_wait(!result);
 	if (doorbell_wait(&channel.doorbell))
 		activity_end();
 	map_window();
@@ -171,6 +186,8 @@ int main(int argc, char **argv)
 		err(EXIT_FAILURE, "cannot start a thread");
 
 	/* This thread never enters the driver, so nothing keeps it from seeing the end. */
+	if (!spare_has_channel())
+		spare_receive();
 	hangup.fd = channel.doorbell.fd;
 	TEMP_FAILURE_RETRY(poll(&hangup, 1, -1));
 	activity_end();

@@ -191,7 +191,7 @@ class Strangers(HostTest):
         converged([(start, "3g.20gb")])
 
     def test_an_id_that_is_used_again_after_a_stranger_destroyed_its_instance(self):
-        self.migd("a100-40gb", "--rescan", "3600")
+        self.migd("a100-40gb", "--rescan", "3600", "--no-spares")
         old = wait_slice(create("1g.5gb"))
         sim(0, "destroy", old["start"])
         remove(old["slice"])
@@ -256,21 +256,22 @@ class Restarts(HostTest):
         name = create("1g.5gb")
         device = self.enterContext(Device(name))
         (pid,) = wait_for(lambda: rig.processes("mig-worker"), "the worker")
-        self.assertEqual(Path(f"/proc/{pid}/cgroup").read_text(), "0::/mig-mdev/lease-1\n")
+        cgroup = Path("/run/mig-mdev/leases/1.cgroup").resolve()
+        self.assertEqual((cgroup / "cgroup.procs").read_text(), f"{pid}\n")
         os.kill(pid, signal.SIGSTOP)
         migd.kill()
         device.close()
         self.migd()
         wait_for(lambda: rig.events("activity"), "the worker's release")
         self.assertEqual(rig.processes("mig-worker"), [])
-        wait_for(lambda: not Path("/sys/fs/cgroup/mig-mdev/lease-1").exists(), "the cgroup to go")
+        wait_for(lambda: not cgroup.exists(), "the cgroup to go")
 
     def test_a_lease_has_a_cpu_limit(self):
         for options, quota in ([], "200000"), (["0.25"], "25000"), (["none"], "max"):
             migd = self.migd("a100-40gb", *(f"--lease-cpu={value}" for value in options))
             with Device(name := create("1g.5gb")):
                 wait_for(lambda: rig.processes("mig-worker"), "the worker")
-                cgroup = Path(f"/sys/fs/cgroup/mig-mdev/lease-{rig.get_slice(name)['lease']}")
+                cgroup = Path(f"/run/mig-mdev/leases/{rig.get_slice(name)['lease']}.cgroup")
                 self.assertEqual((cgroup / "cpu.max").read_text(), f"{quota} 100000\n")
             wait_for(lambda: not rig.processes("mig-worker"), "the worker to end")
             migd.stop()

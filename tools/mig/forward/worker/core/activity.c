@@ -13,6 +13,11 @@
 static struct worker_activity unrecorded, *mine = &unrecorded, *entries = &unrecorded;
 static unsigned int nr_entries = 1;
 
+void activity_count_lines(void)
+{
+	lines_said = &mine->lines;
+}
+
 void activity_open(int fd, unsigned int index)
 {
 	struct stat status;
@@ -25,7 +30,8 @@ void activity_open(int fd, unsigned int index)
 	close(fd);
 	nr_entries = MIG_MDEV_MAX_CHANNELS;
 	mine = &entries[index];
-	lines_said = &mine->lines;
+	activity_count_lines();
+	mine->lines += unrecorded.lines;
 }
 
 /* There is one writer, so this needs no locked instruction. */

@@ -3,6 +3,8 @@
 
 #include "lib/util.h"
 
+/* For a spare: what it logs from now on is added to its entry, once it has one. */
+void activity_count_lines(void);
 void activity_open(int fd, unsigned int index);
 void activity_add(uint64_t launches, uint64_t copied_bytes);
 void activity_add_memory(int64_t bytes);
