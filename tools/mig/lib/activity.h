@@ -25,7 +25,10 @@ struct worker_activity {
 	 * it, so if it outlasts the worker there has been a crash.
 	 */
 	_Atomic uint64_t running;
-	uint64_t reserved[2];
+	/* The lease's limit in hundredths of a CPU, from migd. 0 if it has none. */
+	_Atomic uint64_t cpu_percent;
+	/* Not 0 while this worker spins on work in flight. */
+	_Atomic uint64_t spinning;
 };
 
 #define ACTIVITY_FILE_SIZE	(MIG_MDEV_MAX_CHANNELS * sizeof(struct worker_activity))

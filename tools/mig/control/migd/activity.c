@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "activity.h"
+#include "cgroup.h"
 
 static const char *path_of(uint64_t lease, char path[PATH_MAX])
 {
@@ -50,7 +51,7 @@ static void put(uint64_t lease, uint32_t index, size_t offset, const void *data,
 
 void activity_reset(uint64_t lease, uint32_t index, bool running)
 {
-	struct worker_activity entry = { .running = running };
+	struct worker_activity entry = { .running = running, .cpu_percent = cgroup_cpu_percent() };
 
 	put(lease, index, 0, &entry, sizeof(entry));
 }

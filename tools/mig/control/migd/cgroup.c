@@ -17,6 +17,8 @@
 #include "options.h"
 
 #define DEFAULT_WEIGHT	"100"
+/* Pinned memory also takes page tables, and lists of pages in NVIDIA's driver. */
+#define PINNED_PER_OVERHEAD	128
 
 static bool can_limit_cpu;
 /* The directory that holds the others, and how many of those are idle and how many are not. */
@@ -102,6 +104,11 @@ void cgroups_init(void)
 	update_top();
 }
 
+uint64_t cgroup_cpu_percent(void)
+{
+	return can_limit_cpu ? config.lease_cpu_us * 100 / CPU_PERIOD_US : 0;
+}
+
 static unsigned int *count_of(const struct cgroup *cgroup)
 {
 	return cgroup->idle ? &nr_idle : &nr_busy;
@@ -158,8 +165,11 @@ static int limit_cpu(const struct cgroup *cgroup)
 	return write_text(path_of(cgroup, "cpu.max", path), "max");
 }
 
-int cgroup_limit(const struct cgroup *cgroup, uint64_t shared_bytes)
+int cgroup_limit(const struct cgroup *cgroup, uint64_t window_bytes, uint32_t pinned_mib)
 {
+	uint64_t pinned_bytes = (uint64_t)pinned_mib << MIB_SHIFT;
+	uint64_t shared_bytes = window_bytes + pinned_bytes + pinned_bytes / PINNED_PER_OVERHEAD;
+
 	if (!config.cgroup)
 		return 0;
 	return set(cgroup, "memory.max", config.lease_memory + shared_bytes) ?:

@@ -13,12 +13,14 @@ struct cgroup {
 };
 
 void cgroups_init(void);
+/* The limit that each gets, in hundredths of a CPU, or 0 if none. */
+uint64_t cgroup_cpu_percent(void);
 
 /* These return 0 or -errno. The first gives EEXIST if the cgroup is there already. */
 int cgroup_make(struct cgroup *cgroup);
 int cgroup_remove(struct cgroup *cgroup);
-/* @shared_bytes, the window and the pinned memory, come on top of --lease-memory. */
-int cgroup_limit(const struct cgroup *cgroup, uint64_t shared_bytes);
+/* The window and the pinned memory come on top of --lease-memory. */
+int cgroup_limit(const struct cgroup *cgroup, uint64_t window_bytes, uint32_t pinned_mib);
 
 /* fork() into it. If the child is elsewhere after all, its @error is -errno. */
 pid_t cgroup_fork(const struct cgroup *cgroup, int *error);

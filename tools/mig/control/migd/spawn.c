@@ -47,9 +47,7 @@ static char *passed_on(const char *option, int fd)
 /* @error is that of cgroup_fork(). */
 static void limit(const struct spawn *spawn, const struct grant *grant, int error)
 {
-	uint64_t shared_bytes = grant->window_bytes + ((uint64_t)spawn->pinned_mib << MIB_SHIFT);
-
-	error = error ?: cgroup_limit(&spawn->user->cgroup, shared_bytes);
+	error = error ?: cgroup_limit(&spawn->user->cgroup, grant->window_bytes, spawn->pinned_mib);
 	if (error)
 		errx(EXIT_FAILURE, "%s: %s", config.cgroup, strerror(-error));
 }

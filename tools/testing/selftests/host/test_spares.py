@@ -112,7 +112,8 @@ class Spares(HostTest):
             second = worker(device, 1)
             self.assertEqual((user(second), cgroup(second)), (uid, group))
             limits = numbers(group, "memory.max", "pids.max", "cpu.max")
-            self.assertEqual(limits, [(512 + 32 * 8 + 1024) * MIB, 200, 200000])
+            self.assertEqual(limits, [(512 + 32 * 8 + 1024 + 8) * MIB, 200, 200000])
+            self.assertEqual(struct.unpack_from("Q", (LEASES / "1").read_bytes(), 48), (200,))
 
             with slow_to_die(second) as exiting:
                 device.close()
@@ -183,7 +184,7 @@ class Spares(HostTest):
         self.assertEqual(rig.get_gpu()["pinned-mib"], 6)
         device = self.enterContext(Device(wait_slice(create("1g.5gb"))["slice"]))
         user(pid := worker(device, 0))
-        self.assertEqual(numbers(cgroup(pid), "memory.max"), [(8192 + 256 + 6) * MIB])
+        self.assertEqual(numbers(cgroup(pid), "memory.max"), [(8192 + 256 + 6 + 6 / 128) * MIB])
         self.assertEqual((cgroup(pid).name, idle(cgroup(pid))), ("lease-2", [1, 1]))
         self.assertEqual(processes("mig-spare"), [])
 

@@ -61,6 +61,23 @@ void activity_add_memory(int64_t bytes)
 		mine->peak_memory_bytes = sum;
 }
 
+bool activity_start_spinning(void)
+{
+	uint64_t limit = mine->cpu_percent, percent = 0;
+
+	/* Of two workers that start at once, one sees both. */
+	mine->spinning = 1;
+	for (unsigned int i = 0; limit && i < nr_entries; i++)
+		percent += entries[i].spinning ? 100 : 0;
+	mine->spinning = !limit || percent < limit;
+	return mine->spinning;
+}
+
+void activity_stop_spinning(void)
+{
+	mine->spinning = 0;
+}
+
 void activity_end(void)
 {
 	mine->running = 0;
