@@ -17,7 +17,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "selftests"))
 
 from common import BUILD, run, wait_for
-from pairs import Ratio, goal, interleave
+from pairs import AtMost, decide, goal
 from testhost import MDPY, main, new_mdpy, rig, settle
 
 ATTACH = BUILD / "testing/attach"
@@ -35,7 +35,7 @@ def held(names, ram=256):
 def attach(host):
     host.migd()
     ours, theirs, locked = rig.create("1g.5gb"), new_mdpy(host), set()
-    rig.wait_slice(ours)
+    settle()
 
     def once(name, ram):
         with held([name], ram) as (times, kib):
@@ -48,19 +48,17 @@ def attach(host):
         time.sleep(0.1)
         return seconds
 
-    got = interleave(100, ours=lambda: once(ours, 256), theirs=lambda: once(theirs, 256),
-                     large=lambda: once(ours, 8192))  # fmt: skip
-    got |= interleave(
-        100, our_cycle=lambda: cycle(rig.type_dir("1g.5gb")), mdpy=lambda: cycle(MDPY)
-    )
-    plain, large = Ratio(got["ours"], got["theirs"]), Ratio(got["large"], got["ours"])
-    cycles = Ratio(got["our_cycle"], got["mdpy"])
-    return [
-        goal(f"attach beside mdpy: {plain}, goal 1.0x", plain.value <= 1),
-        goal(f"attach with 8 GiB beside 256 MiB: {large}, goal flat", large.low <= 1.05),
-        goal(f"guest RAM locked or pinned: {max(locked)} KiB, goal 0", locked == {0}),
-        goal(f"create and remove beside mdpy: {cycles}, goal 1.2x", cycles.value <= 1.2),
+    goals = [
+        AtMost("attach beside mdpy", 1.0, "ours", "theirs"),
+        AtMost("attach with 8 GiB beside 256 MiB", 1.05, "large", "ours"),
     ]
+    met = decide(goals, 100, 800, ours=lambda: once(ours, 256), theirs=lambda: once(theirs, 256),
+                 large=lambda: once(ours, 8192))  # fmt: skip
+    met.append(goal(f"guest RAM locked or pinned: {max(locked)} KiB, goal 0", locked == {0}))
+    return met + decide(
+        [AtMost("create and remove beside mdpy", 1.2, "ours", "mdpy")], 100, 800,
+        ours=lambda: cycle(rig.type_dir("1g.5gb")), mdpy=lambda: cycle(MDPY),
+    )  # fmt: skip
 
 
 def kernel_kib():
@@ -76,7 +74,7 @@ def cpu_ns(name):
 
 
 def idle_ns(seconds=10):
-    names = ("migd", "mig-worker")
+    names = ("migd", "mig-worker", "mig-spare")
     before = [cpu_ns(name) for name in names]
     time.sleep(seconds)
     return [(cpu_ns(name) - start) / seconds for name, start in zip(names, before, strict=True)]
@@ -97,23 +95,26 @@ def scale(host):
         with held(names[: count + 1]) as (times, _):
             return statistics.mean(times[1:])
 
-    got = interleave(20, one=lambda: nth(1), all=lambda: nth(len(names) - 1))
-    ratio = Ratio(got["all"], got["one"])
+    met = decide([AtMost("attaching each of 56 slices beside one", 1.2, "all", "one")], 20, 160,
+                 one=lambda: nth(1), all=lambda: nth(len(names) - 1))  # fmt: skip
     migd = host.migd(models, "--rescan", "86400")
     with held(names):
         wait_for(lambda: len(rig.processes("mig-worker")) == len(names), "56 workers", 300)
         wait_for(lambda: not any(idle_ns(2)), "the workers to finish starting", 300)
         idle = idle_ns()
+    settle()
+    idle += idle_ns()
+    with held(names):
         migd.stop()
         host.migd(models)
         time.sleep(5)
         rescans = idle_ns(30)[0]
     print(f"migd's rescans of 8 GPUs, every 10 s by default: {rescans / 1e7:.2f}% of a CPU")
     return [
-        goal(f"attaching each of 56 slices beside one: {ratio}, goal 1.2x", ratio.value <= 1.2),
+        *met,
         goal(f"kernel memory: {kib:.0f} KiB for each attached slice, goal 64", kib <= 64),
-        goal(f"idle CPU of migd and 56 workers between rescans: {sum(idle):.0f} ns/s, goal 0",
-             not any(idle)),
+        goal(f"idle CPU of migd and 56 workers, or 56 spares, between rescans: "
+             f"{sum(idle):.0f} ns/s, goal 0", not any(idle)),
     ]  # fmt: skip
 
 

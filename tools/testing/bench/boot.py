@@ -13,18 +13,26 @@ import statistics
 import struct
 import sys
 import time
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "selftests"))
 
-from common import run
-from fleet import token_file
-from pairs import Ratio, goal, interleave
+from common import TOP, run, wait_for
+from console import Console
+from fleet import query, token_file
+from pairs import AtMost, Ratio, interleave
 from testhost import hypervisors, main, new_mdpy, rig, settle
 
-ROUNDS = int(os.environ.get("MIG_BENCH_BOOTS", "5" if os.environ.get("MIG_VM_ICOUNT") else "24"))
+ROUNDS = int(os.environ.get("MIG_BENCH_BOOTS", "8" if os.environ.get("MIG_VM_ICOUNT") else "24"))
+MOST_ROUNDS = 16 * ROUNDS
+STANDIN = TOP / "tools/testing/nvidia/run"
+# The emulator now and then gives a guest an interrupt while it has them off.
+STRAY_INTERRUPT = r"WARNING: CPU.* timerqueue_del"
+MOST_REPEATS = 3
+repeats = Counter()
 CREATE_GPU = "nvmlDeviceCreateGpuInstanceWithPlacement"
 TRACING = Path("/sys/kernel/tracing")
 
@@ -41,19 +49,49 @@ def counter(tracepoint):
     return open(fd, "rb", buffering=0)
 
 
+class Upset(Exception):
+    """The emulator has spoilt a round."""
+
+
+@contextmanager
+def guest(host, kind, slices):
+    vm = kind(host.dir, slices)
+    try:
+        with vm:
+            yield vm
+    except AssertionError as error:
+        if re.search(STRAY_INTERRUPT, vm.text):
+            raise Upset(f"{kind.__name__} with {'a' if slices else 'no'} device") from error
+        raise
+
+
+def repeating(arm):
+    """Counts a round that was spoilt, and takes it again."""
+
+    def take(*arguments):
+        for _ in range(MOST_REPEATS):
+            try:
+                return arm(*arguments)
+            except Upset as upset:
+                repeats[str(upset)] += 1
+        return arm(*arguments)
+
+    return take
+
+
 def start_vm(host, kind, slices, counts=None):
     """The seconds from starting the hypervisor to the guest's init."""
     points = ("raw_syscalls/sys_enter", "kvm/kvm_userspace_exit") if counts is not None else ()
     with ExitStack() as stack:
         counters = [stack.enter_context(counter(point)) for point in points]
         began = time.monotonic()
-        vm = stack.enter_context(kind(host.dir, slices))
+        vm = stack.enter_context(guest(host, kind, slices))
         devices = vm.expect(r"@@ up (.*) @@")[1]
         seconds = time.monotonic() - began
         if counters:
-            counts.append([int.from_bytes(file.read(8), "little") for file in counters])
+            counts[:] = [int.from_bytes(file.read(8), "little") for file in counters]
             status = Path(f"/proc/{vm.process.pid}/status").read_text()
-            counts[-1].append(sum(map(int, re.findall(r"Vm(?:Lck|Pin):\s+(\d+)", status))))
+            counts.append(sum(map(int, re.findall(r"Vm(?:Lck|Pin):\s+(\d+)", status))))
         ours = any((rig.SLICES / name / "tenant").exists() for name in slices)
         assert (devices == "/dev/mig-guest0") == ours, devices
     return seconds
@@ -68,43 +106,91 @@ def kinds():
     return [Qemu, hypervisors.CloudHypervisor][: 1 + bool(rig.CLOUD_HYPERVISOR)]
 
 
+class Accounting:
+    """The meter, and the license server to which it delivers."""
+
+    def __init__(self, host):
+        token, self.fleet = token_file(host.dir), host.dir / "fleet"
+        self.server = host.daemon(
+            "mig-license-server", "--ledger", self.fleet, "--token-file", token
+        )
+        self.server.wait_log("listening")
+        host.daemon("mig-meter", "--ledger", host.dir / "host", "--token-file", token,
+                    "--endpoint", "http://127.0.0.1:7171")  # fmt: skip
+
+    def settle(self):
+        """Waits until the last round has left nobody anything to do."""
+        settle()
+        newest = [(rig.dump("event-get")[-1]["seq"],)]
+        wait_for(lambda: query(self.fleet, "SELECT max(seq) FROM epochs") == newest, "delivery")
+        time.sleep(0.02)
+
+
 def devices(host):
-    """Returns migd, and each arm's devices."""
-    migd = host.migd("a100-40gb", "--rescan", "86400").process
+    """Starts everything. Returns the accounting, and each arm's devices."""
+    host.migd()
     ours = rig.wait_slice(rig.create("1g.5gb"))["slice"]
-    return migd, {"bare": [], "mdpy": [new_mdpy(host)], "ours": [ours]}
+    return Accounting(host), {"bare": [], "mdpy": [new_mdpy(host)], "ours": [ours]}
+
+
+def starts(host, accounting, kind, arms):
+    """The arms for interleave()."""
+
+    @repeating
+    def once(slices):
+        accounting.settle()
+        return start_vm(host, kind, slices)
+
+    return {name: partial(once, slices) for name, slices in arms.items()}
+
+
+def create_and_start(host, kind, gpu=0, before_start=None):
+    began = time.monotonic()
+    name = rig.create("1g.5gb", gpu)
+    try:
+        if before_start:
+            before_start(name)
+        return time.monotonic() - began + start_vm(host, kind, [name])
+    finally:
+        rig.remove(name)
 
 
 def boot(host):
-    """All CPUs share this clock, so it would count migd's work beside the VM as the VM's."""
-    (migd, arms), met = devices(host), []
+    """All CPUs share this clock, so the daemons' work during a start counts as the VM's."""
+    (accounting, arms), met = devices(host), []
 
-    def once(kind, slices, others=signal.SIGSTOP):
-        migd.send_signal(others)
-        seconds = start_vm(host, kind, slices)
-        migd.send_signal(signal.SIGCONT)
-        settle()
-        return seconds
+    @repeating
+    def created(kind):
+        accounting.settle()
+        return create_and_start(host, kind)
 
     for kind in kinds():
-        got = interleave(ROUNDS, **{name: partial(once, kind, arms[name]) for name in arms},
-                         all=partial(once, kind, arms["ours"], signal.SIGCONT))  # fmt: skip
-        ours, mdpy, all_ = (Ratio(got[name], got["bare"]) for name in ("ours", "mdpy", "all"))
-        met.append(goal(f"{kind.__name__}: start to init beside no device: {ours}, goal 1.03x",
-                        ours.value <= 1.03))  # fmt: skip
-        print(f"{kind.__name__}: the same for mdpy: {mdpy}")
-        print(f"{kind.__name__}: the same with the first worker's start on the VM's CPU: {all_}")
+        name, timed = kind.__name__, starts(host, accounting, kind, arms)
+        got = interleave(ROUNDS, **timed, created=partial(created, kind))
+        for arm, what in ("ours", "a slice"), ("mdpy", "mdpy"), ("created", "create and start"):
+            print(f"{name}: {what} beside no device: {Ratio(got[arm], got['bare'])}", flush=True)
+
+        # QEMU's firmware takes longer over any PCI function than the other goal allows.
+        other, what, bound = ("mdpy", "mdpy", 1.01) if name == "Qemu" else ("bare", "no device", 1.03)
+        goal = AtMost(f"{name}: start to init beside {what}", bound, "ours", other)
+        pair = {arm: timed[arm] for arm in ("ours", other)}
+        met.append(goal.judge(interleave(ROUNDS, [goal], MOST_ROUNDS, **pair)))
     return met
 
 
 def exits(host):
     run("mount", "-t", "tracefs", "tracefs", TRACING)
     host.addCleanup(run, "umount", TRACING)
-    _, arms = devices(host)
+    accounting, arms = devices(host)
+
+    @repeating
+    def count(kind, slices):
+        accounting.settle()
+        start_vm(host, kind, slices, counts := [])
+        return counts
+
     for kind in kinds():
-        counts = {name: [] for name in arms}
-        for name in [*arms] * 3:
-            start_vm(host, kind, arms[name], counts[name])
+        counts = {name: [count(kind, arms[name]) for _ in range(3)] for name in arms}
         for i, what in enumerate(("system calls", "exits to the hypervisor", "KiB pinned")):
             bare, mdpy, ours = (statistics.median(n[i] for n in counts[name]) for name in arms)
             print(f"{kind.__name__}: {what}: {ours - bare:+,} on {bare:,}; mdpy {mdpy - bare:+,}")
@@ -113,14 +199,9 @@ def exits(host):
 
 def wall_clock(host):
     """Only reports: under emulation one boot can take four times as long as the next."""
-    _, arms = devices(host)
-
-    def once(kind, slices):
-        settle()
-        return start_vm(host, kind, slices)
-
+    accounting, arms = devices(host)
     for kind in kinds():
-        got = interleave(ROUNDS, **{name: partial(once, kind, arms[name]) for name in arms})
+        got = interleave(ROUNDS, **starts(host, accounting, kind, arms))
         for name in ("ours", "mdpy"):
             print(f"{kind.__name__}: wall clock, {name}: {Ratio(got[name], got['bare'])}")
     return []
@@ -132,50 +213,76 @@ def waiting(host):
     host.migd("a100-40gb,a100-40gb")
     rig.sim(0, "delay", CREATE_GPU, 300)
     rig.sim(1, "delay", CREATE_GPU, 10000)
-    token = token_file(host.dir)
-    server = host.daemon(
-        "mig-license-server", "--ledger", host.dir / "fleet", "--token-file", token
-    )
-    server.wait_log("listening")
-    host.daemon("mig-meter", "--ledger", host.dir / "host", "--token-file", token,
-                "--endpoint", "http://127.0.0.1:7171")  # fmt: skip
+    server = Accounting(host).server
 
-    def arm(gpu, blocking=False):
+    def block(name):
+        rig.wait_slice(name)
+        time.sleep(0.1)
+
+    @repeating
+    def arm(gpu, before_start=None):
+        settle()
         server.process.send_signal(signal.SIGSTOP if gpu else signal.SIGCONT)
         time.sleep(0.5)
-        began = time.monotonic()
-        name = rig.create("1g.5gb", gpu)
-        if blocking:
-            rig.wait_slice(name)
-            time.sleep(0.1)
-        seconds = time.monotonic() - began + start_vm(host, kind, [name])
-        rig.remove(name)
-        settle()
-        return seconds
+        return create_and_start(host, kind, gpu, before_start)
 
-    got = interleave(ROUNDS, healthy=lambda: arm(0), sick=lambda: arm(1),
-                     blocking=lambda: arm(0, blocking=True))  # fmt: skip
-    sick = Ratio(got["sick"], got["healthy"])
+    text = f"{kind.__name__}: slow NVML and a hanging server beside healthy"
+    goal = AtMost(text, 1.0, "sick", "healthy")
+    got = interleave(ROUNDS, [goal], MOST_ROUNDS, healthy=lambda: arm(0), sick=lambda: arm(1),
+                     blocking=lambda: arm(0, block))  # fmt: skip
     print(f"{kind.__name__}: beside a design that blocks: {Ratio(got['healthy'], got['blocking'])}")
-    return [goal(f"{kind.__name__}: slow NVML and a hanging server beside healthy: {sick}, "
-                 "goal 1.0x within noise", sick.low <= 1)]  # fmt: skip
+    return [goal.judge(got)]
+
+
+def time_to_result(console, program):
+    """Kernels do not execute on the stand-in, so the result is there but may be wrong."""
+    began = time.monotonic()
+    console.send(f"{program} --size 1")
+    outcome = console.expect("(correct|wrong):|failed")[0]
+    seconds = time.monotonic() - began
+    assert outcome != "failed", console.text[-2000:]
+    console.finish(status=None)
+    return seconds
 
 
 def first_result(host):
-    """A lease's first process finds its worker waiting. Its second has one started for it."""
-    host.migd()
-    name, got = rig.wait_slice(rig.create("1g.5gb"))["slice"], {"warm": [], "cold": []}
-    for _ in range(ROUNDS):
-        with kinds()[-1](host.dir, [name]) as vm:
+    """A lease's first process gets the spare. Its second has a worker started for it."""
+    host.daemon(STANDIN, "--empty", "--", "migd").wait_log(f"{rig.PCI[0]}: NVIDIA")
+    name, cold = rig.wait_slice(rig.create("1g.5gb"))["slice"], []
+    accounting = Accounting(host)
+    shell = 'while echo "@@ $? @@" && read -r line; do eval "$line"; done'
+    native = host.enterContext(Console([STANDIN, "--", "sh", "-c", shell]))
+    native.finish()
+    native.sh(f"ldd {rig.MATMUL} | grep nvidia-550/libcuda")
+
+    def direct():
+        accounting.settle()
+        return time_to_result(native, rig.MATMUL)
+
+    @repeating
+    def forwarded():
+        accounting.settle()
+        with guest(host, kinds()[-1], [name]) as vm:
             vm.booted()
-            for samples in got.values():
-                began = time.monotonic()
-                vm.sh("matmul --size 1 >/dev/null")
-                samples.append(time.monotonic() - began)
-                settle()
-    print(f"a program's start to its first result, beside a cold worker: {Ratio(*got.values())}")
-    return []
+            first = time_to_result(vm, "matmul")
+            settle()
+            second = time_to_result(vm, "matmul")
+        cold.append(second)
+        return first
+
+    text = "exec to the first result in a guest, beside NVIDIA's libcuda directly"
+    goal = AtMost(text, 0.25, "forwarded", "direct")
+    got = interleave(ROUNDS, [goal], MOST_ROUNDS, forwarded=forwarded, direct=direct)
+    print(f"the same for a process that gets no spare: {Ratio(cold[1:], got['direct'])}")
+    return [goal.judge(got)]
 
 
 if __name__ == "__main__":
-    sys.exit(main(__doc__, timed=(exits, wall_clock), counted=(boot, waiting, first_result)))
+    if not rig:
+        run("make", "-sC", TOP, "standin")
+        run(TOP / "tools/testing/vm/fetch", "nvidia-550")
+    try:
+        sys.exit(main(__doc__, timed=(exits, wall_clock), counted=(boot, waiting, first_result)))
+    finally:
+        for arm, count in repeats.items():
+            print(f"{arm}: {count} rounds repeated after the guest's warning in timerqueue_del")

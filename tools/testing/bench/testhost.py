@@ -11,10 +11,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "selftests"))
 
 from common import TOP, run, wait_for
 
-rig = hypervisors = None
+rig = hypervisors = spares = None
 if INSIDE := "MIG_VM_KERNEL" in os.environ:
     import hypervisors  # noqa: F401
     import rig
+    import spares
 
 MDPY = Path("/sys/class/mdev_bus/mdpy/mdev_supported_types/mdpy-vga")
 
@@ -27,7 +28,11 @@ def new_mdpy(host):
 
 
 def settle():
+    """Waits for the workers to go, and for each slice that has no lease to have its spare."""
     wait_for(lambda: not rig.dump("channel-get"), "the workers to go")
+    for each in rig.dump("slice-get"):
+        if not each.get("lease"):
+            spares.wait(each["slice"])
 
 
 def run_parts(parts):
