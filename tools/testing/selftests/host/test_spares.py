@@ -154,10 +154,9 @@ class Spares(HostTest):
         outlast(lambda: rig.migctl("drain", PCI[0]))
         wait_for(lambda: rig.get_gpu()["state"] == "drained", "the drain")
         self.assertEqual((processes("mig-spare"), cgroups(), instances()), ([], set(), []))
-        if LONG:
-            rig.migctl("uncordon", PCI[0])
-            outlast(lambda: remove(name))
-            wait_for(lambda: not instances(), "the instance to go")
+        rig.migctl("uncordon", PCI[0])
+        outlast(lambda: remove(name))
+        wait_for(lambda: not instances(), "the instance to go")
         self.assertNotIn("spare", migd.log())
 
     def test_the_next_migd_adopts_a_lease_and_no_spare(self):
