@@ -21,6 +21,7 @@
 #include "core/threads.h"
 #include "cublas/host.h"
 #include "cuda/context.h"
+#include "cuda/slab.h"
 #include "sandbox/sandbox.h"
 #include "spare.h"
 
@@ -31,8 +32,8 @@
 
 static const char usage[] =
 	"usage: mig-worker --instance MIG-UUID --cuda PATH\n"
-	"                  {--channel-fd N [--memory-fd N] [--activity-fd N --index N] |\n"
-	"                   --spare-fd N}\n"
+	"                  {--channel-fd N [--memory-fd N [--extents-fd N]]\n"
+	"                   [--activity-fd N --index N] | --spare-fd N}\n"
 	"                  [--uid N [--device PATH]... [--seccomp enforce|log]]\n"
 	"       mig-worker --version\n";
 
@@ -46,6 +47,7 @@ static void parse_options(int argc, char **argv)
 		{ "channel-fd", required_argument, NULL, 'c' },
 		{ "spare-fd", required_argument, NULL, 'p' },
 		{ "memory-fd", required_argument, NULL, 'm' },
+		{ "extents-fd", required_argument, NULL, 'e' },
 		{ "activity-fd", required_argument, NULL, 'a' },
 		{ "index", required_argument, NULL, 'n' },
 		{ "instance", required_argument, NULL, 'i' },
@@ -73,6 +75,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'm':
 			memory_fd = (int)number_option("--memory-fd", optarg, 0, INT_MAX);
+			break;
+		case 'e':
+			extents_socket = (int)number_option("--extents-fd", optarg, 0, INT_MAX);
 			break;
 		case 'a':
 			activity_fd = (int)number_option("--activity-fd", optarg, 0, INT_MAX);

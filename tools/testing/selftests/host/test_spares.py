@@ -147,9 +147,9 @@ class Spares(HostTest):
                 change()
                 exiting()
                 time.sleep(1.5)
-                gpu = rig.get_gpu()
+                (gpu,) = rig.listed("gpus")
                 self.assertEqual((instances(), gpu["state"] == "drained"), (before, False))
-                self.assertFalse(gpu.get("blocked"), gpu)
+                self.assertNotIn("#", gpu["map"])
 
         outlast(lambda: rig.migctl("drain", PCI[0]))
         wait_for(lambda: rig.get_gpu()["state"] == "drained", "the drain")
