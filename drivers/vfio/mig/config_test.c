@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <kunit/test.h>
+#include "test.h"
+
 #include <linux/sizes.h>
 
 #include "config.c"
 
-struct dword_case {
+static const struct dword_case {
 	const char *name;
 	u32 pos, initial, after_ones;
-};
-
-static const struct dword_case dword_cases[] = {
+} dword_cases[] = {
 	{ "ids", PCI_VENDOR_ID, 0x56781234, 0x56781234 },
 	{ "command and status", PCI_COMMAND, 0x00100000, 0x00100406 },
 	{ "class", PCI_CLASS_REVISION, 0x12000001, 0x12000001 },
@@ -17,6 +16,8 @@ static const struct dword_case dword_cases[] = {
 	{ "unused BAR", PCI_BASE_ADDRESS_1, 0, 0 },
 	{ "window BAR", PCI_BASE_ADDRESS_2, 0xc, 0xc },
 	{ "window BAR, upper half", PCI_BASE_ADDRESS_3, 0, 0xfffffffe },
+	{ "extents BAR", PCI_BASE_ADDRESS_4, 0xc, 0xffe0000c },
+	{ "extents BAR, upper half", PCI_BASE_ADDRESS_5, 0, 0xffffffff },
 	{ "ROM", PCI_ROM_ADDRESS, 0, 0 },
 	{ "no interrupt pin", PCI_INTERRUPT_LINE, 0, 0xff },
 	{ "MSI-X control", MIG_CONFIG_MSIX, 0x00200011, 0xc0200011 },
@@ -24,12 +25,7 @@ static const struct dword_case dword_cases[] = {
 	{ "the end", PCI_CFG_SPACE_SIZE - 4, 0, 0 },
 };
 
-static void dword_case_name(const struct dword_case *c, char *desc)
-{
-	strscpy(desc, c->name, KUNIT_PARAM_DESC_SIZE);
-}
-
-KUNIT_ARRAY_PARAM(dword, dword_cases, dword_case_name);
+MIG_TEST_TABLE(dword_cases);
 
 static u32 dword(const struct mig_config *config, u32 pos)
 {
@@ -47,6 +43,7 @@ static void only_writable_bits_change(struct kunit *test)
 
 	mig_config_init(&config, 0x1234, 0x5678, 33);
 	mig_config_add_memory(&config, MIG_PCI_BAR_WINDOW, SZ_8G);
+	mig_config_add_memory(&config, MIG_PCI_BAR_EXTENTS, SZ_2M);
 	KUNIT_EXPECT_EQ(test, dword(&config, c->pos), c->initial);
 	mig_config_write(&config, c->pos, ones, sizeof(ones));
 	KUNIT_EXPECT_EQ(test, dword(&config, c->pos), c->after_ones);
@@ -55,7 +52,7 @@ static void only_writable_bits_change(struct kunit *test)
 }
 
 static struct kunit_case cases[] = {
-	KUNIT_CASE_PARAM(only_writable_bits_change, dword_gen_params),
+	KUNIT_CASE_PARAM(only_writable_bits_change, dword_cases_gen_params),
 	{}
 };
 

@@ -3,6 +3,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/ktime.h>
+#include <linux/mm.h>
 #include <linux/moduleparam.h>
 #include <linux/mutex.h>
 #include <linux/sizes.h>
@@ -60,6 +61,12 @@ int __init mig_events_init(void)
 	if (!journal_records || journal_records > MAX_RECORDS) {
 		pr_err("journal_records must be from 1 to %u\n", MAX_RECORDS);
 		return -EINVAL;
+	}
+	/* Trying anyway would end with the OOM killer. */
+	if (PFN_UP(journal_records * sizeof(struct mig_event)) > totalram_pages() / 2) {
+		pr_err("journal_records=%u would take more than half of the memory\n",
+		       journal_records);
+		return -ENOMEM;
 	}
 	uuid_gen(&epoch);
 	snprintf(mig_epoch, sizeof(mig_epoch), "%pUb", &epoch);

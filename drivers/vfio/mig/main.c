@@ -24,12 +24,13 @@
 #include "mdev.h"
 #include "notify.h"
 #include "prepare.h"
+#include "vfio.h"
 
 static int __init mig_mdev_init(void)
 {
 	int ret;
 
-	ret = mig_events_init();
+	ret = mig_vfio_check_ids() ?: mig_events_init();
 	if (ret)
 		return ret;
 	ret = mdev_register_driver(&mig_mdev_driver);

@@ -21,6 +21,14 @@ static ushort device_id = MIG_PCI_DEVICE_ID;
 module_param(device_id, ushort, 0444);
 MODULE_PARM_DESC(device_id, "PCI device id that guests see (default 0x10f0)");
 
+int __init mig_vfio_check_ids(void)
+{
+	if (vendor_id && vendor_id != U16_MAX)
+		return 0;
+	pr_err(KBUILD_MODNAME ": a guest takes vendor_id=%#x for an empty slot\n", vendor_id);
+	return -EINVAL;
+}
+
 static struct mig_device *to_mig(struct vfio_device *vdev)
 {
 	return container_of(vdev, struct mig_device, vdev);

@@ -24,6 +24,8 @@ struct mig_device {
 	struct mig_config config;
 };
 
+int mig_vfio_check_ids(void);
+
 extern const struct vfio_device_ops mig_vfio_ops;
 
 #endif /* _MIG_VFIO_H */

@@ -179,6 +179,12 @@ def report(name, state="ready", **attributes):
     do("slice-set", slice=name, generation=get_slice(name)["generation"], state=state, **attributes)
 
 
+def release(lease, index, **activity):
+    """Reports a worker gone, as migd would."""
+    (channel,) = (c for c in dump("channel-get") if (c["lease"], c["index"]) == (lease, index))
+    do("channel-release", lease=lease, index=index, generation=channel["generation"], **activity)
+
+
 def ready_slice(profile="small"):
     if not get_gpu():
         register()
@@ -302,7 +308,7 @@ class HostTest(unittest.TestCase):
         reload_module()
         for path in ("/run/mig-mdev", "/var/lib/mig-mdev/gpus"):
             shutil.rmtree(path, ignore_errors=True)
-        for cgroup in Path("/sys/fs/cgroup/mig-mdev").glob("lease-*"):
+        for cgroup in Path("/sys/fs/cgroup/mig-mdev").glob("*/"):
             cgroup.rmdir()
 
     def daemon(self, *argv):

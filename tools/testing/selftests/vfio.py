@@ -14,13 +14,16 @@ GROUP_GET_DEVICE_FD, GET_INFO, GET_REGION_INFO, GET_IRQ_INFO = 0x3B6A, 0x3B6B, 0
 SET_IRQS, RESET, MAP_DMA = 0x3B6E, 0x3B6F, 0x3B71
 BIND_IOMMUFD, ATTACH_IOMMUFD, IOAS_ALLOC = 0x3B76, 0x3B77, 0x3B81
 TYPE1V2 = 3
-CHANNEL_ATTACH = 0xC0504DE0
+CHANNEL_ATTACH, WORKER_ATTACH, OPEN_EXTENTS = 0xC0504DE0, 0x4DE2, 0x4DE3
+EXTENTS_HOLD, EXTENTS_RELEASE = 0x40084DE5, 0x40084DE6
+EXTENT = 2 << 20
 
-REGS, WINDOW, CONFIG = 0, 2, 7
+REGS, WINDOW, PINNED, CONFIG = 0, 2, 4, 7
 INTX, MSI, MSIX, ERR, REQ = range(5)
 DATA_NONE, DATA_BOOL, DATA_EVENTFD, TRIGGER = 1, 2, 4, 32
 
 MAGIC, ABI, STATUS, CHANNELS, CHANNEL_SIZE, SLICE, PROFILE = 0, 4, 0xC, 0x10, 0x14, 0x20, 0x30
+FEATURES, EXTENTS, FREE_EXTENTS, GUEST_RESET = 0x8, 0x18, 0x1C, 0x100
 PENDING, READY, FAILED, REVOKED = range(4)
 FREE, OPEN, DRAINING = range(3)
 PBA = 0x20000
@@ -107,10 +110,10 @@ class Device(Closing):
     def put(self, region, offset, value, size=4):
         self.write(region, offset, value.to_bytes(size, "little"))
 
-    def map(self, offset=0, size=None):
+    def map(self, offset=0, size=None, region=WINDOW):
         """The mapping holds no descriptor."""
-        size = size or self.region(WINDOW)[1] - offset
-        return map_without_descriptor(self.fd, size, (WINDOW << 40) + offset)
+        size = size or self.region(region)[1] - offset
+        return map_without_descriptor(self.fd, size, (region << 40) + offset)
 
     def set_irqs(self, index, start, fds):
         layout = f"IIII{len(fds)}i"
@@ -138,6 +141,14 @@ class Device(Closing):
 
     def ring(self, channel):
         self.put(REGS, 0x1008 + 16 * channel, 1)
+
+    def alloc(self, channel, count):
+        """Returns the first extent that it got, and how many."""
+        self.write(REGS, 0x8000 + 16 * channel, struct.pack("<3I", 0, count, 1))
+        return struct.unpack("<2I", self.read(REGS, 0x8000 + 16 * channel, 8))
+
+    def release(self, channel, first, count):
+        self.write(REGS, 0x8000 + 16 * channel, struct.pack("<3I", first, count, 2))
 
 
 def map_without_descriptor(fd, size, offset):
@@ -172,3 +183,21 @@ class Worker(Closing):
         if self.fd >= 0:
             os.close(self.fd)
         self.fd = -1
+
+
+class Extents(Closing):
+    """A worker's descriptor for pinned memory."""
+
+    def __init__(self, worker):
+        self.fd = fcntl.ioctl(worker.fd, OPEN_EXTENTS)
+
+    def hold(self, first, count=1):
+        fcntl.ioctl(self.fd, EXTENTS_HOLD, struct.pack("=2I", first, count))
+
+    def release(self, first, count=1):
+        fcntl.ioctl(self.fd, EXTENTS_RELEASE, struct.pack("=2I", first, count))
+
+    def map(self, first, count=1):
+        return map_without_descriptor(self.fd, count * EXTENT, first * EXTENT)
+
+    close = Worker.close

@@ -109,6 +109,7 @@ class Allocation(HostTest):
                        "mig_probe", "vfio_register_emulated_iommu_dev")  # fmt: skip
 
     def test_open(self):
+        rig.register(**{"pinned-mib": 8})
         device = self.enterContext(Device(rig.ready_slice()))
         os.close(device.fds.pop())
 
@@ -119,7 +120,8 @@ class Allocation(HostTest):
             return opened
 
         self.fail_each(device.open_again, check, "mig_lease_alloc", "mig_channels_init",
-                       "mig_irqs_init", "mig_window_create")  # fmt: skip
+                       "mig_irqs_init", "mig_window_create", "mig_extents_init",
+                       "mig_window_create_huge")  # fmt: skip
         self.assertEqual(len(rig.events("checkout")), len(rig.events("checkin")))
 
     def test_attach_and_interrupts(self):
@@ -142,6 +144,20 @@ class Allocation(HostTest):
 
         self.fail_each(use, check, "memdup_user", "mig_irqs_set", "control_ioctl",
                        "anon_inode_getfile")  # fmt: skip
+
+    def test_a_workers_extents(self):
+        rig.register(**{"pinned-mib": 8})
+        self.enterContext(Device(rig.ready_slice())).open_channel(0)
+        worker = self.enterContext(vfio.Worker(1, 0))
+
+        def use():
+            vfio.Extents(worker).close()
+
+        def check(used):
+            use()
+            return used
+
+        self.fail_each(use, check, "mig_extent_file_open", "anon_inode_getfile")
 
     def test_a_listener_learns_of_a_notification_that_could_not_be_made(self):
         name = rig.ready_slice()

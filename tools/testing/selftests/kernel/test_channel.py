@@ -3,22 +3,25 @@
 
 import ctypes
 import errno
+import fcntl
 import mmap
 import os
 import select
+import struct
+import subprocess
+import threading
+from pathlib import Path
 
 import rig
 import vfio
-from rig import HostTest, do, dump
+from common import wait_for
+from rig import HostTest, dump, release
 from vfio import DRAINING, FREE, MSIX, OPEN, WINDOW, Device, Worker, signalled
 
 MIB = 1 << 20
+BY_PID, ON_INSTANCE = 1, 2
+POLL = "7"
 libc = ctypes.CDLL(None, use_errno=True)
-
-
-def release(lease, index, **activity):
-    (channel,) = (c for c in dump("channel-get") if (c["lease"], c["index"]) == (lease, index))
-    do("channel-release", lease=lease, index=index, generation=channel["generation"], **activity)
 
 
 class Channels(HostTest):
@@ -52,6 +55,67 @@ class Channels(HostTest):
         self.assertEqual(worker.poll(), 0)
         self.device.open_channel(0)
         worker.map().close()
+
+    def test_a_doorbell_does_not_wake_a_thread_that_waits_for_the_hang_up(self):
+        worker, poll = self.connect(0), select.poll()
+        poll.register(worker.fd, 0)
+        thread = threading.Thread(target=poll.poll)
+        thread.start()
+        self.addCleanup(thread.join)
+        self.addCleanup(self.device.close_channel, 0)
+        task = Path(f"/proc/self/task/{thread.native_id}")
+
+        def sleeps():
+            wait_for(lambda: (task / "syscall").read_text().split()[0] == POLL, "its poll()")
+            return (task / "status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0]
+
+        before = sleeps()
+        for _ in range(100):
+            self.device.ring(0)
+            os.read(worker.fd, 8)
+        self.assertEqual(sleeps(), before)
+
+    def test_a_reset_brings_back_the_warm_worker(self):
+        for reset in (self.device.reset, lambda: self.device.put(vfio.REGS, vfio.GUEST_RESET, 1)):
+            worker = self.connect(0)
+            reset()
+            self.assertTrue(worker.poll() & select.POLLHUP)
+            worker.close()
+            release(1, 0)
+            (wanted,) = dump("channel-get")
+            self.assertEqual((wanted["state"], wanted["wants-worker"]), ("free", True))
+
+    def attach(self, flags=0, pid=0, instance="", size=104, extra=b""):
+        """MIG_WORKER_ATTACH on channel 0. Returns its results."""
+        layout = "=IIQIi64sQQ"
+        argument = struct.pack(layout, size, flags, 1, 0, pid, instance.encode(), 0, 0)
+        argument = bytearray(argument + extra)
+        with open("/dev/mig-mdev", "rb") as control:
+            self.device.keep(fcntl.ioctl(control, vfio.WORKER_ATTACH, argument))
+        instance, *sizes = struct.unpack_from(layout, argument)[5:]
+        return instance.rstrip(b"\0").decode(), *sizes
+
+    def test_another_process_can_be_made_the_worker(self):
+        with subprocess.Popen("true") as gone:
+            pass
+        spare = self.enterContext(subprocess.Popen("cat", stdin=subprocess.PIPE))
+        for pid in (gone.pid, 0, -1):
+            with self.refused(errno.ESRCH):
+                self.attach(BY_PID, pid)
+        with self.refused(errno.ESTALE):
+            self.attach(BY_PID | ON_INSTANCE, spare.pid, "MIG-other")
+        self.attach(BY_PID | ON_INSTANCE, spare.pid, f"MIG-{self.name}")
+        self.assertEqual(dump("channel-get")[0]["pid"], spare.pid)
+
+    def test_the_argument_of_an_attach_can_grow(self):
+        for error, options in [
+            (errno.EINVAL, {"size": 96}), (errno.EINVAL, {"flags": 4}),
+            (errno.E2BIG, {"size": 105, "extra": b"x"}), (errno.E2BIG, {"size": 2**32 - 1}),
+        ]:  # fmt: skip
+            with self.refused(error):
+                self.attach(**options)
+        self.assertEqual(self.attach(size=112, extra=bytes(8)), (f"MIG-{self.name}", 4 * MIB, 0))
+        self.assertEqual(dump("channel-get")[0]["pid"], os.getpid())
 
     def test_only_a_channel_that_wants_a_worker_gets_one(self):
         self.connect(0)

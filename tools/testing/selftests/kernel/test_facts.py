@@ -32,7 +32,7 @@ class Facts(HostTest):
 
     def test_a_slice_that_is_still_pending_has_them(self):
         device = self.lease(model="m" * 127, **VERSIONS)
-        self.assertEqual((device.get(REGS, FEATURES), device.get(REGS, vfio.STATUS)), (1, 0))
+        self.assertEqual((device.get(REGS, FEATURES) & 1, device.get(REGS, vfio.STATUS)), (1, 0))
         self.assertEqual(facts(device), (9856, 28, 0xC0001, 13020, "595.45.04", "m" * 127))
         self.assertEqual(versions(), VERSIONS)
 

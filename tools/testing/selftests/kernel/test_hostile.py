@@ -15,7 +15,7 @@ import rig
 import vfio
 from common import LONG, wait_for
 from rig import MATMUL, HostTest, create
-from vfio import CONFIG, REGS, WINDOW, Device
+from vfio import CONFIG, PINNED, REGS, WINDOW, Device
 
 ROUNDS = 10000 if LONG else 3000
 SEED = int(os.environ.get("MIG_TEST_SEED", "1"))
@@ -40,14 +40,14 @@ class Abuser:
             self.outcomes["refused"] += 1
 
     def offset(self, region):
-        size = {REGS: 0x40000, WINDOW: 4 * MIB, CONFIG: 256}.get(region, 1)
-        near = self.chance.choice([0, size, 0x1000, 0x10000, 0x20000, 1 << 40])
+        size = {REGS: 0x40000, WINDOW: 4 * MIB, PINNED: 8 * MIB, CONFIG: 256}.get(region, 1)
+        near = self.chance.choice([0, size, 0x100, 0x1000, 0x8000, 0x10000, 0x20000, 1 << 40])
         return abs(
             self.chance.choice([near + self.chance.randint(-9, 99), self.chance.randrange(size)])
         )
 
     def access(self):
-        region = self.chance.choice([REGS, REGS, WINDOW, CONFIG, CONFIG, 1, 8, 9, 2**22])
+        region = self.chance.choice([REGS, REGS, WINDOW, PINNED, CONFIG, CONFIG, 1, 8, 9, 2**22])
         size = self.chance.choice([0, 1, 2, 3, 4, 4, 8, 256, 5000])
         if self.chance.random() < 0.5:
             self.device.read(region, self.offset(region), size)

@@ -19,11 +19,26 @@ class KUnit(unittest.TestCase):
         self.assertNotIn("not ok", text, text)
         self.assertRegex(text, re.compile(r"^ +ok 1 .*^ok 1 ", re.M | re.S))
 
+    def test_channel(self):
+        self.run_suite("channel_test")
+
     def test_config(self):
         self.run_suite("config_test")
+
+    def test_extent(self):
+        self.run_suite("extent_test")
+
+    def test_irq(self):
+        self.run_suite("irq_test")
 
     def test_journal(self):
         self.run_suite("journal_test")
 
     def test_placement(self):
         self.run_suite("placement_test")
+
+    def test_regs(self):
+        self.run_suite("regs_test")
+
+    def test_slice(self):
+        self.run_suite("slice_test")

@@ -149,6 +149,7 @@ class Races(HostTest):
 class Departures(HostTest):
     def depart(self, leave, come_back):
         """The hypervisors close between the two."""
+        rig.write("/sys/module/mig_mdev/parameters/error_interrupt", 1)
         idle, *used = (rig.ready_slice() for _ in range(3))
         with ExitStack() as stack:
             devices = [stack.enter_context(Device(name)) for name in used]

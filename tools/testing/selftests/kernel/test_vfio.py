@@ -203,7 +203,14 @@ class Contract(HostTest):
         os.close(self.device.fds.pop(self.device.fds.index(self.device.open_again()) - 1))
         self.assertEqual([len(rig.events(kind)) for kind in ("checkout", "checkin")], [1, 0])
 
-    def test_a_failed_slice_raises_the_error_interrupt(self):
+    def test_by_default_a_failed_slice_tells_only_the_guest(self):
+        error, status = self.device.eventfd(ERR), self.device.eventfd(MSIX)
+        signalled(status)
+        rig.report(self.name, "failed", reason="test")
+        self.assertEqual((signalled(error), signalled(status)), (False, True))
+
+    def test_on_request_a_failed_slice_raises_the_error_interrupt(self):
+        rig.write("/sys/module/mig_mdev/parameters/error_interrupt", 1)
         error, status = self.device.eventfd(ERR), self.device.eventfd(MSIX)
         signalled(status)
         rig.report(self.name, "failed", reason="test")
