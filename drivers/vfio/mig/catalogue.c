@@ -82,7 +82,8 @@ int mig_parse_pinned(struct netlink_ext_ack *extack, const struct nlattr *attr, 
 		return 0;
 	*mib = nla_get_u32(attr);
 	if (*mib % (MIG_EXTENT_SIZE / SZ_1M) || *mib > MIG_MDEV_MAX_PINNED_MIB)
-		return mig_refuse(extack, attr, -EINVAL, "pinned-mib must be even and up to 262144");
+		return mig_refuse(extack, attr, -EINVAL,
+				  "pinned-mib must be even and up to 262144");
 	return 0;
 }
 

@@ -51,7 +51,12 @@ static const struct history {
 	{ "revoked is final", { REVOKE, READY, OPEN }, IS_FREE, GUEST_TOLD },
 };
 
-MIG_TEST_TABLE(histories);
+static void name_row(const struct history *row, char *desc)
+{
+	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(histories, histories, name_row);
 
 static void take(struct mig_channels *set, enum step step)
 {

@@ -25,7 +25,12 @@ static const struct dword_case {
 	{ "the end", PCI_CFG_SPACE_SIZE - 4, 0, 0 },
 };
 
-MIG_TEST_TABLE(dword_cases);
+static void name_row(const struct dword_case *row, char *desc)
+{
+	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(dword_cases, dword_cases, name_row);
 
 static u32 dword(const struct mig_config *config, u32 pos)
 {

@@ -49,7 +49,12 @@ static const struct change {
 	{ "nothing is emptied twice", "ee", BEGIN_EMPTYING, {}, "ee" },
 };
 
-MIG_TEST_TABLE(changes);
+static void name_row(const struct change *row, char *desc)
+{
+	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(changes, changes, name_row);
 
 static int act(struct mig_extents *extents, enum action action, struct mig_extent_run run)
 {

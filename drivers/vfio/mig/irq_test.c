@@ -58,7 +58,12 @@ static const struct history {
 	{ "and keeps the eventfds", { { SET, 1, 0 }, { RESET }, { RAISE, 1 } }, { 1, 0 } },
 };
 
-MIG_TEST_TABLE(histories);
+static void name_row(const struct history *row, char *desc)
+{
+	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(histories, histories, name_row);
 
 static int take(struct mig_irqs *irqs, const struct step *step)
 {

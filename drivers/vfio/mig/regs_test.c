@@ -12,8 +12,8 @@
 
 #define OPEN_0		{ CONTROL(0), MIG_CONTROL_OPEN }
 #define OPEN_1		{ CONTROL(1), MIG_CONTROL_OPEN }
-#define ALLOC_4_ON_0	{ COUNT(0), 4 }, { COMMAND(0), MIG_RUN_ALLOC }
-#define ALLOC_4_ON_1	{ COUNT(1), 4 }, { COMMAND(1), MIG_RUN_ALLOC }
+#define FOUR(n)		{ COUNT(n), 4 }
+#define ALLOC(n)	{ COMMAND(n), MIG_RUN_ALLOC }
 
 /* After the writes, which end at one to register 0, @pos reads @value. */
 static const struct access {
@@ -42,20 +42,27 @@ static const struct access {
 	{ "a ring on a free channel", MIG_PCI_MSIX_PBA, BIT(MIG_VECTOR_STATUS),
 	  { { MIG_REG_CHANNEL(0) + MIG_CHANNEL_DOORBELL } } },
 	{ "the end", MIG_PCI_REGS_SIZE - 4, 0 },
-	{ "an allocation", MIG_REG_FREE_EXTENTS, 2, { OPEN_0, ALLOC_4_ON_0 } },
-	{ "none for a free channel", MIG_REG_FREE_EXTENTS, 6, { ALLOC_4_ON_0 } },
-	{ "where the next begins", FIRST(1), 4, { OPEN_0, OPEN_1, ALLOC_4_ON_0, ALLOC_4_ON_1 } },
-	{ "how long it is", COUNT(1), 2, { OPEN_0, OPEN_1, ALLOC_4_ON_0, ALLOC_4_ON_1 } },
+	{ "an allocation", MIG_REG_FREE_EXTENTS, 2, { OPEN_0, FOUR(0), ALLOC(0) } },
+	{ "none for a free channel", MIG_REG_FREE_EXTENTS, 6, { FOUR(0), ALLOC(0) } },
+	{ "where the next begins", FIRST(1), 4,
+	  { OPEN_0, OPEN_1, FOUR(0), ALLOC(0), FOUR(1), ALLOC(1) } },
+	{ "how long it is", COUNT(1), 2,
+	  { OPEN_0, OPEN_1, FOUR(0), ALLOC(0), FOUR(1), ALLOC(1) } },
 	{ "a release", MIG_REG_FREE_EXTENTS, 5,
-	  { OPEN_0, ALLOC_4_ON_0, { FIRST(0), 1 }, { COMMAND(0), MIG_RUN_RELEASE } } },
+	  { OPEN_0, FOUR(0), ALLOC(0), { FIRST(0), 1 }, { COMMAND(0), MIG_RUN_RELEASE } } },
 	{ "another channel's release", MIG_REG_FREE_EXTENTS, 2,
-	  { OPEN_0, OPEN_1, ALLOC_4_ON_0, { COUNT(1), 4 }, { COMMAND(1), MIG_RUN_RELEASE } } },
+	  { OPEN_0, OPEN_1, FOUR(0), ALLOC(0), FOUR(1), { COMMAND(1), MIG_RUN_RELEASE } } },
 	{ "a close releases", MIG_REG_FREE_EXTENTS, 6,
-	  { OPEN_0, ALLOC_4_ON_0, { CONTROL(0), MIG_CONTROL_CLOSE } } },
+	  { OPEN_0, FOUR(0), ALLOC(0), { CONTROL(0), MIG_CONTROL_CLOSE } } },
 	{ "past the last run", COUNT(LAST + 1), 0, { { COUNT(LAST + 1), 4 } } },
 };
 
-MIG_TEST_TABLE(accesses);
+static void name_row(const struct access *row, char *desc)
+{
+	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(accesses, accesses, name_row);
 
 static void a_register_reads_its_value(struct kunit *test)
 {

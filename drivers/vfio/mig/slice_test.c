@@ -83,7 +83,12 @@ static const struct history {
 	{ "room again", { BLOCK_BOTH, UNBLOCK }, IS(PENDING) },
 };
 
-MIG_TEST_TABLE(histories);
+static void name_row(const struct history *row, char *desc)
+{
+	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);
+}
+
+KUNIT_ARRAY_PARAM(histories, histories, name_row);
 
 static void block(struct mig_gpu *gpu, enum step step)
 {

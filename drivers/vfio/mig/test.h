@@ -11,12 +11,4 @@
 
 #include <kunit/test.h>
 
-/* Defines @table##_gen_params() for an array of structs that have a name. */
-#define MIG_TEST_TABLE(table)							\
-static void table##_name(const typeof((table)[0]) *row, char *desc)		\
-{										\
-	strscpy(desc, row->name, KUNIT_PARAM_DESC_SIZE);			\
-}										\
-KUNIT_ARRAY_PARAM(table, table, table##_name)
-
 #endif /* _MIG_TEST_H */

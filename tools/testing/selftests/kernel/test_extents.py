@@ -33,7 +33,9 @@ def peek(memory, offset=0):
     vector = ctypes.c_size_t * 2
     ours, theirs = vector(ctypes.addressof(data), 8), vector(address_of(memory) + offset, 8)
     one, none = ctypes.c_size_t(1), ctypes.c_size_t(0)
-    return data.raw if libc.process_vm_readv(os.getpid(), ours, one, theirs, one, none) == 8 else None
+    return (
+        data.raw if libc.process_vm_readv(os.getpid(), ours, one, theirs, one, none) == 8 else None
+    )
 
 
 class Sizes(HostTest):

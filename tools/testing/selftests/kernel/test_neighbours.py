@@ -38,7 +38,7 @@ class Neighbours(HostTest):
             os.close(self.neighbour.fds.pop())
             self.neighbour.open_again()
             also()
-            overlaps += 0.95 * SIZE > before and shared_bytes() - empty > 0.05 * SIZE
+            overlaps += before < 0.95 * SIZE and shared_bytes() - empty > 0.05 * SIZE
         self.assertLess(shared_bytes() - empty, 0.05 * SIZE)
         self.assertGreater(overlaps, 0)
 
