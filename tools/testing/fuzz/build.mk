@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # tools/testing/fuzz/run builds these, with clang and in a directory of their own.
 FUZZERS := $(addprefix $(O)/testing/fuzz-,commands export image ptx)
-FUZZED_SIMULATOR := $(SIM_CUDA) $(call objects,tools/mig/nvidia/logs.c) $(WIRE)
-FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o,$(WORKER)) \
-	$(call generated_objects,sample_worker)
+FUZZED_SIMULATOR := $(SIM_CUDA) $(call objects,tools/mig/nvidia/logs.c) \
+	$(filter-out %/extents.o %/runs.o,$(WIRE))
+FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o %/extents.o,$(WORKER)) \
+	$(call generated_objects,sample_worker) $(call objects,tools/testing/local/table.c)
 
 $(O)/testing/fuzz-commands: $(FUZZED_WORKER) $(FUZZED_SIMULATOR) | $(ECHO)/libsample.so.1
 $(O)/testing/fuzz-export: \

@@ -3,14 +3,16 @@
  * The worker's commands, from the ring down to the simulator, on one thread. An input is what
  * a guest writes to the ring. Handles and device addresses differ from run to run, so a word
  * whose top 16 bits are RESULT stands for the value in the Nth reply (bits 32 to 39), plus the
- * low 32 bits.
+ * low 32 bits. The guest starts with all of the extents but the last.
  */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "../local/table.h"
 #include "cuda_worker.h"
+#include "forward/wire/extents.h"
 #include "forward/worker/core/backlog.h"
 #include "forward/worker/core/callback.h"
 #include "forward/worker/core/channel.h"
@@ -24,11 +26,14 @@
 #define RESULT		0xd0d0
 #define MAX_COMMAND	(16 << 10)
 #define MAX_REPLIES	256
+#define NR_EXTENTS	4
+#define CHANNEL		1
 
 static uint64_t results[MAX_REPLIES];
 /* The sample library's handles, which may have no reply and no context. */
 static uint64_t chosen[MAX_REPLIES];
 static unsigned int nr_results, nr_chosen;
+static int extents_fd;
 
 void role_leave(void)
 {
@@ -45,6 +50,33 @@ uint64_t role_lend(void)
 
 void role_reclaim(uint64_t loan)
 {
+}
+
+int extents_open(struct extents *extents, int channel_fd)
+{
+	*extents = (struct extents){ extents_fd, -1, NR_EXTENTS * MIG_EXTENT_SIZE };
+	return 0;
+}
+
+int extents_open_socket(struct extents *extents, int socket)
+{
+	abort();
+}
+
+int extents_ask(const struct extents *extents, uint32_t request, struct mig_extent_run *run)
+{
+	int error = table_ioctl(CHANNEL, WORKER, request, run);
+
+	assert(!error || request == MIG_EXTENTS_HOLD);
+	return error;
+}
+
+static void take_extents(void)
+{
+	struct mig_extent_run run = { .count = NR_EXTENTS - 1 };
+
+	assert(table_count_free() == NR_EXTENTS);
+	assert(!table_ioctl(CHANNEL, GUEST, MIG_EXTENTS_ALLOC, &run));
 }
 
 /* Does what other threads would: runs the jobs, and lifts each fence that they reach. */
@@ -107,6 +139,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	channel.window = aligned_alloc(4096, channel.size);
 	assert(channel.window && !cuInit(0));
 	memset(channel.window, 0, channel.size);
+	extents_fd = table_create(NR_EXTENTS);
+	take_extents();
 	return 0;
 }
 
@@ -191,6 +225,8 @@ static void clean_up(void)
 		call(CALL_read_output, slot, 0, 1 + slot % 2, 0);
 	for (uint16_t kind = 1; kind < 4096; kind++)
 		assert(!object_count(kind));
+	table_close(CHANNEL, GUEST);
+	take_extents();
 	memset(results, 0, sizeof(results));
 	nr_results = 0;
 }

@@ -4,6 +4,7 @@
 usage: PYTHONPATH=build/gen seed.py DIRECTORY
 """
 
+import itertools
 import re
 import struct
 import sys
@@ -129,6 +130,29 @@ def command_seeds():
             }
             rest = next((data for key, data in rests.items() if key in step), b"")
             guest.call(step, values, blocks, rest)
+        yield guest.ring
+    yield from slab_seeds()
+
+
+def slab_seeds():
+    """Pinned memory is used, and then goes while a parked copy, a graph or its context has it."""
+    for before, ending in itertools.product(
+        ([], ["fence_place"], ["cuGraphCreate", "add_copy_node", "cuGraphInstantiateWithFlags"]),
+        ("slab_unmap", "cuCtxDestroy_v2", "slab_map"),
+    ):
+        guest = Guest()
+        guest.call("cuCtxCreate_v2", {}, {}, b"")
+        device = 0, guest.call("cuMemAlloc_v2", {"bytesize": 4096}, {}, b""), 16, 2
+        arena = guest.call("slab_arena", {}, {}, b"")
+        values, slab = {"address": arena, "nr_runs": 1, "order": 1}, (3, arena, 16, 2)
+        blocks = {
+            "struct proto_run": struct.pack("2I", 1, 2),
+            "struct proto_copy": struct.pack("11Q", *slab, *device, 8, 2, 2),
+            "struct proto_fill": struct.pack("6Q2I", *slab, 2, 2, 4, 7),
+        }
+        first = "cuStreamCreate", "slab_map", *before, "copy", "fill"
+        for step in (*first, ending, "cuGraphLaunch", "copy", "cuCtxSynchronize"):
+            guest.call(step, values, blocks, b"")
         yield guest.ring
 
 

@@ -19,6 +19,7 @@ TESTING = Path(__file__).resolve().parents[1]
 sys.path[:0] = [str(TESTING / name) for name in ("selftests", "selftests/native", "bench")]
 
 import datapath  # noqa: E402
+import pinned  # noqa: E402
 import programs  # noqa: E402
 import simgpu  # noqa: E402
 from common import TOP, run  # noqa: E402
@@ -98,7 +99,8 @@ def main():
     print(*report.notes, sep="\n")
     if not args.no_benchmarks:
         try:
-            datapath.measure(functools.partial(run, timeout=TIME_LIMIT), routes["forwarded"])
+            for bench in (datapath, pinned):
+                bench.measure(functools.partial(run, timeout=TIME_LIMIT), routes["forwarded"])
         except (AssertionError, subprocess.TimeoutExpired) as error:
             print(f"the benchmarks stopped: {error}")
             passed = False

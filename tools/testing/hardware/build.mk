@@ -9,8 +9,8 @@ $(O)/testing/portable-worker: private LINK += -l:libseccomp.a -ldl -pthread
 
 # The bundle is laid out like this tree, so that its scripts find each other as they do here.
 BUNDLE := $(O)/hardware-check
-BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local datapath nvml-probe)
-BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py \
+BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local copies datapath nvml-probe)
+BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py bench/pinned.py \
 	hardware/bundle.py hardware/device.py hardware/machine_torch.py hardware/report.py \
 	frameworks/decode.py frameworks/eager.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \

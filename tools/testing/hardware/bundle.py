@@ -18,10 +18,11 @@ sys.path[:0] = [
 
 import datapath  # noqa: E402
 import machine_torch  # noqa: E402
+import pinned  # noqa: E402
 import table  # noqa: E402
 from common import BUILD, TOP  # noqa: E402
 from device import DESCRIBE, NO_DEVICE, forwarded_routes, library, nodes  # noqa: E402
-from programs import PROGRAMS, PYTHON  # noqa: E402
+from programs import PROGRAMS, PYTHON, with_extents  # noqa: E402
 from report import Outcome, Report  # noqa: E402
 
 # A benchmark starts CUDA twice for each pair of measurements.
@@ -106,12 +107,13 @@ class Check:
                     outcome = Outcome("skipped", "there is no direct run to compare it with")
                 self.report.add("table", name, label, outcome)
 
-    def unit_tests(self, stage, program, case="", direct=True):
+    def unit_tests(self, stage, program, case="", direct=True, extents=None):
         for name in (name for name in tests_in(program) if name.startswith(case)):
             for label, prefix in self.routes.items():
                 if not (prefix or direct):
                     continue
-                outcome = self.python(prefix, program, "-v", name)
+                start = with_extents(prefix, extents) if prefix and extents else prefix
+                outcome = self.python(start, program, "-v", name)
                 if outcome.result == "passed" and "OK (skipped=" in outcome.stderr:
                     outcome.result = "skipped"
                 if stage == "pinning" and "cannot pin the window" in outcome.stderr:
@@ -120,8 +122,8 @@ class Check:
 
     def benchmarks(self, label):
         """A goal that is missed shows in the output, and is no failure."""
-        for name in datapath.GOALS:
-            argv = [*PYTHON, datapath.__file__, name, str(BENCHMARK_PAIRS), *self.routes[label]]
+        for bench, name in ((each, name) for each in (pinned, datapath) for name in each.GOALS):
+            argv = [*PYTHON, bench.__file__, name, str(BENCHMARK_PAIRS), *self.routes[label]]
             if name == "launch" and "MIG_KERNELS_DO_NOT_RUN" in os.environ:
                 outcome = Outcome("skipped", "it counts the kernels that ran, and none runs here")
             elif name == "call" and not has_loopback():
@@ -169,6 +171,7 @@ def main():
     check.tables(device["version"])
     check.unit_tests("conformance", "conformance.py")
     check.unit_tests("pinning", "effects.py", "Pinning")
+    check.unit_tests("pinning", "effects.py", "Extents", extents="256M")
     check.unit_tests("kernels", "effects.py", "Kernels")
     check.unit_tests("independence", "independence.py", direct=False)
     if forwarded and not args.no_benchmarks:

@@ -20,6 +20,7 @@ from common import BUILD, TOP, run, wait_for
 
 GUEST = TOP / "tools/testing/vm/guest"
 MIGCTL = BUILD / "bin/migctl"
+PINNED_MIB = 256
 # migd notes each instance here before it makes it, and erases the note once it is destroyed.
 INTENTS = Path("/run/mig-mdev/gpus")
 
@@ -44,7 +45,8 @@ def exercise(wanted, migd):
         return set((INTENTS / gpu["gpu"]).glob("*"))
 
     def compute():
-        programs.matmul(lambda *argv: run(GUEST, name, "--", *argv, timeout=600))
+        both = f"{BUILD}/testing/matmul && {BUILD}/testing/last-word {PINNED_MIB}"
+        programs.correct(run(GUEST, name, "--", "sh", "-c", both, timeout=600), 2)
 
     def remove():
         wait_for(lambda: not run(MIGCTL, "remove", name, status=None).returncode, "the removal")
@@ -61,10 +63,10 @@ def exercise(wanted, migd):
     profile = min(gpu["profiles"], key=lambda p: (p["size"], len(p["profile"])))["profile"]
     print(f"{gpu['model']}, profile {profile}")
     before = intents()
-    name = run(MIGCTL, "create", "--profile", profile, "--gpu", wanted).stdout.strip()
+    create = "create", "--profile", profile, "--pinned-memory", PINNED_MIB
+    name = run(MIGCTL, *create, "--gpu", wanted).stdout.strip()
     try:
-        wait = "create", "--profile", profile, "--uuid", name, "--wait"
-        step("carve", lambda: run(MIGCTL, *wait))
+        step("carve", lambda: run(MIGCTL, *create, "--uuid", name, "--wait"))
         assert intents() != before, f"migd noted nothing in {INTENTS}"
         step("boot a guest and compute", compute)
         step("account", account)

@@ -37,6 +37,20 @@ class Pinning(Case):
         self.computed(word.value, 42)
 
 
+class Extents(Case):
+    """Forwarded, this needs a slice with pinned memory."""
+
+    def test_a_kernel_writes_the_last_word_of_a_large_buffer(self):
+        size = 256 << 20
+        host = cu.MemHostAlloc(WORD, size, PORTABLE_AND_MAPPED)
+        word = ctypes.c_int.from_address(host + size - 4)
+        word.value = 40
+        launch(self.add, address(word), 2)
+        cu.CtxSynchronize()
+        self.computed(word.value, 42)
+        cu.MemFreeHost(host)
+
+
 @unittest.skipUnless(KERNELS_RUN, "kernels do not execute here")
 class Kernels(Case):
     def captured(self, function, *values):

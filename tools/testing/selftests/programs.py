@@ -25,6 +25,11 @@ def make(*targets):
     )
 
 
+def with_extents(prefix, size):
+    """prefix starts the command line of a program under mig-local."""
+    return [*prefix[:-1], "--pinned-memory", size, prefix[-1]]
+
+
 def expect(condition, output):
     if not condition:
         raise AssertionError(f"unexpected output:\n{output}")

@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -66,24 +65,4 @@ int extents_ask(const struct extents *extents, uint32_t request, struct mig_exte
 	if (extents->socket >= 0)
 		return ask_socket(extents->socket, request, run);
 	return TEMP_FAILURE_RETRY(ioctl(extents->fd, request, run)) ? -errno : 0;
-}
-
-int extents_map(const struct extents *extents, uint64_t address, const struct mig_extent_run *runs,
-		size_t nr_runs)
-{
-	for (const struct mig_extent_run *run = runs; run < runs + nr_runs; run++) {
-		size_t size = run->count * MIG_EXTENT_SIZE;
-
-		if (mmap((void *)address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-			 extents->fd, (off_t)(run->first * MIG_EXTENT_SIZE)) == MAP_FAILED)
-			return -errno;
-		address += size;
-	}
-	return 0;
-}
-
-void extents_release(const struct extents *extents, struct mig_extent_run *runs, size_t nr_runs)
-{
-	while (nr_runs)
-		extents_ask(extents, MIG_EXTENTS_RELEASE, &runs[--nr_runs]);
 }

@@ -28,8 +28,3 @@ int extents_open(struct extents *extents, int channel_fd);
 int extents_open_socket(struct extents *extents, int socket);
 /* @request is one of the MIG_EXTENTS_ ioctls. */
 int extents_ask(const struct extents *extents, uint32_t request, struct mig_extent_run *run);
-/* Maps runs side by side, in place of whatever is at @address. */
-int extents_map(const struct extents *extents, uint64_t address, const struct mig_extent_run *runs,
-		size_t nr_runs);
-
-void extents_release(const struct extents *extents, struct mig_extent_run *runs, size_t nr_runs);

@@ -3,26 +3,40 @@
 
 import os
 import signal
+import unittest
 from pathlib import Path
 
 import rig
-from common import wait_for
+from common import BUILD, LONG, wait_for
+from programs import PROGRAMS, PYTHON
 from rig import MATMUL, HostTest, create, needs_cloud_hypervisor, sim, wait_slice
+
+LAST_WORD = BUILD / "testing/last-word"
+
+
+def charged(name, file):
+    """The MiB that the slice's lease is charged, or has been at most."""
+    lease = rig.get_slice(name)["lease"]
+    (cgroup,) = Path("/sys/fs/cgroup/mig-mdev").glob(f"lease-{lease}")
+    return int((cgroup / file).read_text()) >> 20
 
 
 class MainJob(HostTest):
     def compute(self, vmm):
-        self.migd()
+        self.migd("a100-40gb", "--pinned-memory", "32M")
         name = create("2g.10gb")
-        output = self.guest(name, MATMUL, vmm=vmm).finish()
-        self.assertRegex(output, "^device: .*A100.* 9856 MiB, 28 SMs\ncorrect")
+        guest = self.guest(name, "sh", "-c", f"{MATMUL} && {LAST_WORD} 32 && cat", vmm=vmm)
+        guest.expect("last word of 32 MiB")
+        self.assertGreaterEqual(charged(name, "memory.peak"), 32)
+        output = guest.finish()
+        self.assertRegex(output, "^device: .*A100.* 9856 MiB, 28 SMs\ncorrect.*\ncorrect.*\n$")
         (activity,) = wait_for(lambda: rig.events("activity"), "the activity record")
-        self.assertEqual((activity["launches"], activity["copied-bytes"]), (1, 3 * 4 * 32 * 32))
+        self.assertEqual((activity["launches"], activity["copied-bytes"]), (3, 3 * 4 * 32 * 32))
         (checkout,), (checkin,) = rig.events("checkout"), rig.events("checkin")
         self.assertEqual((checkout["slice"], checkout["comm"][:4]), (name, vmm[:4]))
         (row,) = rig.listed("top", "--interval", 0.2)
         fields = "launches", "copied_bytes", "memory_bytes", "worker_crashes"
-        self.assertEqual([row[field] for field in fields], [1, 3 * 4 * 32 * 32, 0, 0])
+        self.assertEqual([row[field] for field in fields], [3, 3 * 4 * 32 * 32, 0, 0])
         self.assertGreater(checkin["ready-ns"], 0)
 
     def stopped_migd(self):
@@ -105,3 +119,23 @@ class MainJob(HostTest):
         migd.process.send_signal(signal.SIGCONT)
         self.assertIn("cuInit failed: CUDA_ERROR", guest.finish(status=1))
         wait_slice(name, "failed")
+
+
+@unittest.skipUnless(LONG, "this needs MIG_TEST_LONG")
+class PinnedMemory(HostTest):
+    def slice(self, size):
+        self.migd()
+        return rig.listed("create", "--profile=1g.5gb", "--pinned-memory", size)[0]["slice"]
+
+    def test_a_kernel_writes_the_last_word_of_2_gib(self):
+        name = self.slice("2G")
+        guest = self.guest(name, "sh", "-c", f"{LAST_WORD} 2048 && ! {LAST_WORD} 2050 && cat")
+        guest.expect("correct: a kernel wrote the last word of 2048 MiB")
+        self.assertIn("raise --pinned-memory", guest.expect("cannot allocate"))
+        self.assertGreaterEqual(charged(name, "memory.peak"), 2048)
+        self.assertLess(charged(name, "memory.current"), 128)
+        guest.finish()
+
+    def test_allocation_copies_and_contexts(self):
+        output = self.guest(self.slice("64M"), *PYTHON, PROGRAMS / "extents.py").finish()
+        self.assertRegex(output, r"\nOK\n\Z")

@@ -161,7 +161,7 @@ static void give_back(struct slab *slab)
 {
 	if (slab->address)
 		munmap((void *)slab->address, slab->size);
-	extents_release(&extents, slab->runs, slab->nr_runs);
+	runs_release(&extents, slab->runs, slab->nr_runs);
 	free(slab->runs);
 }
 
@@ -181,7 +181,7 @@ static CUresult map_both_ends(const struct slab *slab)
 			    result_name(ret), "ask the host's operator");
 	if (ret)
 		return ret;
-	error = extents_map(&extents, slab->address, slab->runs, slab->nr_runs);
+	error = runs_map(&extents, slab->address, slab->runs, slab->nr_runs);
 	if (error) {
 		slab_unmap(slab->address);
 		return fail("cannot map this slice's --pinned-memory: %s", strerror(-error));

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "forward/wire/extents.h"
 #include "forward/wire/object.h"
+#include "forward/wire/runs.h"
 #include "heap.h"
 
 /* Allocations up to this size share slabs of one extent. A larger one has a slab to itself. */

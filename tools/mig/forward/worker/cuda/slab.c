@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "forward/wire/extents.h"
+#include "forward/wire/runs.h"
 #include "forward/worker/core/channel.h"
 #include "hooks.h"
 #include "slab.h"
@@ -115,7 +115,7 @@ static CUresult fill(struct slab *slab)
 		if (extents_ask(&extents, MIG_EXTENTS_HOLD, &slab->runs[slab->nr_held]))
 			return CUDA_ERROR_INVALID_VALUE;
 	}
-	if (extents_map(&extents, slab->address, slab->runs, slab->nr_runs) ||
+	if (runs_map(&extents, slab->address, slab->runs, slab->nr_runs) ||
 	    madvise((void *)slab->address, slab->size, MADV_POPULATE_WRITE))
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	return pin(slab);
@@ -130,7 +130,7 @@ static int empty(struct slab *slab)
 	    mmap(start, slab->size, PROT_READ | PROT_WRITE, SCRATCH | MAP_FIXED, -1, 0) != start &&
 	    mmap(start, slab->size, PROT_NONE, SCRATCH | MAP_FIXED, -1, 0) != start)
 		die("cannot unmap pinned memory: %m");
-	extents_release(&extents, slab->runs, slab->nr_held);
+	runs_release(&extents, slab->runs, slab->nr_held);
 	return 0;
 }
 
