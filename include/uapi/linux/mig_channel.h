@@ -112,7 +112,8 @@ struct mig_extent_run {
 
 /*
  * Guest: allocates @count extents or, if no free run is that long, the longest there is,
- * and says which. They read as zeros. ENOSPC if none is free.
+ * and says which. They read as zeros. ENOSPC if none is free, or EAGAIN while a closed
+ * channel is draining, which may free some.
  */
 #define MIG_EXTENTS_ALLOC	_IOWR('M', 0xe4, struct mig_extent_run)
 /* Worker: EACCES unless the channel's guest has all of them, EEXIST if one is held already. */

@@ -302,7 +302,7 @@ class HostTest(unittest.TestCase):
 
     @staticmethod
     def clean_host():
-        for name in ("migd", "mig-worker"):
+        for name in ("migd", "mig-spare", "mig-worker"):
             kill_all(name)
             wait_for(lambda name=name: not processes(name), f"{name} to die")
         reload_module()

@@ -122,7 +122,8 @@ class Hostile(HostTest):
                 watch()
 
         # The limits of Documentation/security.rst.
-        seconds, cgroup = time.monotonic() - began, Path("/sys/fs/cgroup/mig-mdev/lease-1")
+        seconds = time.monotonic() - began
+        cgroup = Path("/run/mig-mdev/leases/1.cgroup").resolve()
         self.assertTrue(4 < max(workers) <= 2 + 64 + 10 * seconds, (workers, seconds))
         self.assertLessEqual(most, 4 + 1)
         self.assertEqual(int((cgroup / "memory.max").read_text()), (512 + 4) * MIB)
