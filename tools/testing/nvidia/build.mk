@@ -7,7 +7,7 @@ STANDIN_PLUG := $(call objects,$(STANDIN_DIR)/plug.c)
 
 ON_REQUEST += $(STANDIN)/standin.so $(STANDIN)/plug
 $(STANDIN_OBJECTS): private EXTRA_CFLAGS += -fvisibility=hidden -Wno-missing-field-initializers \
-	-isystem $(shell $(VM)/fetch nvidia-headers)
+	$(LTO) -isystem $(shell $(VM)/fetch nvidia-headers)
 $(STANDIN)/standin.so: $(filter-out $(STANDIN_PLUG),$(STANDIN_OBJECTS)) $(LIBMIG)
 $(STANDIN)/standin.so: private LINK += -shared -pthread -Wl,--exclude-libs,ALL,-z,defs
 $(STANDIN)/plug: $(STANDIN_PLUG) $(call objects,$(STANDIN_DIR)/machine.c $(STANDIN_DIR)/files.c) \

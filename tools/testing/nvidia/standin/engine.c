@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -9,11 +10,14 @@
 #include "memory.h"
 #include "method.h"
 
+#include <class/clc361.h>
 #include <class/clc56f.h>
 
 /* The doorbell is a plain store, which nothing can trap. So the thread looks, less and less. */
 #define SHORTEST_NAP_US	20
 #define LONGEST_NAP_US	2000
+#define MAX_DOORBELLS	16
+#define NOT_RUNG	UINT32_MAX
 
 struct channel {
 	LIST_ENTRY(channel) link;
@@ -29,6 +33,9 @@ struct channel {
 };
 
 static LIST_HEAD(, channel) channels;
+static bool at_once;
+static _Atomic uint32_t *doorbells[MAX_DOORBELLS];
+static atomic_uint nr_doorbells;
 
 static void take_header(struct channel *c, uint32_t word)
 {
@@ -80,10 +87,27 @@ static bool advance(struct channel *c)
 {
 	bool progress = !c->words && take_entry(c);
 
-	for (; c->words && take_word(c, *gpu_word(c->address)); progress = true) {
-		c->address += 4;
-		c->words--;
+	while (c->words) {
+		uint64_t size = c->words * 4;
+		const uint32_t *word = gpu_bytes(c->address, &size);
+
+		for (; size; size -= 4, progress = true) {
+			if (!take_word(c, *word++))
+				return progress;
+			c->address += 4;
+			c->words--;
+		}
 	}
+	return progress;
+}
+
+static bool advance_all(void)
+{
+	struct channel *channel;
+	bool progress = false;
+
+	LIST_FOREACH(channel, &channels, link)
+		progress |= advance(channel);
 	return progress;
 }
 
@@ -94,18 +118,44 @@ static void *run(void *unused)
 	prctl(PR_SET_NAME, "stand-in");
 	prctl(PR_SET_TIMERSLACK, 1);
 	for (;;) {
-		struct channel *channel;
-		bool progress = false;
+		bool progress;
 
 		pthread_mutex_lock(&standin_lock);
-		LIST_FOREACH(channel, &channels, link)
-			progress |= advance(channel);
+		progress = advance_all();
 		pthread_mutex_unlock(&standin_lock);
 		nap = progress ? SHORTEST_NAP_US : MIN(nap + nap / 8, LONGEST_NAP_US);
 		if (!progress)
 			usleep(nap);
 	}
 	return NULL;
+}
+
+void engine_add_doorbell(struct memory *registers)
+{
+	if (at_once && nr_doorbells < MAX_DOORBELLS) {
+		doorbells[nr_doorbells] =
+			(void *)(memory_get(registers)->bytes + NVC361_NOTIFY_CHANNEL_PENDING);
+		*doorbells[nr_doorbells] = NOT_RUNG;
+		nr_doorbells++;
+	}
+}
+
+void engine_answer_doorbells(void)
+{
+	for (unsigned int i = 0; i < nr_doorbells; i++) {
+		if (*doorbells[i] == NOT_RUNG || pthread_mutex_trylock(&standin_lock))
+			continue;
+		*doorbells[i] = NOT_RUNG;
+		while (advance_all())
+			;
+		pthread_mutex_unlock(&standin_lock);
+	}
+}
+
+/* Before main(), as a worker's environment may change. */
+__attribute__((constructor)) static void read_setting(void)
+{
+	at_once = getenv("MIG_STANDIN_AT_ONCE");
 }
 
 static void start(void)

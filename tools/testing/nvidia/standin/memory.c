@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 
@@ -21,6 +22,8 @@ struct mapping {
 static uint64_t video_used;
 /* What is mapped, and the ranges within which the library may map. */
 static void *mappings, *ranges;
+/* The engine looks up every word, and its time is part of what benchmarks compare. */
+static const struct mapping *recent[64];
 
 struct memory *memory_borrow(void *bytes, uint64_t size)
 {
@@ -103,6 +106,7 @@ static void unmap(uint64_t address, uint64_t size)
 	uint64_t end = address + size;
 	struct mapping *old;
 
+	memset(recent, 0, sizeof(recent));
 	while (size && (old = find(&mappings, address, size))) {
 		tdelete(old, &mappings, by_overlap);
 		if (old->address < address)
@@ -135,10 +139,14 @@ void uvm_map_managed(void *address, size_t size)
 
 void *gpu_memory(uint64_t address, uint64_t *size)
 {
-	const struct mapping *mapping = find(&mappings, address, 1);
+	const struct mapping **known = &recent[(address >> 21) % ARRAY_SIZE(recent)];
+	const struct mapping *mapping = *known;
 
+	if (!mapping || address - mapping->address >= mapping->size)
+		mapping = find(&mappings, address, 1);
 	if (!mapping)
 		return NULL;
+	*known = mapping;
 	*size = MIN(*size, mapping->address + mapping->size - address);
 	return mapping->memory->bytes + mapping->offset + (address - mapping->address);
 }

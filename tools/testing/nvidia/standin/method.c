@@ -28,7 +28,7 @@ uint64_t gpu_time(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-static void *gpu_bytes(uint64_t address, uint64_t *size)
+void *gpu_bytes(uint64_t address, uint64_t *size)
 {
 	void *bytes = gpu_memory(address, size);
 
@@ -171,6 +171,11 @@ static void upload_word(struct engines *e, uint32_t word)
 	uint64_t base = wide(COMPUTE(OFFSET_OUT_UPPER), COMPUTE(OFFSET_OUT));
 	uint64_t length = COMPUTE(LINE_LENGTH_IN), size = length * COMPUTE(LINE_COUNT);
 
+	if (size == length && e->uploaded + sizeof(word) <= size && !(base % sizeof(word))) {
+		*gpu_word(base + e->uploaded) = word;
+		e->uploaded += sizeof(word);
+		return;
+	}
 	for (int i = 0; i < 4 && e->uploaded < size; i++, e->uploaded++)
 		*(char *)gpu_word(base + e->uploaded / length * COMPUTE(PITCH_OUT) +
 				  e->uploaded % length) = (char)(word >> 8 * i);
@@ -189,6 +194,22 @@ static void signal_launch(uint64_t address, uint32_t action)
 	default:
 		launch_complete(address);
 	}
+}
+
+static void report(struct engines *e, uint32_t how)
+{
+	bool traps = FIELD(how, NVC6C0_SET_REPORT_SEMAPHORE_D_OPERATION) ==
+		     NVC6C0_SET_REPORT_SEMAPHORE_D_OPERATION_TRAP;
+
+	if (FIELD(how, NVC6C0_SET_REPORT_SEMAPHORE_D_REDUCTION_ENABLE))
+		shortfall("a report's reduction %#x", how);
+	if (!traps)
+		semaphore_release(wide(COMPUTE(SET_REPORT_SEMAPHORE_A),
+				       COMPUTE(SET_REPORT_SEMAPHORE_B)),
+				  COMPUTE(SET_REPORT_SEMAPHORE_C), false,
+				  !FIELD(how, NVC6C0_SET_REPORT_SEMAPHORE_D_STRUCTURE_SIZE));
+	if (traps || FIELD(how, NVC6C0_SET_REPORT_SEMAPHORE_D_AWAKEN_ENABLE))
+		nodes_interrupt();
 }
 
 static void run_compute(struct engines *e, uint32_t method, uint32_t value)
@@ -220,14 +241,7 @@ static void run_compute(struct engines *e, uint32_t method, uint32_t value)
 			      FIELD(value, NVC6C0_SEND_SIGNALING_PCAS2_B_PCAS_ACTION));
 		break;
 	case NVC6C0_SET_REPORT_SEMAPHORE_D:
-		if (FIELD(value, NVC6C0_SET_REPORT_SEMAPHORE_D_REDUCTION_ENABLE))
-			shortfall("a report's reduction %#x", value);
-		semaphore_release(wide(COMPUTE(SET_REPORT_SEMAPHORE_A),
-				       COMPUTE(SET_REPORT_SEMAPHORE_B)),
-				  COMPUTE(SET_REPORT_SEMAPHORE_C), false,
-				  !FIELD(value, NVC6C0_SET_REPORT_SEMAPHORE_D_STRUCTURE_SIZE));
-		if (FIELD(value, NVC6C0_SET_REPORT_SEMAPHORE_D_AWAKEN_ENABLE))
-			nodes_interrupt();
+		report(e, value);
 		break;
 	}
 }

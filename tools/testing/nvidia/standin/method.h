@@ -17,5 +17,6 @@ struct engines {
 bool method_run(struct engines *engines, uint32_t subchannel, uint32_t method, uint32_t value);
 /* Aborts if nothing is mapped there: that is a fault in the stand-in or its caller. */
 uint32_t *gpu_word(uint64_t address);
+void *gpu_bytes(uint64_t address, uint64_t *size);
 void semaphore_release(uint64_t address, uint64_t payload, bool wide_payload, bool timestamp);
 uint64_t gpu_time(void);

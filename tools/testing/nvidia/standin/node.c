@@ -19,6 +19,7 @@
 #include <unistd.h>
 #include <dlfcn.h>
 
+#include "engine.h"
 #include "escape.h"
 #include "files.h"
 #include "machine.h"
@@ -250,4 +251,16 @@ EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout)
 			fds[i].revents = (short)(fds[i].events & (POLLIN | POLLPRI));
 	}
 	return ret;
+}
+
+/* Nothing can trap the store that rings a doorbell, but the library lets go of a lock after it. */
+EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+	static typeof(pthread_mutex_unlock) *_Atomic plain_unlock;
+
+	if (!plain_unlock)
+		plain_unlock = dlsym(RTLD_NEXT, "pthread_mutex_unlock");
+	if (mutex != &standin_lock)
+		engine_answer_doorbells();
+	return plain_unlock(mutex);
 }

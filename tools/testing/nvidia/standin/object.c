@@ -152,6 +152,9 @@ static NV_STATUS construct(struct object *object, void *params)
 	case VOLTA_USERMODE_A:
 	case TURING_USERMODE_A:
 	case AMPERE_USERMODE_A:
+		object->memory = memory_new(REGISTER_PAGES, false);
+		engine_add_doorbell(object->memory);
+		return NV_OK;
 	case RM_USER_SHARED_DATA:
 		object->memory = memory_new(REGISTER_PAGES, false);
 		return NV_OK;
