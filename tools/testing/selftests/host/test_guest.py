@@ -14,11 +14,10 @@ from rig import MATMUL, HostTest, create, needs_cloud_hypervisor, sim, wait_slic
 LAST_WORD = BUILD / "testing/last-word"
 
 
-def charged(name, file):
-    """The MiB that the slice's lease is charged, or has been at most."""
-    lease = rig.get_slice(name)["lease"]
-    (cgroup,) = Path("/sys/fs/cgroup/mig-mdev").glob(f"lease-{lease}")
-    return int((cgroup / file).read_text()) >> 20
+def charged(file):
+    """The MiB that the only lease is charged, or has been at most. A spare's cgroup has less."""
+    files = Path("/sys/fs/cgroup/mig-mdev").glob(f"*/{file}")
+    return max(int(each.read_text()) for each in files) >> 20
 
 
 class MainJob(HostTest):
@@ -27,7 +26,7 @@ class MainJob(HostTest):
         name = create("2g.10gb")
         guest = self.guest(name, "sh", "-c", f"{MATMUL} && {LAST_WORD} 32 && cat", vmm=vmm)
         guest.expect("last word of 32 MiB")
-        self.assertGreaterEqual(charged(name, "memory.peak"), 32)
+        self.assertGreaterEqual(charged("memory.peak"), 32)
         output = guest.finish()
         self.assertRegex(output, "^device: .*A100.* 9856 MiB, 28 SMs\ncorrect.*\ncorrect.*\n$")
         (activity,) = wait_for(lambda: rig.events("activity"), "the activity record")
@@ -132,8 +131,8 @@ class PinnedMemory(HostTest):
         guest = self.guest(name, "sh", "-c", f"{LAST_WORD} 2048 && ! {LAST_WORD} 2050 && cat")
         guest.expect("correct: a kernel wrote the last word of 2048 MiB")
         self.assertIn("raise --pinned-memory", guest.expect("cannot allocate"))
-        self.assertGreaterEqual(charged(name, "memory.peak"), 2048)
-        self.assertLess(charged(name, "memory.current"), 128)
+        self.assertGreaterEqual(charged("memory.peak"), 2048)
+        self.assertLess(charged("memory.current"), 128)
         guest.finish()
 
     def test_allocation_copies_and_contexts(self):

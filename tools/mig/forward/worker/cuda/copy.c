@@ -166,9 +166,11 @@ CUresult copy_memory(struct command *command, struct handle *stream, enum proto_
 
 CUresult copy_at_once(struct command *command, const struct proto_copy *wire, struct queue *stream)
 {
+	/* In the default stream one call does both, and the driver wakes no thread of its own. */
+	enum proto_order order = queue_is_default(stream) ? PROTO_BLOCKING : PROTO_FINISHED;
 	CUDA_MEMCPY3D copy;
 
-	return copy_describe(command, wire, &copy) ?: copy_and_count(&copy, stream, PROTO_FINISHED);
+	return copy_describe(command, wire, &copy) ?: copy_and_count(&copy, stream, order);
 }
 
 CUresult fill_describe(struct command *command, const struct proto_fill *wire,
