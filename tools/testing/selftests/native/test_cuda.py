@@ -199,9 +199,9 @@ class Library(Case):
     def test_memory_beyond_the_window_is_not_for_kernels(self):
         text = """
             start()
-            attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 2), 0)
+            attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 0), 0)
         """
-        self.assertIn("make channels larger", self.prints(text, "NOT_SUPPORTED"))
+        self.assertIn("raise --pinned-memory", self.prints(text, "NOT_SUPPORTED"))
 
     def test_a_cookie_is_never_used_twice(self):
         """Or a graph's late request for a callback that has gone would run another."""

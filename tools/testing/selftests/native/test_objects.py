@@ -71,7 +71,8 @@ EVERY_KIND = """
 class Objects(Case):
     def shows(self, expected, *texts):
         text = "".join(map(textwrap.dedent, (CENSUS, *texts)))
-        self.prints(text, expected, simgpu.sanitized_guest(), local=simgpu.sanitized())
+        local = *simgpu.sanitized(), "--pinned-memory", "16M"
+        self.prints(text, expected, simgpu.sanitized_guest(), local=local)
 
     def test_each_kind_returns_to_its_starting_count_in_any_order(self):
         text = """
