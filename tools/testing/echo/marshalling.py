@@ -389,6 +389,8 @@ WITHOUT_A_HOST_FUNCTION = {
     "upload", "fetch", "read_output", "features", "fetch_to_window", "count_objects",
     "cuDevicePrimaryCtxGetState", "fence_await", "fence_lift", "stream_has_room",
     "cuDeviceGetByPCIBusId",
+    # An echo has no pinned memory: test_pinned.py covers these.
+    "slab_arena", "slab_map", "slab_unmap",
 }  # fmt: skip
 
 

@@ -13,6 +13,7 @@
 #include "request.h"
 #include "ring.h"
 #include "thread.h"
+#include "unreachable.h"
 
 /* A context whose kernel has faulted. Its calls wait, so that each of them fails as it should. */
 static _Atomic CUcontext faulted;
@@ -36,7 +37,8 @@ static bool memory_is_good(uint64_t address, uint64_t size)
 {
 	struct object *range = object_find_span(address, size);
 
-	return range && (range->kind != KIND_HOST_MEMORY ||
+	/* Pinned memory with a parent is in a slab. */
+	return range && (range->kind != KIND_HOST_MEMORY || range->parent ||
 			 address - id_of(channel.window) < channel.size);
 }
 
@@ -134,6 +136,8 @@ CUresult request_finish(struct request *request)
 		captures_doubt();
 		answers_forget(ret);
 	}
+	if (ret == CUDA_ERROR_ILLEGAL_ADDRESS)
+		unreachable_explain();
 	if (is_fault(ret))
 		faulted = current_context;
 	/* The primary context keeps its handle through a reset. */
