@@ -129,8 +129,9 @@ functions:
                                  alters: true}
   cuDevicePrimaryCtxReset_v2: {number: 32, mode: contextless, guest: primary_reset,
                                worker: primary_reset, also: cuDevicePrimaryCtxReset, alters: true}
-  cuDevicePrimaryCtxSetFlags_v2: {number: 33, mode: contextless, worker: primary_set_flags,
-                                  also: cuDevicePrimaryCtxSetFlags, alters: true}
+  cuDevicePrimaryCtxSetFlags_v2: {number: 33, mode: contextless, guest: primary_set_flags,
+                                  worker: primary_set_flags, also: cuDevicePrimaryCtxSetFlags,
+                                  alters: true}
   cuDevicePrimaryCtxGetState: {number: 34, mode: contextless, args: {flags: out, active: out},
                                worker: primary_state, remembered: true}
   cuCtxCreate_v2: {number: 35, mode: contextless, args: {pctx: new}, guest: context_create,

@@ -10,6 +10,8 @@ static pthread_mutex_t lifecycle_lock = PTHREAD_MUTEX_INITIALIZER;
 /* The contexts beneath the current one, starting with NULL. */
 static __thread CUcontext beneath[MAX_DEPTH];
 static __thread unsigned int depth;
+/* As the program has set them. The lock above guards this. */
+static unsigned int primary_flags;
 
 /* The primary context keeps its handle while it is inactive. */
 static bool is_context(CUcontext context)
@@ -46,10 +48,38 @@ CUresult context_set(CUcontext context)
 	return context ? context_push(context) : CUDA_SUCCESS;
 }
 
+/* They say how its threads wait. */
+static CUresult keep_flags(uint64_t context, unsigned int flags)
+{
+	guard_mirrors();
+	struct object *mirror = object_find(context, KIND_CONTEXT);
+
+	if (mirror)
+		mirror->flags = flags;
+	return CUDA_SUCCESS;
+}
+
 CUresult primary_retain(CUcontext *context, CUdevice device)
 {
 	guard_mutex(&lifecycle_lock);
-	return FORWARD(cuDevicePrimaryCtxRetain, context, device);
+	return FORWARD(cuDevicePrimaryCtxRetain, context, device) ?:
+	       keep_flags(PROTO_PRIMARY_CONTEXT, primary_flags);
+}
+
+CUresult primary_set_flags(CUdevice device, unsigned int flags)
+{
+	guard_mutex(&lifecycle_lock);
+	CUresult ret = FORWARD(cuDevicePrimaryCtxSetFlags_v2, device, flags);
+
+	if (!ret)
+		primary_flags = flags;
+	return ret ?: keep_flags(PROTO_PRIMARY_CONTEXT, flags);
+}
+
+static void forget_primary(void)
+{
+	primary_flags = 0;
+	mirror_remove(PROTO_PRIMARY_CONTEXT, KIND_CONTEXT);
 }
 
 CUresult primary_release(CUdevice device)
@@ -59,7 +89,7 @@ CUresult primary_release(CUdevice device)
 	CUresult ret = FORWARD(primary_release, &destroyed, device);
 
 	if (destroyed)
-		mirror_remove(PROTO_PRIMARY_CONTEXT, KIND_CONTEXT);
+		forget_primary();
 	return ret;
 }
 
@@ -69,7 +99,7 @@ CUresult primary_reset(CUdevice device)
 	CUresult ret = FORWARD(cuDevicePrimaryCtxReset_v2, device);
 
 	if (!device)
-		mirror_remove(PROTO_PRIMARY_CONTEXT, KIND_CONTEXT);
+		forget_primary();
 	return ret;
 }
 
@@ -78,7 +108,8 @@ CUresult context_create(CUcontext *context, unsigned int flags, CUdevice device)
 	guard_mutex(&lifecycle_lock);
 	if (depth == MAX_DEPTH)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	return FORWARD(cuCtxCreate_v2, context, flags, device) ?: context_push(*context);
+	return FORWARD(cuCtxCreate_v2, context, flags, device) ?:
+	       keep_flags(id_of(*context), flags) ?: context_push(*context);
 }
 
 CUresult context_destroy(CUcontext context)
