@@ -39,7 +39,12 @@ def heard(name):
     # This waits for all that was sent before it.
     if name != "cuCtxSynchronize":
         library.cuCtxSynchronize()
-    return [call for call in log.take() if call[""] == name][-1]
+    calls = log.take()
+    # The worker looks at its work with a query, and then synchronises.
+    looks = {after + 1 for after, call in enumerate(calls) if call[""].endswith("Query")}
+    if name.endswith("Synchronize"):
+        calls = [call for at, call in enumerate(calls) if at not in looks]
+    return [call for call in calls if call[""] == name][-1]
 
 
 def sample_create(name, *args):
@@ -159,6 +164,9 @@ class Described(Case):
         self.fresh_context()
         made = [self.argument(call, arg, index) for index, arg in enumerate(call["args"], 1)]
         function = (sample if name.startswith("sample") else library)[name]
+        # During a capture, the guest does not answer these from the window.
+        if name.endswith(("Query", "Synchronize")):
+            cu.StreamBeginCapture(cu.StreamCreate(WORD, 1), 2)
         result = function(*(value for value, _ in made))
         recorded = heard(name)
         # The echo is told to fail these two, for the sake of launches.

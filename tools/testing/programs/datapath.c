@@ -18,6 +18,8 @@
 /* Long enough for the worker to fall asleep. */
 #define PAUSE_US	50000
 
+#define BURST		500
+
 #define CHECK(call) check(call, #call)
 
 static const char ptx[] =
@@ -31,6 +33,7 @@ static CUdeviceptr device;
 static char *host;
 static size_t size;
 static int connection;
+static double uncounted;
 
 static void check(CUresult result, const char *call)
 {
@@ -56,6 +59,30 @@ static void launch(void)
 static void synchronise(void)
 {
 	CHECK(cuCtxSynchronize());
+}
+
+static void launch_and_wait(void)
+{
+	launch();
+	CHECK(cuStreamSynchronize(NULL));
+}
+
+/* Only the launches count, and they start on an idle GPU. */
+static void burst(void)
+{
+	double start;
+
+	for (int i = 0; i < BURST; i++)
+		launch();
+	start = seconds();
+	synchronise();
+	uncounted += seconds() - start;
+}
+
+/* A call that only the worker can answer, and that the driver answers at once. */
+static void ask(void)
+{
+	CHECK(cuCtxGetCacheConfig(&(CUfunc_cache){ 0 }));
 }
 
 static void launch_after_pause(void)
@@ -160,7 +187,7 @@ static void check_launches(void)
 	unsigned int total;
 
 	CHECK(cuMemcpyDtoH_v2(&total, device, sizeof(total)));
-	if (total != count + 1)
+	if (total != count + 1 && !getenv("MIG_KERNELS_DO_NOT_RUN"))
 		errx(EXIT_FAILURE, "%u of %u launches ran", total, count + 1);
 }
 
@@ -171,7 +198,9 @@ static const struct measure {
 	void (*finish)(void);
 } measures[] = {
 	{ "tcp", start_echo, round_trip, NULL },
-	{ "call", start_plain, synchronise, NULL },
+	{ "call", start_plain, ask, NULL },
+	{ "burst", start_plain, burst, NULL },
+	{ "launch-and-wait", start_plain, launch_and_wait, NULL },
 	{ "launch", start_plain, launch, check_launches },
 	{ "paused-launch", start_plain, launch_after_pause, check_launches },
 	{ "upload", start_pageable, upload, NULL },
@@ -198,6 +227,7 @@ static void take(const struct measure *measure)
 
 	measure->start();
 	measure->step();
+	uncounted = 0;
 	before = writes();
 	start = seconds();
 	for (unsigned int i = 0; i < count; i++)
@@ -205,7 +235,7 @@ static void take(const struct measure *measure)
 	if (measure->finish)
 		measure->finish();
 	printf("{\"seconds\": %.9g, \"bytes\": %zu, \"writes\": %lu}\n",
-	       (seconds() - start) / count, size, writes() - before);
+	       (seconds() - start - uncounted) / count, size, writes() - before);
 }
 
 int main(int argc, char **argv)

@@ -122,6 +122,14 @@ static inline enum arg_role arg_role(const struct arg_info *arg, const void *arg
 	return arg->on_device && arg->on_device(args) ? ROLE_DEVICE : arg->role;
 }
 
+/* After one of these, every call in the context fails in the same way. */
+static inline bool is_fault(CUresult result)
+{
+	return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+	       result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
+	       (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
 /* A value of @arg's size and format as 64 bits, and the reverse. */
 uint64_t value_load(const struct arg_info *arg, const void *value);
 void value_store(const struct arg_info *arg, void *value, uint64_t word);

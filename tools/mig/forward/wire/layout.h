@@ -24,6 +24,7 @@
 #define PROTO_MAX_OUT_BLOCK	(16 << 20)
 #define PROTO_SLOT_DATA		960
 #define PROTO_RING_SIZE		(256U << 10)
+#define PROTO_CELLS		(32U << 10)
 /* A multiple of every page size. */
 #define PROTO_DATA_OFFSET	(384U << 10)
 #define PROTO_MIN_CHANNEL	(1 << 20)
@@ -99,6 +100,16 @@ struct proto_callback {
 	uint32_t status;
 };
 
+/* How far the GPU's work has got. A worker that does not say leaves all of it 0. */
+struct proto_progress {
+	/* Advances whenever the worker has news, and now and then while it looks for some. */
+	struct proto_signal pulse;
+	/* The ring's position up to which the table of pending objects has every command's work. */
+	_Atomic uint32_t seen;
+	/* 1 while the table tells all: there is no error to report and no capture. */
+	_Atomic uint32_t valid;
+};
+
 struct proto_window {
 	struct proto_greeting greeting;
 	/* Set while kernels have printed text that the guest has not read. */
@@ -107,10 +118,15 @@ struct proto_window {
 	_Atomic uint32_t congested;
 	/* Bytes written to the ring, and bytes taken from it. */
 	struct proto_signal head __aligned(128);
+	/* The head at which a guest thread last began to wait for progress. */
+	_Atomic uint32_t awaited;
 	struct proto_signal tail __aligned(128);
 	struct proto_callback callback __aligned(128);
+	struct proto_progress progress __aligned(128);
 	struct proto_slot slots[PROTO_SLOTS] __aligned(1024);
 	char ring[PROTO_RING_SIZE];
+	/* Not 0 while some object in that cell may have work that is not done. */
+	_Atomic uint8_t pending[PROTO_CELLS];
 };
 
 #define FROZEN(condition) _Static_assert(condition, "the protocol is an ABI")
@@ -121,7 +137,10 @@ FROZEN(offsetof(struct proto_window, has_output) == 48);
 FROZEN(offsetof(struct proto_window, congested) == 52);
 FROZEN(offsetof(struct proto_window, head) == 128 && offsetof(struct proto_window, tail) == 256);
 FROZEN(offsetof(struct proto_window, callback) == 384);
+FROZEN(offsetof(struct proto_window, awaited) == 136);
+FROZEN(offsetof(struct proto_window, progress) == 512 && sizeof(struct proto_progress) == 16);
 FROZEN(offsetof(struct proto_window, ring) == 65 << 10);
+FROZEN(offsetof(struct proto_window, pending) == 321 << 10);
 _Static_assert(sizeof(struct proto_window) <= PROTO_DATA_OFFSET, "the ring overlaps the data");
 _Static_assert(sizeof(void *) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 	       "CUDA and this protocol are for 64-bit little-endian machines");
@@ -130,6 +149,17 @@ _Static_assert(sizeof(void *) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 static inline bool is_default_stream(uint64_t id)
 {
 	return id <= 1;
+}
+
+/* The cell of a stream, an event or a whole context. Those that share one only seem busier. */
+static inline uint32_t cell_of(uint64_t id)
+{
+	return (id / 8 + (id >= PROTO_FIRST_CHOSEN_ID ? PROTO_CELLS / 2 : 0)) % PROTO_CELLS;
+}
+
+static inline uint32_t cell_of_default_stream(uint64_t context)
+{
+	return cell_of(context + 8);
 }
 
 static inline uint32_t command_size(const struct proto_command *command)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "wait.h"
 
-#define POLLS_PER_CLOCK	64
 #define FREE_MISSES	2
 #define MAX_MISSES	(FREE_MISSES + 6)
 
@@ -36,16 +36,14 @@ int doorbell_wait(const struct doorbell *doorbell)
 	return !len || errno == ECONNRESET ? -EPIPE : -errno;
 }
 
-static void cpu_relax(void)
+bool doorbell_has_ended(const struct doorbell *doorbell)
 {
-#if defined(__x86_64__)
-	__builtin_ia32_pause();
-#elif defined(__aarch64__)
-	__asm__ volatile("yield");
-#endif
+	struct pollfd poller = { .fd = doorbell->fd };
+
+	return poll(&poller, 1, 0) > 0;
 }
 
-static uint64_t now_ns(void)
+uint64_t now_ns(void)
 {
 	struct timespec now;
 
@@ -53,21 +51,33 @@ static uint64_t now_ns(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t value,
-	      const atomic_uint *stop)
+bool spinner_tries(struct spinner *spinner)
+{
+	if (!spinner->skips)
+		return true;
+	spinner->skips--;
+	return false;
+}
+
+void spinner_learn(struct spinner *spinner, bool paid)
+{
+	spinner->misses = paid ? 0 : spinner->misses + (spinner->misses < MAX_MISSES);
+	if (spinner->misses > FREE_MISSES)
+		spinner->skips = BIT(spinner->misses - FREE_MISSES);
+}
+
+bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t value)
 {
 	uint64_t deadline = 0, now;
 
-	if (spinner->skips) {
-		spinner->skips--;
+	if (!spinner_tries(spinner))
 		return signal_reached(signal, value);
-	}
 	do {
 		for (int i = 0; i < POLLS_PER_CLOCK; i++) {
-			if (signal_reached(signal, value) || (stop && *stop)) {
+			if (signal_reached(signal, value)) {
 				/* What was there at the first look says nothing about spinning. */
 				if (i || deadline)
-					spinner->misses = 0;
+					spinner_learn(spinner, true);
 				return true;
 			}
 			cpu_relax();
@@ -75,10 +85,6 @@ bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t val
 		now = now_ns();
 		deadline = deadline ?: now + spinner->ns;
 	} while (now < deadline);
-
-	if (spinner->misses < MAX_MISSES)
-		spinner->misses++;
-	if (spinner->misses > FREE_MISSES)
-		spinner->skips = BIT(spinner->misses - FREE_MISSES);
+	spinner_learn(spinner, false);
 	return false;
 }

@@ -13,6 +13,8 @@ struct doorbell {
 /* These return 0, or the -errno that says why the channel has ended. */
 int doorbell_ring(const struct doorbell *doorbell);
 int doorbell_wait(const struct doorbell *doorbell);
+/* This neither waits nor leaves the guest. */
+bool doorbell_has_ended(const struct doorbell *doorbell);
 
 /* Longer than the guest takes to wake up, or to fill one staging buffer. */
 #define WORKER_SPIN_NS	100000
@@ -26,6 +28,20 @@ struct spinner {
 	unsigned int skips;
 };
 
-/* Returns true as soon as @signal reaches @value, or @stop (which may be NULL) is not 0. */
-bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t value,
-	      const atomic_uint *stop);
+#define POLLS_PER_CLOCK	64
+
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
+uint64_t now_ns(void);
+/* Whether to spin this time, and afterwards whether that paid. */
+bool spinner_tries(struct spinner *spinner);
+void spinner_learn(struct spinner *spinner, bool paid);
+/* Returns true as soon as @signal reaches @value. */
+bool spin_for(struct spinner *spinner, struct proto_signal *signal, uint32_t value);

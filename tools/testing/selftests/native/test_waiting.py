@@ -190,7 +190,7 @@ class Others(Ring):
                 attempt(cu.MemAllocManaged)
                 attempt(cu.IpcGetMemHandle)
                 attempt(cu.MemHostRegister, data, 4, 4)
-                attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 2), 0)
+                attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 0), 0)
         """
         said = self.shows(text, "NOT_SUPPORTED " * 12).splitlines()
         self.assertEqual(
@@ -199,7 +199,7 @@ class Others(Ring):
                 "cuMemAllocManaged is not supported: managed memory is not forwarded",
                 "cuIpcGetMemHandle is not supported: memory is not shared between processes",
                 "cuMemHostRegister_v2 is not supported with these arguments, or on this host",
-                "kernels can use only the pinned memory that fits in the channel",
+                "kernels can use only the pinned memory that fits in the slice's",
             ],
         )
 

@@ -10,6 +10,7 @@
 #include "exchange.h"
 #include "log.h"
 #include "own_stream.h"
+#include "progress.h"
 #include "request.h"
 #include "ring.h"
 #include "thread.h"
@@ -17,13 +18,6 @@
 
 /* A context whose kernel has faulted. Its calls wait, so that each of them fails as it should. */
 static _Atomic CUcontext faulted;
-
-static bool is_fault(CUresult result)
-{
-	return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-	       result == CUDA_ERROR_ASSERT || result == CUDA_ERROR_ECC_UNCORRECTABLE ||
-	       (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
-}
 
 static bool handle_is_good(uint64_t id, uint16_t kind, uint16_t or_kind, struct object *current)
 {
@@ -107,6 +101,11 @@ CUresult request_start(struct request *request)
 		return ret;
 	if (request->stream_arg)
 		message.words[request->stream_arg->word] = request->stream;
+	if (call->mode & CALL_OBSERVES && !settings.sync && needs_no_reply(request, &message) &&
+	    progress_shows_done(request)) {
+		request->slot = PROTO_NO_SLOT;
+		return CUDA_SUCCESS;
+	}
 	/* A worker ends the channel if it cannot refuse a call that it does not know. */
 	request->wait = request->wait || !(call->mode & CALL_ASYNC) || settings.sync ||
 			!worker_knows(call->number) || !needs_no_reply(request, &message);

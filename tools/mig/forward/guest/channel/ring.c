@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Puts commands into the window, and waits for replies. */
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,6 +10,7 @@
 #include "lib/guard.h"
 #include "log.h"
 #include "ring.h"
+#include "scheduling.h"
 #include "thread.h"
 #include "window.h"
 
@@ -32,6 +34,17 @@ CUresult ring_check(void)
 	if (*(volatile uint32_t *)&channel.window->greeting.magic == PROTO_MAGIC)
 		return CUDA_SUCCESS;
 	return channel_fail(doorbell_ring(&channel.doorbell) ?: -ENODEV);
+}
+
+bool ring_has_ended(void)
+{
+	bool ended;
+	int cancel;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	ended = doorbell_has_ended(&channel.doorbell);
+	pthread_setcancelstate(cancel, NULL);
+	return ended;
 }
 
 static CUresult sleep_until(struct proto_signal *signal, uint32_t value)
@@ -64,7 +77,7 @@ CUresult ring_wait(struct proto_signal *signal, uint32_t value)
 	CUresult ret;
 	int cancel;
 
-	if (spin_for(&spinner, signal, value, NULL))
+	if (spin_for(&spinner, signal, value))
 		return CUDA_SUCCESS;
 	/* A thread cancelled here would take a slot, or the doorbell, with it. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
@@ -203,6 +216,24 @@ static CUresult read_data(struct request *request, struct proto_slot *slot)
 	return ret;
 }
 
+/* A thread that is never to sleep still has to notice the end of the channel. */
+static CUresult await_reply(const struct request *request, struct proto_signal *done, uint32_t tag)
+{
+	bool drains = request->drains || request->call->mode & CALL_DRAINS;
+	unsigned int scheduling = drains ? scheduling_of(request) : CU_CTX_SCHED_AUTO;
+	bool yields = scheduling == CU_CTX_SCHED_YIELD;
+
+	while (yields || scheduling == CU_CTX_SCHED_SPIN) {
+		if (spin_for(&(struct spinner){ .ns = yields ? 0 : GUEST_SPIN_NS }, done, tag))
+			return CUDA_SUCCESS;
+		if (ring_has_ended() || ring_check())
+			break;
+		if (yields)
+			sched_yield();
+	}
+	return ring_wait(done, tag);
+}
+
 CUresult ring_receive(struct request *request)
 {
 	struct proto_slot *slot;
@@ -211,7 +242,7 @@ CUresult ring_receive(struct request *request)
 	if (request->slot == PROTO_NO_SLOT)
 		return CUDA_SUCCESS;
 	slot = &channel.window->slots[request->slot];
-	ret = ring_wait(&slot->done, tags[request->slot]);
+	ret = await_reply(request, &slot->done, tags[request->slot]);
 	if (!ret)
 		request->reply = slot->reply;
 	if (!ret && (request->want_data || request->call->roles & BIT(ROLE_OUT)))

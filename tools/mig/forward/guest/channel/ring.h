@@ -8,5 +8,7 @@ CUresult ring_send(struct request *request, struct message *message);
 CUresult ring_receive(struct request *request);
 CUresult ring_wait(struct proto_signal *signal, uint32_t value);
 CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep depth);
+/* Costs a system call, but no exit from the VM. */
+bool ring_has_ended(void);
 /* After unplug the window reads as zeros, so ask this before believing what was read. */
 CUresult ring_check(void);

@@ -14,6 +14,7 @@
 #include "channel.h"
 #include "cuda_worker.h"
 #include "deferred.h"
+#include "progress.h"
 #include "role.h"
 
 /* A job weighs 1, and 1 more for each of these in its payload. */
@@ -175,6 +176,7 @@ static void enqueue(struct command *job)
 		job->ordered->submitted++;
 		job->ordered->changed_on = queue->handle.object.id;
 	}
+	progress_note(job);
 }
 
 static void dequeue(struct command *job)

@@ -58,7 +58,7 @@ static void stream_callback(CUstream stream, CUresult status, void *cookie)
 	box->cookie = (uintptr_t)cookie;
 	box->status = status;
 	channel_post(&box->posted, count + 1);
-	if (!spin_for(&spinner, &box->returned, count + 1, NULL))
+	if (!spin_for(&spinner, &box->returned, count + 1))
 		sleep_until(&box->returned, count + 1);
 	count++;
 }

@@ -19,6 +19,11 @@ void deferred_add(struct queue *queue, CUresult result)
 	LIST_INSERT_HEAD(&failed, queue, failed);
 }
 
+bool deferred_any(void)
+{
+	return !LIST_EMPTY(&failed);
+}
+
 static void clear(struct queue *queue)
 {
 	queue->deferred = CUDA_SUCCESS;

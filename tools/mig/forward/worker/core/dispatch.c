@@ -6,6 +6,7 @@
 #include "cuda_worker.h"
 #include "deferred.h"
 #include "dispatch.h"
+#include "progress.h"
 #include "too_new.h"
 
 /* The object is destroyed when its last user goes, which is usually this command. */
@@ -47,7 +48,9 @@ static CUresult run_in_order(struct command *command)
 		return observe(command);
 	if (handler->call->mode & CALL_ASYNC && command->queue && !command->runs_now)
 		return backlog_submit(command);
-	return command_execute(command);
+	ret = command_execute(command);
+	progress_note(command);
+	return ret;
 }
 
 static CUresult settle_deferred(struct command *command, CUresult ret)
@@ -83,6 +86,9 @@ void dispatch(struct command *command, const struct proto_command *header, const
 	explain_if_too_new(ret);
 	if (ret || call->roles & ROLES_THAT_RETURN)
 		publish_results(command, &checked, ret);
+	/* In the second case, the guest believes in an object that does not exist. */
+	if (is_fault(ret) || (ret && command->chosen_id && command->slot == PROTO_NO_SLOT))
+		progress_distrust(command->home);
 	ret = settle_deferred(command, ret);
 	ended = command_release(command);
 	command->reply.result = ret ?: command->destroys ? ended : CUDA_SUCCESS;

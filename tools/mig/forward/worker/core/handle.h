@@ -11,6 +11,14 @@ struct handle {
 	void *real;
 };
 
+/* A queue or an event whose work may not be done. It belongs to progress.c. */
+struct watch {
+	/* How often it has been given work. */
+	uint64_t notes;
+	/* The window says that it is pending. */
+	bool shown;
+};
+
 /* An event or an executable graph: a job that names it waits for older ones that change it. */
 struct ordered {
 	struct handle handle;
@@ -18,6 +26,14 @@ struct ordered {
 	uint64_t submitted, finished;
 	/* The id of the last such job's stream, or for a default stream, of its context. */
 	uint64_t changed_on;
+
+	/* The rest belongs to progress.c. An event that is watched is in its @watcher's list. */
+	struct watch watch;
+	struct queue *watcher;
+	/* A graph records it, which no command shows. */
+	bool in_graph;
+
+	TAILQ_ENTRY(ordered) link;
 };
 
 #define to_handle(pointer)	((struct handle *)(pointer))

@@ -25,6 +25,15 @@ struct queue {
 
 	/* The id of the capture that it last took part in. */
 	uint64_t capture;
+
+	/* These belong to progress.c. The lists are valid while it is @watched. */
+	struct watch watch;
+	bool watched;
+	/* Of a context: only its driver can tell what a wait returns. */
+	bool distrusted;
+
+	TAILQ_HEAD(, ordered) events;
+	TAILQ_ENTRY(queue) in_flight;
 };
 
 static inline bool queue_is_default(const struct queue *queue)

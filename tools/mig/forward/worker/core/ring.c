@@ -8,6 +8,8 @@
 
 /* The window's tail is only ever written from this. */
 static _Atomic uint32_t tail;
+/* The guest writes the head's cache line all the time, so look only when this is used up. */
+static _Atomic uint32_t known_head;
 
 /* Keeps the compiler from reading the window again in place of a private copy. */
 static void copy_in(void *dst, const void *src, size_t size)
@@ -47,7 +49,15 @@ uint32_t ring_position(void)
 
 bool ring_has_command(void)
 {
-	return atomic_load(&channel.window->head.value) != ring_position();
+	uint32_t position = ring_position();
+
+	return atomic_load_explicit(&known_head, memory_order_relaxed) != position ||
+	       atomic_load(&channel.window->head.value) != position;
+}
+
+bool ring_is_awaited(void)
+{
+	return atomic_load(&channel.window->awaited) == ring_position();
 }
 
 static void ring_read(void *dst, uint32_t position, uint32_t size)
@@ -77,12 +87,12 @@ static void announce_room(uint32_t position)
 
 bool ring_take(struct proto_command *command, uint64_t *body)
 {
-	/* The guest writes the head's cache line all the time, so look only when it matters. */
-	static uint32_t head;
-	uint32_t position = ring_position(), size;
+	uint32_t position = ring_position(), head = known_head, size;
 
-	if (head == position)
+	if (head == position) {
 		head = atomic_load(&channel.window->head.value);
+		atomic_store_explicit(&known_head, head, memory_order_relaxed);
+	}
 	if (head - position < sizeof(*command) || head - position > PROTO_RING_SIZE)
 		return false;
 	ring_read(command, position, sizeof(*command));

@@ -95,9 +95,8 @@ void role_reclaim(uint64_t loan)
 bool role_seize(void)
 {
 	static _Atomic uint64_t at_last_tick;
-	uint64_t expiries, now, before;
+	uint64_t now, before;
 
-	(void)!read(timer_fd, &expiries, sizeof(expiries));
 	ticking = false;
 	now = loans;
 	before = atomic_exchange(&at_last_tick, now);

@@ -6,6 +6,7 @@
 #include "channel.h"
 #include "cuda_worker.h"
 #include "dispatch.h"
+#include "progress.h"
 #include "ring.h"
 #include "slot.h"
 
@@ -34,6 +35,8 @@ static void reply(struct command *command, uint32_t tag)
 		slots[command->slot].download = command->data;
 		command->data = (struct buffer){};
 	}
+	/* The guest may look at the progress as soon as it has this reply. */
+	progress_publish(false);
 	channel_post(&slot->done, tag);
 }
 

@@ -4,8 +4,8 @@
  * took it from the ring, which costs no switch. That thread gives the role up and asks for
  * the doorbell, so another one, which is always listening, steps in if a command follows.
  *
- * Whoever gives the role up sets the sleep word afterwards and then looks at the ring
- * again. So a listener that finds the role taken can just go back to listening.
+ * Whoever gives the role up sets the sleep word, and looks at the ring again once it has
+ * done both. So a listener that finds the role taken can just go back to listening.
  *
  * That is too dear for a launch, which blocks only when its stream's queue is full. There the
  * thread keeps the role on loan, and a timer has the listener seize it if the call is slow.
@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@
 #include "backlog.h"
 #include "callback.h"
 #include "channel.h"
+#include "pace.h"
+#include "progress.h"
 #include "ring.h"
 #include "role.h"
 #include "slot.h"
@@ -29,30 +32,30 @@
 
 /* One in each slot's call, and one for each stream that is full or that a fence waits for. */
 #define MAX_THREADS	(PROTO_SLOTS + 448)
-/*
- * After this many commands in a row with no reply, more are likely. The worker then looks
- * for them by the clock for a while, so that a slow guest need not ring for each.
- */
-#define STREAK		8
-#define NAP_US		100
-#define NAPS		50
 /* A guest that rings this often for nothing is heard only now and then. */
 #define FALSE_ALARMS	16
 #define DEAF_US		10000
 /* While jobs are ready, so many commands are taken from the ring for each. */
 #define COMMANDS_PER_JOB 64
+/* And so many for each look at the work in flight. */
+#define COMMANDS_PER_LOOK 64
+/* The kernel would let each nap run 50 us over. */
+#define TIMER_SLACK_NS	1000
 
 static atomic_uint listeners;
-static int epoll_fd, kick_fd, timer_fd;
-/* The role guards these. */
-static unsigned int nr_threads, streak;
-static struct spinner spinner = { .ns = WORKER_SPIN_NS };
+static int epoll_fd, kick_fd, loan_timer, look_timer;
+/* Counts the times that a thread has gone to rest. Only the last to do so looks again. */
+static atomic_uint rests;
+/* The role guards this. */
+static unsigned int nr_threads;
 
+/* A timer wakes one thread each time that it is set, and need not be read. */
 static void arm(int operation, int fd)
 {
-	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.fd = fd };
+	bool is_timer = fd == loan_timer || fd == look_timer;
+	struct epoll_event event = { EPOLLIN | (is_timer ? EPOLLET : EPOLLONESHOT), .data.fd = fd };
 
-	if (epoll_ctl(epoll_fd, operation, fd, &event))
+	if ((!is_timer || operation == EPOLL_CTL_ADD) && epoll_ctl(epoll_fd, operation, fd, &event))
 		die("epoll_ctl: %m");
 }
 
@@ -84,62 +87,74 @@ static bool has_work(void)
 	return backlog_has_job() || may_take_command();
 }
 
-static void serve_command(void)
+static bool is_wanted(void)
 {
-	bool replied;
+	return role_returning || has_work();
+}
 
-	if (!serve_next_command(&replied))
+static void serve_one(void)
+{
+	static unsigned int count;
+	bool replied = false;
+
+	count++;
+	if (backlog_has_job() && (!(count % COMMANDS_PER_JOB) || !may_take_command()))
+		backlog_serve();
+	else if (!serve_next_command(&replied))
 		die("the guest broke the protocol: ending its channel");
-	streak = replied ? 0 : streak + 1;
+	pace_note(replied);
+	if (!(count % COMMANDS_PER_LOOK) && has_work()) {
+		progress_look();
+		progress_publish(false);
+	}
 }
 
 static void serve_all(void)
 {
-	channel_set_sleep(PROTO_AWAKE);
-	for (unsigned int count = 1; !role_returning && has_work(); count++) {
-		if (backlog_has_job() && (!(count % COMMANDS_PER_JOB) || !may_take_command()))
-			backlog_serve();
-		else
-			serve_command();
-		if (!has_work())
-			spin_for(&spinner, &channel.window->head, ring_position() + 1,
-				 &role_returning);
+	if (has_work())
+		channel_set_sleep(PROTO_AWAKE);
+	while (!role_returning) {
+		if (has_work())
+			serve_one();
+		else if (!pace_spin(is_wanted))
+			break;
 	}
 }
 
-/* Returns true if a command came before the worker fell asleep. */
-static bool doze(unsigned int naps)
+/* Gives the role up. Returns whether this thread should take it again. */
+static bool rest(void)
 {
-	uint32_t position = ring_position();
+	struct itimerspec once = {};
+	uint64_t look_in_ns;
+	enum proto_sleep depth = pace_rest(&look_in_ns);
+	unsigned int mine = ++rests;
 
-	for (; naps; naps--) {
-		channel_set_sleep(PROTO_DOZING);
-		if (has_work())
-			return true;
-		usleep(NAP_US);
-		/* The doorbell has brought another thread in. */
-		if (ring_position() != position)
-			break;
-	}
-	channel_set_sleep(PROTO_ASLEEP);
-	return has_work();
+	once.it_value.tv_nsec = (long)look_in_ns;
+	if (look_in_ns)
+		timerfd_settime(look_timer, 0, &once, NULL);
+	channel_set_sleep(depth);
+	role_drop();
+	if (has_work())
+		return true;
+	if (depth == PROTO_ASLEEP)
+		return false;
+	usleep(NAP_US);
+	return mine == rests;
 }
 
 static void take_over(bool seized)
 {
-	unsigned int naps;
-
 	do {
 		if (!seized && !role_try())
 			return;
 		seized = false;
 		keep_a_listener();
-		naps = ring_has_command() ? NAPS : 0;
 		serve_all();
-		if (streak < STREAK)
-			naps = 0;
-		role_drop();
-	} while (!role_returning && doze(naps));
+		if (role_returning) {
+			role_drop();
+			return;
+		}
+	} while (rest());
 }
 
 /* Only the thread that the one-shot event woke is here. */
@@ -171,12 +186,12 @@ static void *thread_main(void *unused)
 			die("epoll_wait: %m");
 		if (event.data.fd == kick_fd)
 			eventfd_read(kick_fd, &kicks);
-		else if (event.data.fd == timer_fd)
+		else if (event.data.fd == loan_timer)
 			seized = role_seize();
-		else
+		else if (event.data.fd != look_timer)
 			answer_doorbell();
 		arm(EPOLL_CTL_MOD, event.data.fd);
-		if (event.data.fd == timer_fd && !seized)
+		if (event.data.fd == loan_timer && !seized)
 			continue;
 		listeners--;
 		take_over(seized);
@@ -189,13 +204,17 @@ void threads_serve(void)
 {
 	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	kick_fd = eventfd(1, EFD_CLOEXEC);
-	timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (epoll_fd < 0 || kick_fd < 0 || timer_fd < 0)
+	loan_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	look_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (epoll_fd < 0 || kick_fd < 0 || loan_timer < 0 || look_timer < 0)
 		die("cannot make descriptors: %m");
 	arm(EPOLL_CTL_ADD, channel.doorbell.fd);
 	arm(EPOLL_CTL_ADD, kick_fd);
-	arm(EPOLL_CTL_ADD, timer_fd);
-	role_init(has_work, kick_fd, timer_fd);
+	arm(EPOLL_CTL_ADD, loan_timer);
+	arm(EPOLL_CTL_ADD, look_timer);
+	/* The other threads inherit it. */
+	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	role_init(has_work, kick_fd, loan_timer);
 	nr_threads = 1;
 	listeners = 1;
 	thread_main(NULL);

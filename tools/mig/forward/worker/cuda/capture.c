@@ -3,6 +3,7 @@
 #include "capture.h"
 #include "forward/worker/core/activity.h"
 #include "forward/worker/core/deferred.h"
+#include "forward/worker/core/progress.h"
 #include "hooks.h"
 #include "mark.h"
 #include "topology.h"
@@ -13,6 +14,12 @@ static CUresult destroy_stream(struct handle *stream)
 	return SELDOM_BLOCKING(driver.cuStreamDestroy_v2(stream->real));
 }
 
+void queue_clear(struct handle *queue)
+{
+	deferred_forget(queue);
+	progress_forget_queue(queue);
+}
+
 static CUresult destroy_graph(struct handle *graph)
 {
 	if (((struct graph *)graph)->lent)
@@ -20,7 +27,7 @@ static CUresult destroy_graph(struct handle *graph)
 	return SELDOM_BLOCKING(driver.cuGraphDestroy(graph->real));
 }
 
-const struct handle_ops stream_ops = { sizeof(struct queue), destroy_stream, deferred_forget };
+const struct handle_ops stream_ops = { sizeof(struct queue), destroy_stream, queue_clear };
 const struct handle_ops graph_ops = { .size = sizeof(struct graph), .destroy = destroy_graph };
 const struct handle_ops work_ops = { .size = sizeof(struct graph) };
 
@@ -69,7 +76,9 @@ CUresult capture_begin(struct command *command, struct handle *stream)
 	backlog_wait_for_all(command, job_in_order);
 	if (!capture_of(command->queue))
 		mark_add(command->queue);
-	backlog_wait_for_all(command, job_in_order);
+	do
+		backlog_wait_for_all(command, job_in_order);
+	while (progress_await_look());
 	context_switch(command->context);
 	/* The other modes tie a capture to a thread, and commands move between threads here. */
 	ret = driver.cuStreamBeginCapture_v2(stream->real, CU_STREAM_CAPTURE_MODE_RELAXED);

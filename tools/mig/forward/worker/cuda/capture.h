@@ -17,6 +17,8 @@ struct graph {
 void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
 		    uint64_t bytes);
 void graph_add_graph(struct handle *graph, const struct handle *other);
+/* For a stream or a context that is being freed. */
+void queue_clear(struct handle *queue);
 /* NULL unless @stream, which may be NULL, takes part in a capture. */
 struct handle *capture_of(const struct queue *stream);
 /* Counts work that was given to a stream, for the lease or for the graph being captured. */

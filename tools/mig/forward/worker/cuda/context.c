@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Contexts, and the pinning of the window, which has to belong to one of them. */
+#include "capture.h"
 #include "context.h"
 #include "forward/worker/core/channel.h"
-#include "forward/worker/core/deferred.h"
 #include "hooks.h"
 #include "mark.h"
 #include "nvidia/result.h"
@@ -179,7 +179,7 @@ static CUresult end_context(struct handle *context)
 	return CUDA_SUCCESS;
 }
 
-const struct handle_ops context_ops = { sizeof(struct queue), end_context, deferred_forget };
+const struct handle_ops context_ops = { sizeof(struct queue), end_context, queue_clear };
 
 /* Waits until the context's last user, on whichever thread, has ended it. */
 static CUresult destroy_context(struct command *command, struct handle *context)

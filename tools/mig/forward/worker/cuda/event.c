@@ -2,6 +2,7 @@
 /* Events, through which streams also join a capture. */
 #include "capture.h"
 #include "context.h"
+#include "forward/worker/core/progress.h"
 #include "hooks.h"
 #include "mark.h"
 
@@ -11,7 +12,7 @@ struct event {
 	uint64_t capture;
 };
 
-const struct handle_ops event_ops = { .size = sizeof(struct event) };
+const struct handle_ops event_ops = { sizeof(struct event), .clear = progress_forget_event };
 
 /* Without CU_EVENT_BLOCKING_SYNC the driver spins on an event, whatever its context's flags. */
 CUresult event_create(struct handle *context, CUevent *event, unsigned int flags)

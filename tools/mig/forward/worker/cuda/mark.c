@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
+#include "forward/worker/core/progress.h"
 #include "hooks.h"
 #include "mark.h"
 
 struct mark {
-	struct handle handle;
+	struct ordered event;
 
 	TAILQ_ENTRY(mark) link;
 };
@@ -18,6 +19,7 @@ static CUresult destroy(struct handle *mark)
 static void clear(struct handle *mark)
 {
 	TAILQ_REMOVE(&marks, (struct mark *)mark, link);
+	progress_forget_event(mark);
 }
 
 const struct handle_ops mark_ops = { sizeof(struct mark), destroy, clear };
@@ -29,9 +31,9 @@ static void drop_next_if_reached(void)
 
 	if (!mark)
 		return;
-	if (!mark->handle.object.hidden &&
-	    driver.cuEventQuery(mark->handle.real) != CUDA_ERROR_NOT_READY)
-		object_hide(&mark->handle.object);
+	if (!mark->event.handle.object.hidden &&
+	    driver.cuEventQuery(mark->event.handle.real) != CUDA_ERROR_NOT_READY)
+		object_hide(&mark->event.handle.object);
 	TAILQ_REMOVE(&marks, mark, link);
 	TAILQ_INSERT_TAIL(&marks, mark, link);
 }
@@ -44,11 +46,15 @@ void mark_add(struct queue *stream)
 	drop_next_if_reached();
 	drop_next_if_reached();
 	context_switch(context_of(stream));
-	if (driver.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING))
+	if (driver.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) {
+		progress_distrust(context_of(stream));
 		return;
-	SELDOM_BLOCKING(driver.cuEventRecord(event, stream->handle.real));
+	}
+	if (SELDOM_BLOCKING(driver.cuEventRecord(event, stream->handle.real)))
+		progress_distrust(context_of(stream));
 	mark = handle_get(KIND_MARK, event, object_local_id(), context_of(stream), NULL);
 	TAILQ_INSERT_TAIL(&marks, mark, link);
+	progress_note_mark(&mark->event);
 }
 
 static bool can_be_asked(CUstream stream)

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+/* Reads how far the GPU's work has got. Anything but plain success is for the worker to say. */
+#include <sched.h>
+
+#include "channel.h"
+#include "mirror.h"
+#include "progress.h"
+#include "ring.h"
+#include "scheduling.h"
+#include "thread.h"
+
+/* After this long, sleeping adds nothing that a program could notice. */
+#define AUTO_SPIN_MS 10
+
+static __thread struct spinner spinner = { .ns = GUEST_SPIN_NS };
+
+static uint32_t cell_for(const struct request *request)
+{
+	if (!request->stream_arg)
+		return cell_of(request->event ?: id_of(current_context));
+	return is_default_stream(request->stream) ? cell_of_default_stream(id_of(current_context)) :
+						    cell_of(request->stream);
+}
+
+/* The worker has seen all the commands, and says that the work is not done yet. */
+static bool may_spin_on(const struct request *request, uint64_t *deadline)
+{
+	unsigned int scheduling = scheduling_of(request);
+	uint64_t now;
+
+	if (!(request->call->mode & CALL_BLOCKS) || scheduling & CU_CTX_SCHED_BLOCKING_SYNC)
+		return false;
+	if (scheduling == CU_CTX_SCHED_YIELD)
+		sched_yield();
+	if (scheduling)
+		return true;
+	now = monotonic_ms();
+	*deadline = *deadline ?: now + AUTO_SPIN_MS;
+	return now <= *deadline;
+}
+
+bool progress_shows_done(const struct request *request)
+{
+	struct proto_window *window = channel.window;
+	struct proto_progress *progress = &window->progress;
+	uint32_t head = window->head.value, cell = cell_for(request);
+	uint64_t deadline = 0;
+
+	for (bool waited = false;; waited = true) {
+		uint32_t pulse = progress->pulse.value;
+		bool seen = (int32_t)(progress->seen - head) >= 0;
+		bool done = seen && !window->pending[cell];
+
+		if (progress->valid != 1 || window->has_output)
+			return false;
+		/* A worker that has died leaves the window as it was. */
+		if (done)
+			return waited || !ring_has_ended();
+		if (window->head.sleep == PROTO_ASLEEP || (seen && !may_spin_on(request, &deadline)))
+			return false;
+		if (!waited)
+			atomic_store_explicit(&window->awaited, head, memory_order_relaxed);
+		if (!spin_for(&spinner, &progress->pulse, pulse + 1))
+			return false;
+	}
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#pragma once
+
+#include "message.h"
+
+/*
+ * For a query or a synchronisation whose handles are good. Returns true if the window shows that it
+ * succeeds, which the second may spin for. Otherwise the worker has to be asked.
+ */
+bool progress_shows_done(const struct request *request);
