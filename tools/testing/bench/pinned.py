@@ -47,7 +47,9 @@ def through(prefix):
 
 def beside_direct(text, least, direct, prefix, *argv):
     wanted = AtLeast(f"{text}, its speed beside direct", least, "direct", "ours")
-    return decide([wanted], *ROUNDS, direct=timer(direct, *argv), ours=timer(through(prefix), *argv))
+    return decide(
+        [wanted], *ROUNDS, direct=timer(direct, *argv), ours=timer(through(prefix), *argv)
+    )
 
 
 def pageable(way):

@@ -319,7 +319,8 @@ static int serve(struct pollfd *fds, pid_t command)
 			open_extents(fds[EXTENTS].fd);
 		if (!fds[SIGNALS].revents)
 			open_channel(fds[CHANNELS].fd);
-		else if (read(fds[SIGNALS].fd, &info, sizeof(info)) > 0 && info.ssi_signo != SIGCHLD)
+		else if (read(fds[SIGNALS].fd, &info, sizeof(info)) > 0 &&
+			 info.ssi_signo != SIGCHLD)
 			kill(command, (int)info.ssi_signo);
 		while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
 			if (pid == command)

@@ -40,18 +40,19 @@ class ByHand(unittest.TestCase):
         self.addCleanup(self.routes.close)
 
     def connect(self, oldest=1, newest=1, extents=None):
-        """Starts a worker, perhaps with the socket of a table. Returns the version that it chose."""
+        """Starts a worker, perhaps with a table's socket. Returns the version that it chose."""
         self.bell, theirs = map(self.enterContext, socket.socketpair())
         memory = os.memfd_create("channel")
         self.addCleanup(os.close, memory)
         os.ftruncate(memory, SIZE)
         self.window, self.head, self.tag, self.context = mmap.mmap(memory, SIZE), 0, 0, 0
         more = [] if extents is None else [extents]
+        passed = theirs.fileno(), memory, *more
         self.worker = self.enterContext(subprocess.Popen([
             *self.routes.env, *self.env, self.worker_path, "--instance", self.routes.instance.uuid,
             "--cuda", self.cuda, f"--channel-fd={theirs.fileno()}", f"--memory-fd={memory}",
             *(f"--extents-fd={fd}" for fd in more),
-        ], pass_fds=(theirs.fileno(), memory, *more), stderr=subprocess.PIPE, text=True))  # fmt: skip
+        ], pass_fds=passed, stderr=subprocess.PIPE, text=True))  # fmt: skip
         self.addCleanup(self.worker.kill)
         struct.pack_into("3I", self.window, 0, MAGIC, oldest, newest)
         self.bell.send(bytes(8))

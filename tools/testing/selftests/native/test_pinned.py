@@ -68,7 +68,9 @@ class Programs(Case):
         """
         said = self.prints(text, "", env=["MIG_TRACE=2"], local=extents(16))
         lines = said.partition("from here")[2].splitlines()
-        self.assertEqual([x.partition("message ")[2] for x in lines if "message" in x], ["copy"] * 2)
+        self.assertEqual(
+            [x.partition("message ")[2] for x in lines if "message" in x], ["copy"] * 2
+        )
 
 
 class Sharing(Case):
@@ -303,6 +305,6 @@ class WorkerWithoutExtents(ByHand):
         self.connect()
         self.context = self.first_result(RETAIN, 0, 0)
         self.assertEqual(self.call(ARENA, 0, 0).result, NOT_SUPPORTED)
-        self.assertEqual(self.call(MAP, 0, 1, payload=struct.pack("2I", 0, 1)).result, INVALID_VALUE)
-
-
+        self.assertEqual(
+            self.call(MAP, 0, 1, payload=struct.pack("2I", 0, 1)).result, INVALID_VALUE
+        )

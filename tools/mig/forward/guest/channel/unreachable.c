@@ -28,3 +28,12 @@ void unreachable_explain(void)
 		}
 	}
 }
+
+void unreachable_refuse(size_t size, const char *why)
+{
+	static const char text[] = "cannot allocate %zu bytes of pinned memory for kernels: %s";
+
+	if (is_first_time(text))
+		complain(text, size, why);
+	logs_tell(text, size, why);
+}

@@ -11,3 +11,5 @@
 void unreachable_count(bool registered, int64_t bytes);
 /* Says once that such memory may be why a kernel has used a bad address, if there is any. */
 void unreachable_explain(void);
+/* Says once why an allocation that kernels are to use has failed. */
+void unreachable_refuse(size_t size, const char *why);

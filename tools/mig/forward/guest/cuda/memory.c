@@ -55,8 +55,10 @@ static uint64_t page_of(uint64_t address)
 
 static void count_if_unreachable(const struct range *range, int64_t sign)
 {
-	if (range->place == IN_MAPPING || range->place == IN_REGISTERED)
-		unreachable_count(range->place == IN_REGISTERED, sign * (int64_t)range->object.size);
+	bool registered = range->place == IN_REGISTERED;
+
+	if (registered || range->place == IN_MAPPING)
+		unreachable_count(registered, sign * (int64_t)range->object.size);
 }
 
 static void clear(struct object *object)

@@ -4,10 +4,10 @@
 
 #include "callback.h"
 #include "forward/guest/channel/log.h"
+#include "forward/guest/channel/unreachable.h"
 #include "forward/guest/channel/window.h"
 #include "hooks.h"
 #include "memory.h"
-#include "nvidia/logs.h"
 #include "slab.h"
 
 #define ALLOC_FLAGS	(CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | \
@@ -95,11 +95,7 @@ static CUresult from_guest(struct memory *memory)
 
 static CUresult refuse_mapped(size_t size)
 {
-	static const char text[] = "cannot allocate %zu bytes of pinned memory for kernels: %s";
-
-	if (is_first_time(text))
-		complain(text, size, slab_trouble());
-	logs_tell(text, size, slab_trouble());
+	unreachable_refuse(size, slab_trouble());
 	return CUDA_ERROR_OUT_OF_MEMORY;
 }
 

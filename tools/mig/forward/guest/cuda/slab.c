@@ -126,7 +126,8 @@ static CUresult take_addresses(struct slab *slab)
 		next_offset += SEARCH_STEP;
 	}
 	return fail("the process has no free addresses from %#" PRIx64 " to %#" PRIx64
-		    " for this slice's --pinned-memory: check ulimit -v", arena, arena + arena_size);
+		    " for this slice's --pinned-memory: check ulimit -v",
+		    arena, arena + arena_size);
 }
 
 static CUresult too_little(void)

@@ -52,7 +52,8 @@ static int open_arena(void)
 
 	if (error)
 		return error;
-	start = mmap((void *)ARENA_ADDRESS, ARENA_SIZE + MIG_EXTENT_SIZE, PROT_NONE, SCRATCH, -1, 0);
+	start = mmap((void *)ARENA_ADDRESS, ARENA_SIZE + MIG_EXTENT_SIZE, PROT_NONE, SCRATCH,
+		     -1, 0);
 	if (start == MAP_FAILED)
 		return -errno;
 	arena = roundup((uintptr_t)start, MIG_EXTENT_SIZE);
@@ -73,7 +74,8 @@ CUresult slab_arena(struct command *command, uint64_t *address, uint64_t *size)
 static struct slab *claim(uint64_t address, const struct proto_run *runs, size_t nr_runs)
 {
 	struct slab *slab = xcalloc(1, sizeof(*slab) + nr_runs * sizeof(slab->runs[0]));
-	bool good = arena && nr_runs && address - arena < ARENA_SIZE && !(address % MIG_EXTENT_SIZE);
+	bool good = arena && nr_runs && address - arena < ARENA_SIZE &&
+		    !(address % MIG_EXTENT_SIZE);
 
 	*slab = (struct slab){ .address = address, .nr_runs = nr_runs };
 	for (size_t i = 0; good && i < nr_runs; i++) {
@@ -157,7 +159,7 @@ static CUresult destroy(struct handle *handle)
 const struct handle_ops slab_ops = { sizeof(struct handle), destroy, NULL };
 
 CUresult slab_map(struct command *command, uint64_t address, const struct proto_run *runs,
-		   size_t nr_runs)
+		  size_t nr_runs)
 {
 	struct slab *slab;
 	CUresult ret;
