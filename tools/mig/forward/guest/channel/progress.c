@@ -12,8 +12,6 @@
 /* After this long, sleeping adds nothing that a program could notice. */
 #define AUTO_SPIN_MS 10
 
-static __thread struct spinner spinner = { .ns = GUEST_SPIN_NS };
-
 static uint32_t cell_for(const struct request *request)
 {
 	if (!request->stream_arg)
@@ -60,7 +58,7 @@ bool progress_shows_done(const struct request *request)
 			return false;
 		if (!waited)
 			atomic_store_explicit(&window->awaited, head, memory_order_relaxed);
-		if (!spin_for(&spinner, &progress->pulse, pulse + 1))
+		if (!ring_spin(&progress->pulse, pulse + 1))
 			return false;
 	}
 }

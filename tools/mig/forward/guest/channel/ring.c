@@ -72,12 +72,17 @@ static CUresult sleep_until(struct proto_signal *signal, uint32_t value)
 	}
 }
 
+bool ring_spin(struct proto_signal *signal, uint32_t value)
+{
+	return spin_for(&spinner, signal, value);
+}
+
 CUresult ring_wait(struct proto_signal *signal, uint32_t value)
 {
 	CUresult ret;
 	int cancel;
 
-	if (spin_for(&spinner, signal, value))
+	if (ring_spin(signal, value))
 		return CUDA_SUCCESS;
 	/* A thread cancelled here would take a slot, or the doorbell, with it. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);

@@ -6,6 +6,8 @@
 /* Sends a command. One with a reply keeps its slot until ring_receive(). */
 CUresult ring_send(struct request *request, struct message *message);
 CUresult ring_receive(struct request *request);
+/* The first only spins, for as long as that has lately been worth it. */
+bool ring_spin(struct proto_signal *signal, uint32_t value);
 CUresult ring_wait(struct proto_signal *signal, uint32_t value);
 CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep depth);
 /* Costs a system call, but no exit from the VM. */
