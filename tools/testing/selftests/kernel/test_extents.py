@@ -29,13 +29,16 @@ def address_of(memory):
 
 def peek(memory, offset=0):
     """Eight bytes of a mapping, or None where touching them would give SIGBUS."""
-    data = ctypes.create_string_buffer(8)
-    vector = ctypes.c_size_t * 2
-    ours, theirs = vector(ctypes.addressof(data), 8), vector(address_of(memory) + offset, 8)
-    one, none = ctypes.c_size_t(1), ctypes.c_size_t(0)
-    return (
-        data.raw if libc.process_vm_readv(os.getpid(), ours, one, theirs, one, none) == 8 else None
-    )
+    reader, writer = os.pipe()
+    try:
+        os.write(writer, memoryview(memory)[offset : offset + 8])
+        return os.read(reader, 8)
+    except OSError as error:
+        assert error.errno == errno.EFAULT, error
+        return None
+    finally:
+        os.close(reader)
+        os.close(writer)
 
 
 class Sizes(HostTest):
