@@ -16,6 +16,7 @@
 #include "forward/worker/core/backlog.h"
 #include "forward/worker/core/callback.h"
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/progress.h"
 #include "forward/worker/core/ring.h"
 #include "forward/worker/core/role.h"
 #include "forward/worker/core/slot.h"
@@ -165,6 +166,8 @@ static bool serve(uint64_t *words, size_t size)
 	/* Callbacks are answered before they are asked. */
 	channel.window->callback.returned.value = callbacks_returned() + BIT(30);
 	served = serve_next_command(&replied);
+	progress_look_at_all();
+	progress_publish(true);
 	if (served && command->call == CALL_sampleCreate && size > sizeof(*command))
 		chosen[nr_chosen++] = *(uint64_t *)(command + 1);
 	/* Another library's first result is its status. */
@@ -225,6 +228,7 @@ static void clean_up(void)
 		call(CALL_read_output, slot, 0, 1 + slot % 2, 0);
 	for (uint16_t kind = 1; kind < 4096; kind++)
 		assert(!object_count(kind));
+	assert(bytes_are_zero((void *)channel.window->pending, PROTO_CELLS));
 	table_close(CHANNEL, GUEST);
 	take_extents();
 	memset(results, 0, sizeof(results));

@@ -58,6 +58,18 @@ class Programs(Case):
         mib = 2048 if LONG else 256
         programs.correct(self.routes.forwarded(LAST_WORD, mib, local=extents(mib)))
 
+    def test_cublas_works_in_it(self):
+        text = """
+            from blas import blas
+            start()
+            last = (c_float * 2).from_address(cu.MemHostAlloc(WORD, 16 << 20, 2) + (16 << 20) - 8)
+            last[:], handle = (1, 2), blas.Create(WORD)
+            blas.Sscal(handle, 2, byref(c_float(3)), address(last), 1)
+            cu.CtxSynchronize()
+            print(*last)
+        """
+        self.prints(text, "3.0 6.0", local=extents(16))
+
     def test_calls_that_name_it_wait_for_no_reply(self):
         text = """
             start()
