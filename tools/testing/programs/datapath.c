@@ -12,12 +12,11 @@
 #include "cuda_api.h"
 #include "lib/util.h"
 
-#define PAGEABLE_SIZE	(256UL << 20)
-/* Fits in a channel of the default size. */
-#define PINNED_SIZE	(4UL << 20)
 /* Long enough for the worker to fall asleep. */
 #define PAUSE_US	50000
-
+/* The same, if it has no work in flight. */
+#define SHORT_PAUSE_US	5000
+#define FINISH_US	500000
 #define BURST		500
 
 #define CHECK(call) check(call, #call)
@@ -30,8 +29,7 @@ static const char ptx[] =
 static unsigned int count;
 static CUfunction tally;
 static CUdeviceptr device;
-static char *host;
-static size_t size;
+static CUevent event;
 static int connection;
 static double uncounted;
 
@@ -91,14 +89,30 @@ static void launch_after_pause(void)
 	launch();
 }
 
-static void upload(void)
+/* In turn, the five calls that tell whether work is done. The worker is asleep for each. */
+static void observe_after_pause(void)
 {
-	CHECK(cuMemcpyHtoD_v2(device, host, size));
+	static unsigned int turn;
+
+	usleep(SHORT_PAUSE_US);
+	switch (turn++ % 5) {
+	case 0:
+		return CHECK(cuStreamQuery(NULL));
+	case 1:
+		return CHECK(cuStreamSynchronize(NULL));
+	case 2:
+		return CHECK(cuEventQuery(event));
+	case 3:
+		return CHECK(cuEventSynchronize(event));
+	default:
+		return synchronise();
+	}
 }
 
-static void download(void)
+static void ask_after_pause(void)
 {
-	CHECK(cuMemcpyDtoH_v2(host, device, size));
+	usleep(SHORT_PAUSE_US);
+	ask();
 }
 
 static bool pass_message(bool sending)
@@ -139,47 +153,29 @@ static void start_echo(void)
 	}
 }
 
-static void start_cuda(size_t bytes)
+static void start_plain(void)
 {
 	CUcontext context;
 	CUmodule module;
 
-	size = bytes;
 	CHECK(cuInit(0));
 	CHECK(cuDevicePrimaryCtxRetain(&context, 0));
 	CHECK(cuCtxSetCurrent(context));
 	CHECK(cuModuleLoadData(&module, ptx));
 	CHECK(cuModuleGetFunction(&tally, module, "tally"));
-	CHECK(cuMemAlloc_v2(&device, size));
-	CHECK(cuMemsetD8_v2(device, 0, size));
+	CHECK(cuMemAlloc_v2(&device, sizeof(count)));
+	CHECK(cuMemsetD8_v2(device, 0, sizeof(count)));
 }
 
-static void start_plain(void)
+/* The last piece of work ends with nobody waiting for it. */
+static void start_finished(void)
 {
-	start_cuda(sizeof(count));
-}
-
-static void start_malloc(void)
-{
-	start_cuda(PAGEABLE_SIZE);
-	host = memset(xcalloc(1, size), 1, size);
-}
-
-/* On whole pages, where the simulator's own memcpy() is at its fastest. */
-static void start_pageable(void)
-{
-	start_cuda(PAGEABLE_SIZE);
-	host = aligned_alloc(getpagesize(), size);
-	if (!host)
-		err(EXIT_FAILURE, "aligned_alloc");
-	memset(host, 1, size);
-}
-
-static void start_pinned(void)
-{
-	start_cuda(PINNED_SIZE);
-	CHECK(cuMemHostAlloc((void **)&host, size, 0));
-	memset(host, 1, size);
+	start_plain();
+	CHECK(cuEventCreate(&event, 0));
+	launch_and_wait();
+	launch();
+	CHECK(cuEventRecord(event, NULL));
+	usleep(FINISH_US);
 }
 
 static void check_launches(void)
@@ -203,11 +199,8 @@ static const struct measure {
 	{ "launch-and-wait", start_plain, launch_and_wait, NULL },
 	{ "launch", start_plain, launch, check_launches },
 	{ "paused-launch", start_plain, launch_after_pause, check_launches },
-	{ "upload", start_pageable, upload, NULL },
-	{ "download", start_pageable, download, NULL },
-	{ "malloc-download", start_malloc, download, NULL },
-	{ "pinned-upload", start_pinned, upload, NULL },
-	{ "pinned-download", start_pinned, download, NULL },
+	{ "paused-call", start_plain, ask_after_pause, NULL },
+	{ "paused-observe", start_finished, observe_after_pause, NULL },
 };
 
 /* In a guest, each of this process's write() calls rings the doorbell, which is one VM exit. */
@@ -234,8 +227,8 @@ static void take(const struct measure *measure)
 		measure->step();
 	if (measure->finish)
 		measure->finish();
-	printf("{\"seconds\": %.9g, \"bytes\": %zu, \"writes\": %lu}\n",
-	       (seconds() - start - uncounted) / count, size, writes() - before);
+	printf("{\"seconds\": %.9g, \"writes\": %lu}\n",
+	       (seconds() - start - uncounted) / count, writes() - before);
 }
 
 int main(int argc, char **argv)

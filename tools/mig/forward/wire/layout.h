@@ -116,6 +116,8 @@ struct proto_window {
 	_Atomic uint32_t has_output;
 	/* Set while some stream has so many commands waiting that it should be given no more. */
 	_Atomic uint32_t congested;
+	/* The guest sets it before it greets, if it reads the progress. */
+	uint32_t wants_progress;
 	/* Bytes written to the ring, and bytes taken from it. */
 	struct proto_signal head __aligned(128);
 	/* The head at which a guest thread last began to wait for progress. */
@@ -135,6 +137,7 @@ FROZEN(sizeof(struct proto_command) == 24);
 FROZEN(sizeof(struct proto_slot) == 1024 && offsetof(struct proto_slot, data) == 64);
 FROZEN(offsetof(struct proto_window, has_output) == 48);
 FROZEN(offsetof(struct proto_window, congested) == 52);
+FROZEN(offsetof(struct proto_window, wants_progress) == 56);
 FROZEN(offsetof(struct proto_window, head) == 128 && offsetof(struct proto_window, tail) == 256);
 FROZEN(offsetof(struct proto_window, callback) == 384);
 FROZEN(offsetof(struct proto_window, awaited) == 136);

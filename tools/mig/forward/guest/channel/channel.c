@@ -202,6 +202,7 @@ static int greet(int fd, uint64_t deadline)
 	if (!channel.window)
 		return -errno;
 	greeting = &channel.window->greeting;
+	channel.window->wants_progress = 1;
 	greeting->magic = PROTO_MAGIC;
 	greeting->oldest = PROTO_OLDEST;
 	greeting->newest = PROTO_NEWEST;

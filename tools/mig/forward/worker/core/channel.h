@@ -14,6 +14,8 @@ extern struct channel {
 	size_t size;
 	/* Of the protocol, as the greeting settled it. */
 	uint32_t version;
+	/* An older guest does not read the progress, so its work is not watched. */
+	bool wants_progress;
 } channel;
 
 /* Tells the guest when to ring for a new command. */

@@ -78,7 +78,6 @@ static void show_queue(struct queue *queue, bool shown)
 static void watch_queue(struct queue *queue)
 {
 	queue->watch.notes++;
-	noted = true;
 	if (queue->watched)
 		return;
 	queue->watched = true;
@@ -118,8 +117,11 @@ void progress_note(const struct command *command)
 
 	if (!queue)
 		return;
-	watch_queue(queue);
+	noted = true;
 	scheduling = queue_context(queue)->object.flags & CU_CTX_SCHED_MASK;
+	if (!channel.wants_progress)
+		return;
+	watch_queue(queue);
 	if (!command->changes_ordered || event->handle.object.kind != KIND_EVENT)
 		return;
 	event->in_graph |= command->handler->call->number == CALL_cuEventRecordWithFlags &&
@@ -131,7 +133,8 @@ void progress_note(const struct command *command)
 
 void progress_note_mark(struct ordered *event)
 {
-	set_watcher(event, (struct queue *)context_of(event));
+	if (channel.wants_progress)
+		set_watcher(event, (struct queue *)context_of(event));
 }
 
 void progress_distrust(struct handle *context)
@@ -278,6 +281,8 @@ bool progress_await_look(void)
 
 void progress_publish(bool pulse)
 {
+	if (!channel.wants_progress)
+		return;
 	if (unshown)
 		show_queue(unshown, true);
 	update_validity();

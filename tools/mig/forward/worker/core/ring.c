@@ -32,6 +32,7 @@ bool ring_greet(CUresult result, int driver_version)
 		version = 0;
 	}
 	channel.version = version;
+	channel.wants_progress = channel.window->wants_progress;
 	greeting->version = version;
 	greeting->worker_oldest = PROTO_OLDEST;
 	greeting->worker_newest = PROTO_NEWEST;
