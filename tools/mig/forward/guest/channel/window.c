@@ -68,10 +68,26 @@ char *staging_get(bool wait)
 	       (char *)channel.window + STAGING_OFFSET + staging_size() * 2 * index;
 }
 
+static unsigned int index_of(const char *pair)
+{
+	return (window_offset(pair) - STAGING_OFFSET) / staging_size() / 2;
+}
+
+char *staging_get_next(char *pair)
+{
+	guard_mutex(&lock);
+	uint64_t next = 2ULL << index_of(pair);
+
+	if (!(free_pairs & next) || free_pairs == next)
+		return NULL;
+	free_pairs &= ~next;
+	return pair + 2 * staging_size();
+}
+
 void staging_put(char *pair)
 {
 	if (pair)
-		give_back(&free_pairs, (window_offset(pair) - STAGING_OFFSET) / staging_size() / 2);
+		give_back(&free_pairs, index_of(pair));
 }
 
 uint64_t window_spare(uint64_t *size)

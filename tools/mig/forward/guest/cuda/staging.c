@@ -13,6 +13,9 @@
 #include "forward/guest/channel/window.h"
 #include "staging.h"
 
+/* From this size on, larger pieces save more waits for the GPU than their first one costs. */
+#define LARGE_COPY (8UL << 20)
+
 /* A part of a copy that fits in a staging buffer, as the guest's and the worker's halves. */
 struct piece {
 	struct proto_copy guest;
@@ -23,7 +26,9 @@ struct transfer {
 	const struct proto_copy *copy;
 	/* Where the next piece starts, and how many came before it. */
 	uint64_t x, y, z, count;
+	/* Two, of this size each. */
 	char *buffers;
+	size_t size;
 	/* The stream whose order the copy keeps, or NULL if it is behind a fence. */
 	const CUstream *stream;
 	/* The worker's half of the piece that is under way. */
@@ -54,7 +59,7 @@ void copy_in_guest(const struct proto_copy *copy)
 /* A piece is part of a row, or whole rows of one layer. */
 static bool next_piece(struct transfer *at, struct piece *piece)
 {
-	const char *buffer = at->buffers + at->count++ % 2 * staging_size();
+	const char *buffer = at->buffers + at->count++ % 2 * at->size;
 	const struct proto_extent *all = &at->copy->extent;
 	struct proto_place local = { .address = id_of(buffer) }, remote = { .space = PROTO_WINDOW };
 	struct proto_copy part = *at->copy;
@@ -63,8 +68,8 @@ static bool next_piece(struct transfer *at, struct piece *piece)
 		return false;
 	part.dst.address = address_at(&part.dst, at->x, at->y, at->z);
 	part.src.address = address_at(&part.src, at->x, at->y, at->z);
-	part.extent.width = MIN(all->width - at->x, staging_size());
-	part.extent.height = MIN(all->height - at->y, staging_size() / all->width ?: 1);
+	part.extent.width = MIN(all->width - at->x, at->size);
+	part.extent.height = MIN(all->height - at->y, at->size / all->width ?: 1);
 	part.extent.depth = 1;
 
 	at->x += part.extent.width;
@@ -128,8 +133,14 @@ static CUresult download(struct transfer *t)
 static CUresult copy_pieces(const struct proto_copy *copy, const CUstream *stream)
 {
 	struct transfer transfer = { copy, .buffers = staging_get(true), .stream = stream };
-	CUresult ret = (is_upload(copy) ? upload : download)(&transfer);
+	const struct proto_extent *all = &copy->extent;
+	char *more = all->width * all->height >= LARGE_COPY ? staging_get_next(transfer.buffers) :
+							      NULL;
+	CUresult ret;
 
+	transfer.size = staging_size() * (more ? 2 : 1);
+	ret = (is_upload(copy) ? upload : download)(&transfer);
+	staging_put(more);
 	staging_put(transfer.buffers);
 	return ret;
 }
