@@ -136,6 +136,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	assert(cublas_directory(&cublas_places, CUBLAS_OLDEST));
 	setenv("MIG_SIM_KERNEL_TIMEOUT_MS", "0", 1);
 	channel.doorbell.fd = -1;
+	channel.wants_progress = true;
 	channel.size = PROTO_MIN_CHANNEL;
 	channel.window = aligned_alloc(4096, channel.size);
 	assert(channel.window && !cuInit(0));

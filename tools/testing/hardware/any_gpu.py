@@ -26,6 +26,7 @@ from common import TOP, run  # noqa: E402
 from device import DESCRIBE, NO_DEVICE, forwarded_routes, library, nodes  # noqa: E402
 
 TIME_LIMIT = 600
+BENCHMARK_PAIRS = 9
 
 
 def lacks(program):
@@ -100,6 +101,7 @@ def main():
     if not args.no_benchmarks:
         try:
             for bench in (datapath, pinned):
+                bench.ROUNDS = BENCHMARK_PAIRS, BENCHMARK_PAIRS
                 bench.measure(functools.partial(run, timeout=TIME_LIMIT), routes["forwarded"])
         except (AssertionError, subprocess.TimeoutExpired) as error:
             print(f"the benchmarks stopped: {error}")

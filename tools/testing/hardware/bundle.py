@@ -124,9 +124,7 @@ class Check:
         """A goal that is missed shows in the output, and is no failure."""
         for bench, name in ((each, name) for each in (pinned, datapath) for name in each.GOALS):
             argv = [*PYTHON, bench.__file__, name, str(BENCHMARK_PAIRS), *self.routes[label]]
-            if name == "launch" and "MIG_KERNELS_DO_NOT_RUN" in os.environ:
-                outcome = Outcome("skipped", "it counts the kernels that ran, and none runs here")
-            elif name == "call" and not has_loopback():
+            if name == "call" and not has_loopback():
                 outcome = Outcome("skipped", "its yardstick is TCP, and 127.0.0.1 is down")
             else:
                 outcome = self.report.run(argv, BENCHMARK_SECONDS)
