@@ -20,13 +20,12 @@ static uint32_t cell_for(const struct request *request)
 						    cell_of(request->stream);
 }
 
-/* The worker has seen all the commands, and says that the work is not done yet. */
 static bool may_spin_on(const struct request *request, uint64_t *deadline)
 {
 	unsigned int scheduling = scheduling_of(request);
 	uint64_t now;
 
-	if (!(request->call->mode & CALL_BLOCKS) || scheduling & CU_CTX_SCHED_BLOCKING_SYNC)
+	if (scheduling & CU_CTX_SCHED_BLOCKING_SYNC)
 		return false;
 	if (scheduling == CU_CTX_SCHED_YIELD)
 		sched_yield();
@@ -42,6 +41,7 @@ bool progress_shows_done(const struct request *request)
 	struct proto_window *window = channel.window;
 	struct proto_progress *progress = &window->progress;
 	uint32_t head = window->head.value, cell = cell_for(request);
+	bool is_query = !(request->call->mode & CALL_BLOCKS);
 	uint64_t deadline = 0;
 
 	for (bool waited = false;; waited = true) {
@@ -54,7 +54,9 @@ bool progress_shows_done(const struct request *request)
 		/* A worker that has died leaves the window as it was. */
 		if (done)
 			return waited || !ring_has_ended();
-		if (window->head.sleep == PROTO_ASLEEP || (seen && !may_spin_on(request, &deadline)))
+		if (window->head.sleep == PROTO_ASLEEP || (seen && is_query))
+			return false;
+		if ((seen || waited) && !may_spin_on(request, &deadline))
 			return false;
 		if (!waited)
 			atomic_store_explicit(&window->awaited, head, memory_order_relaxed);

@@ -57,26 +57,35 @@ static bool may_go_on(struct spell *spell, uint64_t now)
 		last_flight = now;
 	if (scheduling & CU_CTX_SCHED_BLOCKING_SYNC || now - last_flight > LINGER_NS)
 		return false;
+	if (!scheduling) {
+		if (now - spell->start > FLIGHT_SPIN_NS || now < crowded_until)
+			return false;
+		if (!spell->has_cpu && !activity_start_spinning())
+			return false;
+		spell->has_cpu = true;
+	}
 	if (scheduling != CU_CTX_SCHED_SPIN)
 		sched_yield();
-	if (scheduling)
-		return true;
-	if (now - spell->start > FLIGHT_SPIN_NS || now < crowded_until)
-		return false;
-	spell->has_cpu = spell->has_cpu || activity_start_spinning();
-	return spell->has_cpu;
+	return true;
+}
+
+static void notice_crowding(const struct spell *spell, uint64_t now)
+{
+	uint64_t gap = now - last_pulse;
+
+	if (spell->has_cpu && gap > CROWDED_NS)
+		crowded_until = now + MIN(gap * CROWDED_FACTOR, MAX_CROWDED_NS);
 }
 
 /* Returns whether to go on spinning. */
 static bool keep_time(struct spell *spell)
 {
-	uint64_t now = now_ns(), gap = now - last_pulse;
+	uint64_t now = now_ns();
 
 	spell->start = spell->start ?: now;
-	if (gap < PULSE_NS)
+	if (now - last_pulse < PULSE_NS)
 		return true;
-	if (spell->has_cpu && gap > CROWDED_NS)
-		crowded_until = now + MIN(gap * CROWDED_FACTOR, MAX_CROWDED_NS);
+	notice_crowding(spell, now);
 	last_pulse = now;
 	progress_look();
 	progress_publish(true);
@@ -122,8 +131,10 @@ bool pace_spin(bool (*is_wanted)(void))
 	if (!spell.brief)
 		last_pulse = 0;
 	wanted = spin(&spell, is_wanted);
-	if (spell.has_cpu)
+	if (spell.has_cpu) {
+		notice_crowding(&spell, now_ns());
 		activity_stop_spinning();
+	}
 	if (!wanted)
 		resting_since = now_ns();
 	return wanted;
