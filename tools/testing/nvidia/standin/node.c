@@ -238,6 +238,20 @@ void nodes_interrupt(void)
 			send(nodes[fd].interrupt_fd, "", 1, MSG_NOSIGNAL);
 }
 
+/* The library polls a duplicate of the descriptor. */
+static bool reports_events(int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st))
+		return false;
+	for (int i = 0; i <= highest_fd; i++)
+		if (nodes[i].interrupt_fd && nodes[i].filesystem == st.st_dev &&
+		    nodes[i].inode == st.st_ino)
+			return true;
+	return false;
+}
+
 /* As with NVIDIA's driver, an event that has no data is over once poll() has reported it. */
 EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout)
 {
@@ -245,9 +259,8 @@ EXPORTED int poll(struct pollfd *fds, nfds_t count, int timeout)
 	char pending[512];
 
 	for (nfds_t i = 0; ret > 0 && i < count; i++) {
-		const struct node *node = fds[i].revents ? node_find(fds[i].fd) : NULL;
-
-		if (node && node->interrupt_fd && read(fds[i].fd, pending, sizeof(pending)) > 0)
+		if (fds[i].revents && reports_events(fds[i].fd) &&
+		    read(fds[i].fd, pending, sizeof(pending)) > 0)
 			fds[i].revents = (short)(fds[i].events & (POLLIN | POLLPRI));
 	}
 	return ret;
