@@ -163,8 +163,6 @@ static int map(struct mig_guest *guest, int bar)
 	struct pci_dev *pdev = guest->pdev;
 	int ret;
 
-	if (guest->mapped[bar])
-		return 0;
 	ret = pci_request_region(pdev, bar, KBUILD_MODNAME);
 	if (ret)
 		return ret;
@@ -184,19 +182,22 @@ static int map(struct mig_guest *guest, int bar)
 int mig_guest_bars_map(struct mig_guest *guest)
 {
 	struct pci_dev *pdev = guest->pdev;
-	int ret;
+	int ret = 0;
 
 	lockdep_assert_held_write(&guest->lock);
 
-	if (!guest->mapped[WINDOW] &&
-	    (!has_address(pdev, WINDOW) || is_in_hole(pdev, WINDOW) || is_in_hole(pdev, EXTENTS))) {
+	if (guest->mapped[WINDOW])
+		return 0;
+	if (!has_address(pdev, WINDOW) || is_in_hole(pdev, WINDOW) || is_in_hole(pdev, EXTENTS))
 		ret = place(pdev, guest->nr_extents);
-		if (!has_address(pdev, EXTENTS))
-			guest->nr_extents = 0;
-		if (ret)
-			return ret;
+	ret = ret ?: map(guest, WINDOW);
+	if (ret)
+		return ret;
+	if (guest->nr_extents && (!has_address(pdev, EXTENTS) || map(guest, EXTENTS))) {
+		pci_warn(pdev, "no pinned memory: cannot map %pR\n", &pdev->resource[EXTENTS]);
+		WRITE_ONCE(guest->nr_extents, 0);
 	}
-	return map(guest, WINDOW) ?: guest->nr_extents ? map(guest, EXTENTS) : 0;
+	return 0;
 }
 
 void mig_guest_bars_unmap(struct mig_guest *guest)

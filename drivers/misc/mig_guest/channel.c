@@ -99,7 +99,7 @@ static int enable_vectors(struct mig_guest *guest)
 	if (vectors < 0)
 		return vectors;
 	pci_set_master(guest->pdev);
-	guest->nr_channels = vectors - MIG_VECTOR_CHANNEL(0);
+	WRITE_ONCE(guest->nr_channels, vectors - MIG_VECTOR_CHANNEL(0));
 	guest->has_vectors = true;
 	return 0;
 }

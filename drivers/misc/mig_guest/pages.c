@@ -23,9 +23,13 @@
 /* No process is charged for them, so all slices together may take only this part of RAM. */
 #define RAM_SHARE	8
 
-static bool direct_io = true;
+/*
+ * Pages let a process hand an extent to any device, and nothing here can tell whether that one
+ * reaches a BAR. Most virtio devices do not: they hang, or report a read that they have not done.
+ */
+static bool direct_io;
 module_param(direct_io, bool, 0644);
-MODULE_PARM_DESC(direct_io, "Allow O_DIRECT on pinned memory that is allocated from now on");
+MODULE_PARM_DESC(direct_io, "Allow O_DIRECT on new pinned memory; unsafe with most virtio devices");
 
 static atomic_long_t total_cost;
 
