@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <linux/version.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@
 #include "lib/paths.h"
 #include "control/host/view.h"
 #include "lookup.h"
+#include "passthrough.h"
 #include "trouble.h"
 #include "accounting/report/output.h"
 
@@ -29,24 +31,42 @@ static const char *nvml_library = NVML_LIBRARY, *cuda_library = CUDA_LIBRARY;
 static const char *ledger = LEDGER_DEFAULT;
 static bool json, simulate, failed;
 
+static __printf(4, 0) void report(const char *check, bool fault, const char *mend, const char *fmt,
+				  va_list args)
+{
+	char text[512];
+
+	vsnprintf(text, sizeof(text), fmt, args);
+	failed |= fault;
+	if (json) {
+		print_json(json_pack("{ss sb so ss? sb}", "check", check, "ok", !fault,
+				     "finding", json_string(text) ?: json_null(), "mend", mend,
+				     "warning", mend && !fault));
+		return;
+	}
+	printf("%-4s  %-7s %s\n", fault ? "FAIL" : mend ? "warn" : "ok", check, text);
+	if (mend)
+		printf("%14s%s\n", "", mend);
+}
+
 /* @mend is NULL if all is well. */
 static __printf(3, 4) void finding(const char *check, const char *mend, const char *fmt, ...)
 {
-	char text[512];
 	va_list args;
 
 	va_start(args, fmt);
-	vsnprintf(text, sizeof(text), fmt, args);
+	report(check, mend, mend, fmt, args);
 	va_end(args);
-	failed |= !!mend;
-	if (json) {
-		print_json(json_pack("{ss sb so ss?}", "check", check, "ok", !mend,
-				     "finding", json_string(text) ?: json_null(), "mend", mend));
-		return;
-	}
-	printf("%-4s  %-7s %s\n", mend ? "FAIL" : "ok", check, text);
-	if (mend)
-		printf("%14s%s\n", "", mend);
+}
+
+/* The main job works all the same, so this is no fault. */
+static __printf(3, 4) void warning(const char *check, const char *mend, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	report(check, false, mend, fmt, args);
+	va_end(args);
 }
 
 static bool exists(const char *path)
@@ -77,6 +97,30 @@ static void check_kernel(void)
 	else
 		finding("kernel", NULL,
 			"it has mediated devices, cgroup v2, seccomp and namespaces");
+}
+
+/* What KVM on x86 does to a VM that it takes for one with non-coherent DMA. */
+static void check_caches(void)
+{
+	unsigned int major = 0, minor = 0, version;
+	char release[80], cpu[256];
+
+	read_text("/proc/sys/kernel/osrelease", release, sizeof(release));
+	read_text("/proc/cpuinfo", cpu, sizeof(cpu));
+	if (sscanf(release, "%u.%u", &major, &minor) != 2 || !strstr(cpu, "cpu family"))
+		return;
+	version = KERNEL_VERSION(major, minor, 0);
+	if (version < KERNEL_VERSION(6, 2, 0)) {
+		finding("caches", NULL, "a slice gives its VM no control of the CPU's caches");
+		return;
+	}
+	warning("caches", "Keep tenants that you do not trust on CPUs with an L3 of their own.",
+		"on Linux %u.%u a VM with a slice can flush shared caches with WBINVD", major,
+		minor);
+	if (version < KERNEL_VERSION(6, 11, 0) && strstr(cpu, "GenuineIntel"))
+		warning("caches", "Update the guests' driver, or this kernel to 6.11 or later.",
+			"on Intel, Linux %u.%u obeys a guest's MTRRs, so a window below 4 GiB is "
+			"uncached and slow", major, minor);
 }
 
 /* Returns NULL if the module does not answer. */
@@ -314,7 +358,34 @@ static void check_gpus(struct mig_nl *nl)
 			"no GPU is registered");
 }
 
-static void check_slots_and_slices(void)
+/* VFIO pins all that a hypervisor maps for a real device, and that includes a slice's BARs. */
+static void check_passthrough(struct mig_nl *nl, const struct host *host)
+{
+	struct mig_snapshot now;
+
+	if (mig_snapshot(nl, &now)) {
+		finding("pinned", "Run this as root.", "%s", mig_error());
+		return;
+	}
+	for (unsigned int i = 0; i < now.nr_leases; i++) {
+		const struct mig_event *lease = &now.leases[i];
+
+		for_each_slice(slice, host) {
+			char *device = slice->lease == lease->lease && slice->pinned_mib ?
+				       passed_through_device(lease->pid) : NULL;
+
+			if (device)
+				warning("pinned", "Give that VM a slice with --pinned-memory 0.",
+					"%s has %u MiB, and shares its VM (PID %u) with the "
+					"device %s, so the host pins all of it, used or not",
+					slice->slice, slice->pinned_mib, lease->pid, device);
+			free(device);
+		}
+	}
+	mig_snapshot_free(&now);
+}
+
+static void check_slots_and_slices(struct mig_nl *nl)
 {
 	char slots[SLOTS_TEXT];
 	struct trouble trouble;
@@ -336,6 +407,7 @@ static void check_slots_and_slices(void)
 			finding("slice", trouble.mend, "%s on %s is %s: %s", slice->slice,
 				slice->pci, mig_slice_state_name(slice->state), trouble.reason);
 	}
+	check_passthrough(nl, &host);
 	host_free(&host);
 }
 
@@ -349,12 +421,12 @@ static void check_daemon(const char *program, const char *mend)
 
 static void check_ledger(void)
 {
-	char report[400];
-	bool healthy = ledger_healthy(ledger, report, sizeof(report));
+	char text[400];
+	bool healthy = ledger_healthy(ledger, text, sizeof(text));
 
 	finding("ledger", healthy ? NULL : db_is_postgres(ledger) || exists(ledger) ?
 		"Keep the file; restore a backup, or move it aside and restart mig-meter." :
-		"Start mig-meter, which makes it, or name it with --ledger.", "%s", report);
+		"Start mig-meter, which makes it, or name it with --ledger.", "%s", text);
 }
 
 static int run(int argc, char **argv)
@@ -388,12 +460,13 @@ static int run(int argc, char **argv)
 		usage_error("unexpected argument %s", argv[optind]);
 
 	check_kernel();
+	check_caches();
 	nl = check_module();
 	check_cuda();
 	check_hmm();
 	check_gpus(nl);
 	if (nl)
-		check_slots_and_slices();
+		check_slots_and_slices(nl);
 	check_daemon("migd", MEND_MIGD);
 	check_daemon("mig-meter", "Run systemctl enable --now mig-meter.");
 	check_ledger();
