@@ -20,11 +20,18 @@ CMDLINE += " i8042.noaux"
 class Hypervisor(Console):
     """Slices that it starts with get the ids slice0, slice1 and so on."""
 
+    kernel, initramfs, cmdline, memory = KERNEL, INITRAMFS, CMDLINE, "256M"
+
     def __init__(self, directory, slices=(), options=(), **popen):
         self.dir = Path(tempfile.mkdtemp(dir=directory))
         self.dir.chmod(0o777)
         self.socket = self.dir / "api"
         super().__init__([*self.command(slices), *options], **popen)
+
+    @classmethod
+    def but(cls, **settings):
+        """The same hypervisor with other class attributes."""
+        return type(cls.__name__, (cls,), settings)
 
     def booted(self):
         """Returns the devices that the guest's init found."""
@@ -47,18 +54,20 @@ class Qemu(Hypervisor):
     )  # fmt: skip
     backend = ""
     ports = 2
+    reserve = "512M"
 
     def command(self, slices):
         argv = [
             *self.program, "-nodefaults",
-            "-M", "q35,sata=off,smbus=off,smm=off", "-accel", "kvm", "-cpu", "host", "-m", "256",
-            "-display", "none", "-serial", "stdio", "-kernel", KERNEL, "-initrd", INITRAMFS,
-            "-append", CMDLINE, "-qmp", f"unix:{self.socket},server=on,wait=off",
+            "-M", "q35,sata=off,smbus=off,smm=off", "-accel", "kvm", "-cpu", "host",
+            "-m", self.memory, "-display", "none", "-serial", "stdio", "-kernel", self.kernel,
+            "-initrd", self.initramfs, "-append", self.cmdline,
+            "-qmp", f"unix:{self.socket},server=on,wait=off",
         ]  # fmt: skip
         if self.backend:
             argv += ["-object", f"iommufd,id={self.backend}"]
         for port in range(self.ports):
-            room = "" if port else ",pref64-reserve=512M"
+            room = f",pref64-reserve={self.reserve}" if self.reserve and not port else ""
             argv += ["-device", f"pcie-root-port,id=port{port},chassis={port}{room}"]
         for number, name in enumerate(slices):
             argv += ["-device", json.dumps(self.device(name, number))]
@@ -96,8 +105,9 @@ class CloudHypervisor(Hypervisor):
         devices = [f"path={SLICES / name},id=slice{number}" for number, name in enumerate(slices)]
         return [
             CLOUD_HYPERVISOR, "--api-socket", self.socket, "--cpus", "boot=1", "--memory",
-            "size=256M", "--kernel", KERNEL, "--initramfs", INITRAMFS, "--cmdline", CMDLINE,
-            "--serial", "tty", "--console", "off", *(["--device", *devices] if devices else []),
+            f"size={self.memory}", "--kernel", self.kernel, "--initramfs", self.initramfs,
+            "--cmdline", self.cmdline, "--serial", "tty", "--console", "off",
+            *(["--device", *devices] if devices else []),
         ]  # fmt: skip
 
     def api(self, command, **arguments):

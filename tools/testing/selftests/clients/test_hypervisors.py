@@ -23,7 +23,7 @@ FOREVER = "matmul --rounds 1000000"
 class Life:
     def setUp(self):
         super().setUp()
-        self.migd()
+        self.migd("a100-40gb,a100-40gb")
         self.name = create("1g.5gb")
 
     def boot(self, *slices, **options):
@@ -73,6 +73,19 @@ class Life:
         wait_for(lambda: not rig.processes("mig-worker"), "the workers to go")
         self.compute(self.boot(self.name))
 
+    def test_the_vm_outlives_a_lost_gpu(self):
+        vm = self.boot(self.name)
+        vm.send(FOREVER)
+        vm.expect("round 3")
+        rig.sim(0, "lose")
+        self.assertIn("failed: CUDA_ERROR", vm.finish(status=1))
+        self.assertIn("failed", vm.sh("cat /sys/class/misc/mig-guest0/status"))
+        vm.unplug()
+        self.wait_checkins(1)
+        self.name = create("1g.5gb", gpu=1)
+        self.plug(vm)
+        self.compute(vm)
+
     def test_the_manuals_command(self):
         arguments = manual.named(self.kind.name).split(maxsplit=1)[1]
         for path in (hypervisors.KERNEL, hypervisors.INITRAMFS):
@@ -113,12 +126,14 @@ class Life:
 class Qemu(Life, HostTest):
     kind, leases_with_a_reboot = hypervisors.Qemu, 1
 
-    def test_a_lost_gpu_stops_the_vm(self):
+    def test_the_error_interrupt_ends_the_vm_for_good(self):
+        rig.write("/sys/module/mig_mdev/parameters/error_interrupt", 1)
         vm = self.boot(self.name)
         self.compute(vm)
         rig.sim(0, "lose")
         vm.expect("Unrecoverable error")
-        wait_for(lambda: not vm.api("query-status")["running"], "QEMU to stop the VM")
+        wait_for(lambda: vm.api("query-status")["status"] == "internal-error", "QEMU to stop it")
+        self.assertRaisesRegex(AssertionError, "Resetting the Virtual Machine", vm.api, "cont")
 
     def test_remove_makes_the_guest_unplug(self):
         vm = self.boot(self.name)
@@ -151,13 +166,6 @@ class CloudHypervisor(Life, HostTest):
         vm.expect("round 30")
         os.write(vm.line, b"\x04")
         self.assertIn("correct", vm.finish())
-
-    def test_a_lost_gpu_is_a_cuda_error(self):
-        vm = self.boot(self.name)
-        vm.send(FOREVER)
-        vm.expect("round 3")
-        rig.sim(0, "lose")
-        self.assertIn("failed: CUDA_ERROR", vm.finish(status=1))
 
     def test_landlock(self):
         rule = f"path={group_node(self.name)},access=rw"
