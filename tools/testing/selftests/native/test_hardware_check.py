@@ -27,7 +27,8 @@ class FirstStage(unittest.TestCase):
         report = self.routes.direct(*CHECK, *([] if LONG else ["--no-benchmarks"])).stdout
         self.assertIn("MIG 1g.5gb, compute capability 8.0\n", report)
         self.assertEqual(report.count(" direct ok, forwarded ok\n"), len(programs.ALL), report)
-        self.assertEqual("a synchronous call" in report, LONG)
+        for row in ("a TCP round trip", "pinned upload of 256 MiB"):
+            self.assertEqual(row in report, LONG)
 
     def test_a_failure_is_traced_to_the_sandbox(self):
         # Through a link, the nodes are not where a confined worker looks for them.

@@ -29,7 +29,9 @@ class Bundle(standin.Case):
 
     def check(self, prefix, status, *options):
         argv = self.bundle / "run", "--out", self.home / "out", "--python", "python3", *options
-        run(*prefix, "env", f"PATH={self.home}", *argv, status=status)
+        # The benchmarks wait thousands of times, too often for the naps of the stand-in's thread.
+        at_once = [] if "--no-benchmarks" in options else ["MIG_STANDIN_AT_ONCE=1"]
+        run(*prefix, "env", f"PATH={self.home}", *at_once, *argv, status=status)
         report = json.loads((self.home / "out/report.json").read_text())
         self.assertTrue(report["complete"])
         return report
