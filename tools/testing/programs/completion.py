@@ -107,7 +107,9 @@ class Player:
         if stream.handle:
             cu.StreamDestroy(stream.handle)
             self.destroyed.append(stream)
-            self.streams[self.streams.index(stream)] = Stream(0 if stream.blocking else NON_BLOCKING)
+            self.streams[self.streams.index(stream)] = Stream(
+                0 if stream.blocking else NON_BLOCKING
+            )
 
     def move_pause(self, *_):
         time.sleep(self.chance.choice((0, 0.0001, 0.002)))

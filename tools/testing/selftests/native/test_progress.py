@@ -48,7 +48,8 @@ START = """
         cu.LaunchHostFunc(stream, gates[-1], 0)
         return gate.set
     def switches(task):
-        return int(Path(task, "status").read_text().split("\\nvoluntary_ctxt_switches:")[1].split()[0])
+        words = Path(task, "status").read_text().split()
+        return int(words[words.index("voluntary_ctxt_switches:") + 1])
 """
 
 
@@ -160,7 +161,9 @@ class Completion(Progress):
             cu.StreamBeginCapture(stream, RELAXED)
             observe(cu.StreamQuery, stream)
         """
-        self.shows(text, "ok INVALID_VALUE asked ok local ok local STREAM_CAPTURE_UNSUPPORTED asked")
+        self.shows(
+            text, "ok INVALID_VALUE asked ok local ok local STREAM_CAPTURE_UNSUPPORTED asked"
+        )
 
     def test_bad_handles_get_the_workers_errors(self):
         text = """

@@ -229,7 +229,9 @@ static CUresult await_reply(const struct request *request, struct proto_signal *
 	bool yields = scheduling == CU_CTX_SCHED_YIELD;
 
 	while (yields || scheduling == CU_CTX_SCHED_SPIN) {
-		if (spin_for(&(struct spinner){ .ns = yields ? 0 : GUEST_SPIN_NS }, done, tag))
+		struct spinner tireless = { .ns = yields ? 0 : GUEST_SPIN_NS };
+
+		if (spin_for(&tireless, done, tag))
 			return CUDA_SUCCESS;
 		if (ring_has_ended() || ring_check())
 			break;
