@@ -183,6 +183,16 @@ bool image_fits(const void *payload, size_t size)
 	return image_size(payload, size + !binary);
 }
 
+bool image_may_print(const void *image, size_t size)
+{
+	static const char name[] = "vprintf";
+	bool is_text = !memchr(image, 0, size ? size - 1 : 0);
+
+	if (!is_text && !has_magic(image, size, ELFMAG))
+		return true;
+	return memmem(image, size, name, sizeof(name) - 1);
+}
+
 static unsigned int entry_abi(const char *at, const struct fatbin_entry *entry, unsigned int gpu)
 {
 	struct fatbin_cubin cubin;

@@ -20,6 +20,9 @@ bool image_fits(const void *payload, size_t size);
  */
 unsigned int image_abi(const char *image, size_t limit, unsigned int gpu);
 
+/* False only if no kernel in it calls printf. A fatbin's code may be compressed, so it may. */
+bool image_may_print(const void *image, size_t size);
+
 /* nvcc wraps a fatbin in a structure that points to it, which only the guest may follow. */
 bool image_is_wrapper(const void *image, size_t limit);
 const void *image_unwrap(const void *image);

@@ -202,18 +202,27 @@ class NeverEarly(Case):
 
 
 class OnTheDriver(OnEcho):
-    def test_work_is_done_only_when_a_synchronisation_has_succeeded_too(self):
-        """That is when NVIDIA's library prints a kernel's output."""
+    def test_if_a_kernel_may_print_work_is_done_only_after_a_synchronisation(self):
+        """That is when NVIDIA's library prints. This one fails, so its effect shows."""
         text = """
             import time
+            from arguments import fatbin
             start()
+            cu.ModuleLoadData(WORD, {})
             cu.MemsetD8Async(cu.MemAlloc(WORD, 4), 0, 4, 0)
-            while "cuStreamSynchronize" not in open(os.environ["MIG_ECHO"]).read():
+            while "cuStreamQuery" not in open(os.environ["MIG_ECHO"]).read():
                 time.sleep(0.01)
+            sleep = c_uint.from_address((cu.MemHostAlloc(WORD, 1, 0) >> 30 << 30) + 132)
+            while sleep.value != 2:
+                time.sleep(0.01)
+            print("cuStreamSynchronize" in open(os.environ["MIG_ECHO"]).read())
             attempt(cu.StreamSynchronize, 0)
         """
-        done = self.forwarded(*script(text), env=["MIG_ECHO_cuStreamSynchronize=710"], timeout=60)
-        self.assertEqual(done.stdout.split(), ["ASSERT"])
+        for image, expected in ("b'quiet'", "False ok"), ("PTX", "True ASSERT"), ("fatbin(b'')", "True ASSERT"):
+            self.log.file.truncate(0)
+            env = ["MIG_ECHO_cuStreamSynchronize=710"]
+            done = self.forwarded(*script(text.format(image)), env=env, timeout=60)
+            self.assertEqual(done.stdout.split(), expected.split(), image)
 
     def test_an_event_that_a_graph_may_record_is_always_asked_about(self):
         text = """
@@ -221,7 +230,7 @@ class OnTheDriver(OnEcho):
             start()
             cu.EventRecordWithFlags(event := cu.EventCreate(WORD, 0), 0, 1)
             cu.EventRecord(event, 0)
-            while "cuStreamSynchronize" not in open(os.environ["MIG_ECHO"]).read():
+            while "cuStreamQuery" not in open(os.environ["MIG_ECHO"]).read():
                 time.sleep(0.01)
             print("cuEventQuery" in open(os.environ["MIG_ECHO"]).read())
             cu.EventQuery(event)

@@ -24,7 +24,7 @@ static uint32_t counts[PROTO_CELLS];
 /* Watched, but not yet shown. Short work is done before the guest need hear of it. */
 static struct queue *unshown;
 static unsigned int nr_watched, nr_distrusted, scheduling;
-static bool looking, noted, has_news;
+static bool looking, noted, has_news, expects_output;
 /* The window's are only ever written from these. */
 static uint32_t pulses, seen;
 static bool valid;
@@ -170,19 +170,28 @@ void progress_forget_event(struct handle *event)
 	show_event((struct ordered *)event, false);
 }
 
-/* The driver prints what kernels have written when it synchronises, which here takes no time. */
-static CUresult ask_of_stream(CUstream stream)
+void progress_expect_output(void)
 {
-	return driver.cuStreamQuery(stream) ?: driver.cuStreamSynchronize(stream);
+	expects_output = true;
 }
 
-static CUresult ask_of_event(CUevent event)
+/* The driver prints what kernels have written only when it synchronises. */
+static CUresult ask_of_stream(CUstream stream, bool prints)
 {
-	return driver.cuEventQuery(event) ?: driver.cuEventSynchronize(event);
+	CUresult ret = driver.cuStreamQuery(stream);
+
+	return ret || !prints ? ret : driver.cuStreamSynchronize(stream);
+}
+
+static CUresult ask_of_event(CUevent event, bool prints)
+{
+	CUresult ret = driver.cuEventQuery(event);
+
+	return ret || !prints ? ret : driver.cuEventSynchronize(event);
 }
 
 /* A failure is left for the guest to ask about. If it is a fault, the stream has it too. */
-static void look_at_event(struct ordered *event)
+static void look_at_event(struct ordered *event, bool prints)
 {
 	uint64_t notes = event->watch.notes;
 	CUresult ret;
@@ -190,7 +199,7 @@ static void look_at_event(struct ordered *event)
 	if (event->finished != event->submitted)
 		return;
 	context_switch(context_of(event));
-	ret = SELDOM_BLOCKING(ask_of_event(event->handle.real));
+	ret = SELDOM_BLOCKING(ask_of_event(event->handle.real, prints));
 	if (is_fault(ret))
 		progress_distrust(context_of(event));
 	if (ret == CUDA_ERROR_NOT_READY || notes != event->watch.notes)
@@ -200,7 +209,7 @@ static void look_at_event(struct ordered *event)
 		show_event(event, false);
 }
 
-static void look_at_queue(struct queue *queue)
+static void look_at_queue(struct queue *queue, bool prints)
 {
 	uint64_t notes = queue->watch.notes;
 	CUresult ret;
@@ -208,7 +217,7 @@ static void look_at_queue(struct queue *queue)
 	if (queue->weight)
 		return;
 	context_switch(queue_context(queue));
-	ret = SELDOM_BLOCKING(ask_of_stream(queue_stream(queue)));
+	ret = SELDOM_BLOCKING(ask_of_stream(queue_stream(queue), prints));
 	if (ret == CUDA_ERROR_NOT_READY)
 		return;
 	if (ret)
@@ -239,6 +248,7 @@ unsigned int progress_scheduling(void)
 bool progress_look(void)
 {
 	struct queue *queue = TAILQ_FIRST(&in_flight);
+	bool prints = expects_output || library_was_loaded();
 	struct ordered *event;
 	struct object *held;
 	bool done;
@@ -255,9 +265,9 @@ bool progress_look(void)
 	object_hold(held);
 	looking = true;
 	if (event)
-		look_at_event(event);
+		look_at_event(event, prints);
 	else
-		look_at_queue(queue);
+		look_at_queue(queue, prints);
 	looking = false;
 	done = event ? !event->watcher : !queue->watched;
 	object_release(held);

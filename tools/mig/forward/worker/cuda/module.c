@@ -6,6 +6,7 @@
 
 #include "forward/wire/image.h"
 #include "forward/wire/payload.h"
+#include "forward/worker/core/progress.h"
 #include "forward/worker/core/too_new.h"
 #include "hooks.h"
 
@@ -117,8 +118,11 @@ static CUresult adopt(struct command *command, CUresult ret, uint16_t kind, void
 /* The driver gets no length, so the image's own must end within the payload. */
 static CUresult check_image(const void *image, size_t size)
 {
-	return image_fits(image, size) && !image_is_too_new(image, size) ? CUDA_SUCCESS :
-									   CUDA_ERROR_INVALID_IMAGE;
+	if (!image_fits(image, size) || image_is_too_new(image, size))
+		return CUDA_ERROR_INVALID_IMAGE;
+	if (image_may_print(image, size))
+		progress_expect_output();
+	return CUDA_SUCCESS;
 }
 
 CUresult module_load(struct command *command, CUmodule *module, const struct proto_jit *options,
