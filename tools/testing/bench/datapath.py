@@ -15,13 +15,14 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 
 SELFTESTS = Path(__file__).resolve().parents[1] / "selftests"
 sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "native")]
 
 import simgpu  # noqa: E402
 from common import BUILD, TOP, run  # noqa: E402
-from pairs import AtMost, Under, decide, goal  # noqa: E402
+from pairs import AtMost, Under, decide, duration, goal, interleave  # noqa: E402
 from programs import PROGRAMS, PYTHON  # noqa: E402
 
 DATAPATH = BUILD / "testing/datapath"
@@ -45,12 +46,21 @@ def through(prefix):
     return lambda *argv: run(*prefix, *argv)
 
 
-def beside_direct(text, most, *argv):
-    def measure(direct, prefix):
-        arms = {"ours": timer(through(prefix), *argv), "direct": timer(direct, *argv)}
-        return decide([AtMost(f"{text}, beside direct", most, *arms)], *ROUNDS, **arms)
+def burst(direct, prefix):
+    arms = {"ours": timer(through(prefix), "burst", 100), "direct": timer(direct, "burst", 100)}
+    wanted = AtMost("the calling thread's time for 500 launches, beside direct", 0.5, *arms)
+    return decide([wanted], *ROUNDS, **arms)
 
-    return measure
+
+def launch_and_wait(direct, prefix):
+    """Two CPUs can be near each other or far apart, which the worker can do nothing about."""
+    argv = "launch-and-wait", 100_000
+    arms = {"ours": timer(through(prefix), *argv), "direct": timer(direct, *argv)}
+    wanted = AtMost("launch then synchronise, beside direct", 1.2, *arms)
+    got = interleave(ROUNDS[0], [wanted], ROUNDS[1], **arms, cpus=timer(run, "bounce", 100_000))
+    least, middle, most = (duration(pick(got["cpus"])) for pick in (min, median, max))
+    print(f"a bare round trip between two CPUs: {middle}, from {least} to {most}")
+    return [wanted.judge(got)]
 
 
 def system_calls(direct, prefix):
@@ -99,8 +109,8 @@ def idle(direct, prefix):
 
 # Each takes the direct route and the start of a forwarded command line.
 GOALS = {
-    "burst": beside_direct("the calling thread's time for 500 launches", 0.5, "burst", 100),
-    "launch-and-wait": beside_direct("launch then synchronise", 1.2, "launch-and-wait", 100_000),
+    "burst": burst,
+    "launch-and-wait": launch_and_wait,
     "launch": system_calls,
     "call": calls,
     "idle": idle,

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +20,7 @@
 #define SHORT_PAUSE_US	5000
 #define FINISH_US	500000
 #define BURST		500
+#define POLLS_PER_YIELD	10000
 
 #define CHECK(call) check(call, #call)
 
@@ -32,6 +35,9 @@ static CUdeviceptr device;
 static CUevent event;
 static int connection;
 static double uncounted;
+static struct turn {
+	_Atomic unsigned int number __aligned(128);
+} turns[2];
 
 static void check(CUresult result, const char *call)
 {
@@ -153,6 +159,37 @@ static void start_echo(void)
 	}
 }
 
+static void await_turn(struct turn *turn, unsigned int number)
+{
+	for (unsigned int polls = 1; turn->number != number; polls++) {
+		if (!(polls % POLLS_PER_YIELD))
+			sched_yield();
+	}
+}
+
+/* The least that any exchange with a worker can take: a word goes to another CPU and one back. */
+static void bounce(void)
+{
+	await_turn(&turns[1], ++turns[0].number);
+}
+
+static void *bounce_back(void *unused)
+{
+	for (unsigned int number = 1;; number++) {
+		await_turn(&turns[0], number);
+		turns[1].number = number;
+	}
+	return NULL;
+}
+
+static void start_bouncing(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, bounce_back, NULL))
+		errx(EXIT_FAILURE, "cannot start a thread");
+}
+
 static void start_plain(void)
 {
 	CUcontext context;
@@ -194,6 +231,7 @@ static const struct measure {
 	void (*finish)(void);
 } measures[] = {
 	{ "tcp", start_echo, round_trip, NULL },
+	{ "bounce", start_bouncing, bounce, NULL },
 	{ "call", start_plain, ask, NULL },
 	{ "burst", start_plain, burst, NULL },
 	{ "launch-and-wait", start_plain, launch_and_wait, NULL },

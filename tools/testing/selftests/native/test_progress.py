@@ -218,7 +218,11 @@ class OnTheDriver(OnEcho):
             print("cuStreamSynchronize" in open(os.environ["MIG_ECHO"]).read())
             attempt(cu.StreamSynchronize, 0)
         """
-        for image, expected in ("b'quiet'", "False ok"), ("PTX", "True ASSERT"), ("fatbin(b'')", "True ASSERT"):
+        for image, expected in (
+            ("b'quiet'", "False ok"),
+            ("PTX", "True ASSERT"),
+            ("fatbin(b'')", "True ASSERT"),
+        ):
             self.log.file.truncate(0)
             env = ["MIG_ECHO_cuStreamSynchronize=710"]
             done = self.forwarded(*script(text.format(image)), env=env, timeout=60)
