@@ -29,8 +29,8 @@ class Neighbours(HostTest):
     def check(self, free, also=lambda: None):
         """The neighbour gets a new lease between two sights of a window that is partly freed."""
         empty, overlaps = shared_bytes(), 0
-        for offset in range(0, SIZE, 4096):
-            self.device.write(WINDOW, offset, b"x")
+        for offset in range(0, SIZE, 1 << 20):
+            self.device.write(WINDOW, offset, bytes(1 << 20))
         thread = threading.Thread(target=free)
         thread.start()
         while thread.is_alive():
