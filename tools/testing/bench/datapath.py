@@ -57,7 +57,8 @@ def launch_and_wait(direct, prefix):
     argv = "launch-and-wait", 100_000
     arms = {"ours": timer(through(prefix), *argv), "direct": timer(direct, *argv)}
     wanted = AtMost("launch then synchronise, beside direct", 1.2, *arms)
-    got = interleave(ROUNDS[0], [wanted], ROUNDS[1], **arms, cpus=timer(run, "bounce", 100_000))
+    arms["cpus"] = timer(direct, "bounce", 100_000)
+    got = interleave(ROUNDS[0], [wanted], ROUNDS[1], **arms)
     least, middle, most = (duration(pick(got["cpus"])) for pick in (min, median, max))
     print(f"a bare round trip between two CPUs: {middle}, from {least} to {most}")
     return [wanted.judge(got)]
