@@ -39,6 +39,18 @@ static inline void cpu_relax(void)
 #endif
 }
 
+#define CACHE_LINE	64
+
+/* Starts to take a cache line from the other end's CPU, which can need 250 ns. */
+static inline void prefetch_to_write(const void *address)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
+#else
+	__builtin_prefetch(address, 1);
+#endif
+}
+
 uint64_t now_ns(void);
 /* Whether to spin this time, and afterwards whether that paid. */
 bool spinner_tries(struct spinner *spinner);

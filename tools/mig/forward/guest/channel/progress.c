@@ -10,7 +10,8 @@
 #include "thread.h"
 
 /* After this long, sleeping adds nothing that a program could notice. */
-#define AUTO_SPIN_MS 10
+#define AUTO_SPIN_MS	10
+#define LAUNCH_LINES	3
 
 static uint32_t cell_for(const struct request *request)
 {
@@ -36,6 +37,14 @@ static bool may_spin_on(const struct request *request, uint64_t *deadline)
 	return now <= *deadline;
 }
 
+/* One is likely to follow a wait, and the worker has been reading the lines that it needs. */
+static void prepare_next_command(uint32_t head)
+{
+	prefetch_to_write(&channel.window->head);
+	for (uint32_t i = 0; i < LAUNCH_LINES; i++)
+		prefetch_to_write(&channel.window->ring[(head + i * CACHE_LINE) % PROTO_RING_SIZE]);
+}
+
 bool progress_shows_done(const struct request *request)
 {
 	struct proto_window *window = channel.window;
@@ -51,9 +60,13 @@ bool progress_shows_done(const struct request *request)
 
 		if (progress->valid != 1 || window->has_output)
 			return false;
+		if (done && waited) {
+			prepare_next_command(head);
+			return true;
+		}
 		/* A worker that has died leaves the window as it was. */
 		if (done)
-			return waited || !ring_has_ended();
+			return !ring_has_ended();
 		if (window->head.sleep == PROTO_ASLEEP || (seen && is_query))
 			return false;
 		if ((seen || waited) && !may_spin_on(request, &deadline))

@@ -52,8 +52,12 @@ bool ring_has_command(void)
 {
 	uint32_t position = ring_position();
 
-	return atomic_load_explicit(&known_head, memory_order_relaxed) != position ||
-	       atomic_load(&channel.window->head.value) != position;
+	if (atomic_load_explicit(&known_head, memory_order_relaxed) != position)
+		return true;
+	/* So that a command arrives together with the head that announces it. */
+	__builtin_prefetch(&channel.window->ring[position % PROTO_RING_SIZE]);
+	__builtin_prefetch(&channel.window->ring[(position + CACHE_LINE) % PROTO_RING_SIZE]);
+	return atomic_load(&channel.window->head.value) != position;
 }
 
 bool ring_is_awaited(void)
@@ -108,5 +112,8 @@ bool ring_take(struct proto_command *command, uint64_t *body)
 	atomic_store_explicit(&tail, position, memory_order_relaxed);
 	if (is_half_free(head, position))
 		announce_room(position);
+	/* A guest that goes on to wait says so in that line, which is read after this command. */
+	if (position == head)
+		__builtin_prefetch(&channel.window->head);
 	return true;
 }
