@@ -11,7 +11,19 @@
 
 /* After this long, sleeping adds nothing that a program could notice. */
 #define AUTO_SPIN_MS	10
+/* Nor does it if the GPU is known to be busy for this long. */
+#define LONG_WORK_MS	4
+/* What a fast bus moves between the host and the GPU. */
+#define BYTES_PER_MS	(32UL << 20)
 #define LAUNCH_LINES	3
+
+static _Atomic uint64_t copying_until;
+
+void progress_expect_copy(uint64_t bytes)
+{
+	if (bytes / BYTES_PER_MS >= LONG_WORK_MS)
+		copying_until = monotonic_ms() + bytes / BYTES_PER_MS;
+}
 
 static uint32_t cell_for(const struct request *request)
 {
@@ -34,7 +46,7 @@ static bool may_spin_on(const struct request *request, uint64_t *deadline)
 		return true;
 	now = monotonic_ms();
 	*deadline = *deadline ?: now + AUTO_SPIN_MS;
-	return now <= *deadline;
+	return now <= *deadline && now + LONG_WORK_MS > copying_until;
 }
 
 /* One is likely to follow a wait, and the worker has been reading the lines that it needs. */

@@ -8,3 +8,5 @@
  * succeeds, which the second may spin for. Otherwise the worker has to be asked.
  */
 bool progress_shows_done(const struct request *request);
+/* Tells of a queued copy to or from the host, so that no thread spins through a long one. */
+void progress_expect_copy(uint64_t bytes);
