@@ -171,7 +171,9 @@ def boot(host):
             print(f"{name}: {what} beside no device: {Ratio(got[arm], got['bare'])}", flush=True)
 
         # QEMU's firmware takes longer over any PCI function than the other goal allows.
-        other, what, bound = ("mdpy", "mdpy", 1.01) if name == "Qemu" else ("bare", "no device", 1.03)
+        other, what, bound = (
+            ("mdpy", "mdpy", 1.01) if name == "Qemu" else ("bare", "no device", 1.03)
+        )
         goal = AtMost(f"{name}: start to init beside {what}", bound, "ours", other)
         pair = {arm: timed[arm] for arm in ("ours", other)}
         met.append(goal.judge(interleave(ROUNDS, [goal], MOST_ROUNDS, **pair)))

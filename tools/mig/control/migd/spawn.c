@@ -54,7 +54,7 @@ static void limit(const struct spawn *spawn, const struct grant *grant, int erro
 
 /* @channel holds up to three options that say where the worker gets its channel. */
 static __noreturn void run(const char *instance, const struct grant *grant, uint32_t uid,
-			   const char *const channel[3])
+			   char *const channel[3])
 {
 	const char *const argv[] = {
 		"mig-worker", "--instance", instance, "--cuda", config.cuda,
@@ -70,7 +70,7 @@ static __noreturn void run(const char *instance, const struct grant *grant, uint
 
 pid_t spawn_worker(const struct spawn *spawn, const struct mig_channel *channel)
 {
-	char instance[MIG_MDEV_UUID_SIZE];
+	char instance[MIG_MDEV_UUID_SIZE], *options[3];
 	int fd, activity, error;
 	struct grant grant;
 	/* Out of migd's cgroup first: once attached, its death would be the guest's error. */
@@ -90,14 +90,16 @@ pid_t spawn_worker(const struct spawn *spawn, const struct mig_channel *channel)
 	if (!grant_read(instance, &grant))
 		errx(EXIT_FAILURE, "%s has no record in %s", instance, RUN_DIR);
 	limit(spawn, &grant, error);
-	run(instance, &grant, user_id(spawn->user, channel->lease, &grant),
-	    (const char *[3]){ passed_on("--channel-fd", fd), passed_on("--activity-fd", activity),
-			       number("--index", channel->index) });
+	options[0] = passed_on("--channel-fd", fd);
+	options[1] = passed_on("--activity-fd", activity);
+	options[2] = number("--index", channel->index);
+	run(instance, &grant, user_id(spawn->user, channel->lease, &grant), options);
 }
 
 pid_t spawn_spare(const struct spawn *spawn, const char *instance, const struct grant *grant,
 		  int socket)
 {
+	char *options[3] = {};
 	int error;
 	pid_t pid = cgroup_fork(&spawn->user->cgroup, &error);
 
@@ -105,6 +107,6 @@ pid_t spawn_spare(const struct spawn *spawn, const char *instance, const struct 
 		return pid;
 	detach(spawn->quiet, socket);
 	limit(spawn, grant, error);
-	run(instance, grant, spawn->user->uid,
-	    (const char *[3]){ passed_on("--spare-fd", socket) });
+	options[0] = passed_on("--spare-fd", socket);
+	run(instance, grant, spawn->user->uid, options);
 }

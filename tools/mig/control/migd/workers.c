@@ -296,7 +296,7 @@ static void survey(struct mig_nl *nl, const struct mig_channel *channels, int co
 		if (work)
 			copy_string(lease->slice, work->slice, sizeof(lease->slice));
 		if (work && work->leased.lease == lease->id)
-			copy_string(lease->instance, work->leased.instance, sizeof(lease->instance));
+			memcpy(lease->instance, work->leased.instance, sizeof(lease->instance));
 	}
 	for (struct lease *lease = leases; lease; lease = lease->next) {
 		prioritise(lease);

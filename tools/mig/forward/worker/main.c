@@ -60,7 +60,7 @@ static void parse_options(int argc, char **argv)
 		{}
 	};
 	const char **devices = xcalloc(argc, sizeof(*devices));
-	int option, activity_fd = -1, spare_fd = -1;
+	int option, sources, activity_fd = -1, spare_fd = -1;
 	unsigned int index = 0;
 
 	sandbox.devices = devices;
@@ -109,8 +109,8 @@ static void parse_options(int argc, char **argv)
 			exit(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
 		}
 	}
-	if (optind != argc || (channel.doorbell.fd < 0) == (spare_fd < 0) || !instance ||
-	    !sandbox.library) {
+	sources = (channel.doorbell.fd >= 0) + (spare_fd >= 0);
+	if (optind != argc || sources != 1 || !instance || !sandbox.library) {
 		fputs(usage, stderr);
 		exit(EXIT_USAGE);
 	}

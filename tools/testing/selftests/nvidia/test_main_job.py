@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import rig
+import spares
 from common import TOP, run, wait_for
 from rig import PCI, HostTest, create, holders, migctl, needs_cloud_hypervisor, remove, wait_slice
 
@@ -64,13 +65,14 @@ class RealNvml(HostTest):
         migd = self.start()
         self.assertEqual([gpu["pci"] for gpu in rig.listed("gpus")], PCI[:2])
         name = create("2g.10gb", 1)
-        wait_slice(name)
+        spare = spares.wait(name)
         self.assertEqual((len(instances(0)), len(instances(1))), (0, 1))
         guest = self.guest(name, "env", "-C", PROGRAMS, sys.executable, "-Bc", JOB, vmm=vmm)
         guest.expect("the bytes came back")
 
         (channel,) = rig.dump("channel-get")
-        worker = Path(f"/proc/{channel['pid']}")
+        self.assertEqual(channel["pid"], spare)
+        worker = Path(f"/proc/{spare}")
         self.assertRegex((worker / "maps").read_text(), "nvidia-550/libcuda")
         self.assertRegex((worker / "status").read_text(), r"(?s)Uid:\t[1-9].*Seccomp:\t2")
         self.assertFalse((worker / "root/dev/nvidia0").exists())
@@ -101,8 +103,7 @@ class RealNvml(HostTest):
 
     def test_a_drained_gpu_is_left_alone_while_the_other_works(self):
         migd = self.start()
-        wait_slice(create("1g.5gb"))
-        self.assertTrue(holders("nvidia0"))
+        self.assertIn(spares.wait(create("1g.5gb")), holders("nvidia0"))
         migctl("drain", "--wait", PCI[0])
         self.assertEqual((instances(), holders("nvidia0")), ([], set()))
         wait_slice(create("3g.20gb", 1))
@@ -122,7 +123,7 @@ class RealNvml(HostTest):
         wait_for(instances, "the idle slice's instance to come back")
 
     def test_libcuda_finds_the_uuid_of_an_id_that_is_used_again(self):
-        self.start("--rescan", "3600")
+        self.start("--rescan", "3600", "--no-spares")
         old = wait_slice(create("1g.5gb"))
         ids = instances()
         python("nvml.py", "clear", 0)
