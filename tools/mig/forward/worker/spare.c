@@ -9,6 +9,7 @@
 
 #include "core/activity.h"
 #include "core/channel.h"
+#include "core/driver.h"
 #include "lib/handover.h"
 #include "spare.h"
 
@@ -48,10 +49,29 @@ bool spare_has_channel(void)
 	return !is_spare;
 }
 
+/* The driver loads its compiler, a large library, only when it first meets PTX. */
+static void load_compiler(void)
+{
+	static const char ptx[] = ".version 7.0\n.target sm_80\n.address_size 64\n"
+				  ".visible .entry nothing()\n{\nret;\n}\n";
+	CUcontext context;
+	CUmodule module;
+
+	if (driver.cuDevicePrimaryCtxRetain(&context, 0))
+		return;
+	driver_switch(context);
+	if (!driver.cuModuleLoadData(&module, ptx))
+		driver.cuModuleUnload(module);
+	driver_switch(NULL);
+	driver.cuDevicePrimaryCtxRelease_v2(0);
+}
+
 void spare_wait(bool usable)
 {
 	if (migd < 0)
 		return;
+	if (usable && is_spare)
+		load_compiler();
 	failed = !usable;
 	if (usable)
 		prctl(PR_SET_NAME, READY_NAME);
