@@ -4,6 +4,7 @@
 #include <err.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "accounting/ledger/options.h"
 #include "accounting/ledger/record.h"
@@ -18,6 +19,7 @@
 #define MAX_BATCH		500
 #define MAX_REPLY		(1 << 20)
 #define FIRST_BACKOFF_MS	250
+#define LINGER_MS		1000
 #define MAX_RETRY_AFTER_S	3600
 #define MAX_POLL_MS		3600000
 
@@ -29,7 +31,7 @@ static struct {
 	/* Whether the ledger may hold something to send, and whether a request is under way. */
 	bool pending, sending;
 	size_t limit;
-	uint64_t delivered, backoff_ms, not_before_ms;
+	uint64_t delivered, backoff_ms, not_before_ms, linger_end_ms;
 	/* Attempts that have failed in a row, and the last failure that was logged. */
 	unsigned int failures;
 	struct trouble trouble;
@@ -327,8 +329,17 @@ void delivery_wake(bool now)
 	sender.pending = settings.endpoint;
 	if (now) {
 		sender.not_before_ms = 0;
+		sender.linger_end_ms = 0;
 		sender.backoff_ms = 0;
 	}
+}
+
+void delivery_linger(bool linger)
+{
+	if (!linger)
+		sender.linger_end_ms = 0;
+	else if (!sender.pending)
+		sender.linger_end_ms = monotonic_ms() + LINGER_MS;
 }
 
 enum delivery_state delivery_state(void)
@@ -343,17 +354,22 @@ uint64_t delivery_count(void)
 	return sender.delivered;
 }
 
+static uint64_t next_attempt_ms(void)
+{
+	return MAX(sender.not_before_ms, sender.linger_end_ms);
+}
+
 void delivery_poll(struct curl_waitfd *fds, unsigned int count, uint64_t deadline_ms)
 {
 	uint64_t now = monotonic_ms(), wait_ms;
 
-	if (sender.pending && !sender.sending && now >= sender.not_before_ms) {
+	if (sender.pending && !sender.sending && now >= next_attempt_ms()) {
 		start_request();
 		if (!sender.sending)
 			deadline_ms = now;
 	}
-	if (sender.pending && !sender.sending && sender.not_before_ms < deadline_ms)
-		deadline_ms = sender.not_before_ms;
+	if (sender.pending && !sender.sending && next_attempt_ms() < deadline_ms)
+		deadline_ms = next_attempt_ms();
 
 	wait_ms = deadline_ms > now ? deadline_ms - now : 0;
 	curl_multi_poll(sender.multi, fds, count,

@@ -20,11 +20,12 @@ static struct mig_nl *kernel, *hints;
 static struct mig_snapshot latest;
 static struct inbox_chunk latest_chunk;
 static struct trouble trouble;
+static bool only_checkouts;
 
 struct round {
 	struct db *db;
 	struct inbox_chunk chunk;
-	uint64_t records;
+	uint64_t records, checkouts;
 };
 
 int journal_fd(void)
@@ -40,6 +41,11 @@ struct mig_nl *journal_kernel(void)
 const struct mig_snapshot *journal_snapshot(void)
 {
 	return &latest;
+}
+
+bool journal_only_checkouts(void)
+{
+	return only_checkouts;
 }
 
 static void forget_snapshot(void)
@@ -110,6 +116,7 @@ static void take_record(const struct nlmsghdr *msg, void *arg)
 		return;
 	chunk_append(&round->chunk, msg, NLMSG_ALIGN(msg->nlmsg_len));
 	round->chunk.seq = event.seq;
+	round->checkouts += event.type == MIG_MDEV_EVENT_TYPE_CHECKOUT;
 	if (++round->chunk.records == CHUNK_RECORDS)
 		store_chunk(round);
 }
@@ -130,6 +137,7 @@ bool journal_drain(struct db *db, bool store_snapshot)
 		db_fail(db, "cannot read the journal: %s", mig_error());
 	store_chunk(&round);
 	free(round.chunk.messages);
+	only_checkouts = round.records && round.records == round.checkouts;
 	if (store_snapshot || from + round.records < latest.seq ||
 	    strcmp(stored_epoch, latest.epoch) != 0)
 		inbox_add(db, latest.epoch, &latest_chunk);

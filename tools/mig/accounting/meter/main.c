@@ -252,6 +252,7 @@ static void serve(struct db *db, int signals)
 				snapshot_ms = now + settings.snapshot_ms;
 				verdicts_asked(now);
 			}
+			delivery_linger(drained && !due && journal_only_checkouts());
 			if (drained)
 				enter_ms = 0;
 			else

@@ -290,6 +290,16 @@ class Meter(HostTest):
         self.daemon(*self.command(server.url, "--revoke-after", 1))
         wait_for(lambda: shown() == [("granted", False), ("denied", True)], "the revocation")
 
+    def test_a_checkout_is_delivered_after_a_second(self):
+        name = ready_slice()
+        self.daemon(*self.command(self.server().url, "--snapshot-interval", "1h"))
+        delivered = "SELECT * FROM epochs WHERE delivered_seq > 0"
+        wait_for(lambda: query(self.fleet, "SELECT * FROM events"), "the first delivery")
+        wait_for(lambda: query(self.ledger, delivered), "its receipt")
+        self.enterContext(Device(name))
+        (verdict,) = wait_for(lambda: rig.events("verdict"), "the verdict")
+        self.assertGreater(verdict["time-ns"] - rig.events("checkout")[0]["time-ns"], 0.99e9)
+
     def test_only_delivered_records_are_pruned(self):
         run(CHURN, ready_slice(), 2, 0)
         self.once()
