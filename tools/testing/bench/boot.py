@@ -23,6 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "selftests"))
 from common import TOP, run, wait_for
 from console import Console
 from fleet import query, token_file
+from local_copy import local
 from pairs import AtMost, Ratio, interleave
 from testhost import hypervisors, main, new_mdpy, rig, settle
 
@@ -103,7 +104,7 @@ def kinds():
 
     if not rig.CLOUD_HYPERVISOR:
         print("Cloud Hypervisor: skipped; it is neither on PATH nor named by CLOUD_HYPERVISOR")
-    return [Qemu, hypervisors.CloudHypervisor][: 1 + bool(rig.CLOUD_HYPERVISOR)]
+    return [local(Qemu), local(hypervisors.CloudHypervisor)][: 1 + bool(rig.CLOUD_HYPERVISOR)]
 
 
 class Accounting:
