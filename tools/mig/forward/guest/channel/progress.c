@@ -17,12 +17,33 @@
 #define BYTES_PER_MS	(32UL << 20)
 #define LAUNCH_LINES	3
 
-static _Atomic uint64_t copying_until;
+/* When the last long copy should end, and its stream. They are only a hint. */
+static _Atomic uint64_t copying_until, copying_in;
+
+void progress_note_copy(uint64_t stream, uint64_t bytes)
+{
+	if (bytes / BYTES_PER_MS < LONG_WORK_MS)
+		return;
+	copying_in = stream;
+	copying_until = monotonic_ms() + bytes / BYTES_PER_MS;
+}
 
 void progress_expect_copy(uint64_t bytes)
 {
-	if (bytes / BYTES_PER_MS >= LONG_WORK_MS)
-		copying_until = monotonic_ms() + bytes / BYTES_PER_MS;
+	progress_note_copy(0, bytes);
+}
+
+/* Other streams' short work goes on beside the copy, and is still worth spinning for. */
+static bool is_behind_long_copy(const struct request *request)
+{
+	uint64_t until = copying_until;
+
+	if (!until || request->event || (request->stream_arg && request->stream != copying_in))
+		return false;
+	if (monotonic_ms() + LONG_WORK_MS <= until)
+		return scheduling_of(request) == CU_CTX_SCHED_AUTO;
+	atomic_compare_exchange_strong(&copying_until, &until, 0);
+	return false;
 }
 
 static uint32_t cell_for(const struct request *request)
@@ -46,7 +67,7 @@ static bool may_spin_on(const struct request *request, uint64_t *deadline)
 		return true;
 	now = monotonic_ms();
 	*deadline = *deadline ?: now + AUTO_SPIN_MS;
-	return now <= *deadline && now + LONG_WORK_MS > copying_until;
+	return now <= *deadline;
 }
 
 /* One is likely to follow a wait, and the worker has been reading the lines that it needs. */
@@ -79,6 +100,10 @@ bool progress_shows_done(const struct request *request)
 		/* A worker that has died leaves the window as it was. */
 		if (done)
 			return !ring_has_ended();
+		if (!is_query && is_behind_long_copy(request)) {
+			ring_skip_spin();
+			return false;
+		}
 		if (window->head.sleep == PROTO_ASLEEP || (seen && is_query))
 			return false;
 		if ((seen || waited) && !may_spin_on(request, &deadline))

@@ -77,6 +77,11 @@ bool ring_spin(struct proto_signal *signal, uint32_t value)
 	return spin_for(&spinner, signal, value);
 }
 
+void ring_skip_spin(void)
+{
+	spinner.skips = MAX(spinner.skips, 1);
+}
+
 CUresult ring_wait(struct proto_signal *signal, uint32_t value)
 {
 	CUresult ret;

@@ -9,6 +9,8 @@ CUresult ring_receive(struct request *request);
 /* The first only spins, for as long as that has lately been worth it. */
 bool ring_spin(struct proto_signal *signal, uint32_t value);
 CUresult ring_wait(struct proto_signal *signal, uint32_t value);
+/* This thread's next wait is known to be long. */
+void ring_skip_spin(void);
 CUresult ring_post(struct proto_signal *signal, uint32_t value, enum proto_sleep depth);
 /* Costs a system call, but no exit from the VM. */
 bool ring_has_ended(void);
