@@ -30,8 +30,9 @@ from testhost import hypervisors, main, new_mdpy, rig, settle
 ROUNDS = int(os.environ.get("MIG_BENCH_BOOTS", "8" if os.environ.get("MIG_VM_ICOUNT") else "24"))
 MOST_ROUNDS = 16 * ROUNDS
 STANDIN = TOP / "tools/testing/nvidia/run"
-# The emulator now and then gives a guest an interrupt while it has them off.
-STRAY_INTERRUPT = r"WARNING: CPU.* timerqueue_del"
+# The emulator now and then gives a guest an interrupt while it has them off: see
+# stray_interrupt.py.
+STRAY_INTERRUPT = " timerqueue_del+"
 MOST_REPEATS = 3
 repeats = Counter()
 CREATE_GPU = "nvmlDeviceCreateGpuInstanceWithPlacement"
@@ -61,7 +62,8 @@ def guest(host, kind, slices):
         with vm:
             yield vm
     except AssertionError as error:
-        if re.search(STRAY_INTERRUPT, vm.text):
+        first = re.search("(WARNING: CPU|BUG: ).*", vm.text)
+        if first and STRAY_INTERRUPT in first[0]:
             raise Upset(f"{kind.__name__} with {'a' if slices else 'no'} device") from error
         raise
 
