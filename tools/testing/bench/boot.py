@@ -37,6 +37,7 @@ MOST_REPEATS = 3
 repeats = Counter()
 CREATE_GPU = "nvmlDeviceCreateGpuInstanceWithPlacement"
 TRACING = Path("/sys/kernel/tracing")
+RCU_EXPEDITED = "/sys/kernel/rcu_expedited"
 
 
 def counter(tracepoint):
@@ -252,6 +253,9 @@ def time_to_result(console, program):
 
 def first_result(host):
     """A lease's first process gets the spare. Its second has a worker started for it."""
+    # The rig shortens RCU's grace periods, which would hide any that a worker's start waits for.
+    rig.write(RCU_EXPEDITED, 0)
+    host.addCleanup(rig.write, RCU_EXPEDITED, 1)
     host.daemon(STANDIN, "--empty", "--", "migd").wait_log(f"{rig.PCI[0]}: NVIDIA")
     name, cold = rig.wait_slice(rig.create("1g.5gb"))["slice"], []
     accounting = Accounting(host)

@@ -10,7 +10,7 @@ from console import Console
 
 sys.path.append(str(TOP / "tools/testing/bench"))
 
-import boot  # noqa: E402
+import boot
 
 STRAY = "WARNING: CPU: 0 PID: 1 at lib/timerqueue.c:55 timerqueue_del+0x3f/0x50"
 OTHER = "WARNING: CPU: 0 PID: 1 at drivers/misc/mig_guest/main.c:9 mig_guest_probe+0x1/0x2"
