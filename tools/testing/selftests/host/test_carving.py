@@ -290,13 +290,13 @@ class Faults(HostTest):
         names = create("1g.5gb"), create("2g.10gb")
         converged()
         device = self.enterContext(Device(names[0]))
-        return *names, device, device.eventfd(vfio.ERR)
+        return *names, device
 
     def test_a_lost_gpu(self):
-        used, spare, device, error = self.leased()
+        used, unused, device = self.leased()
         sim(0, "lose")
-        self.assertTrue(vfio.signalled(error, 60))
-        for name in (used, spare):
+        wait_for(lambda: device.get(vfio.REGS, vfio.STATUS) == vfio.FAILED, "the guest to be told")
+        for name in (used, unused):
             self.assertIn("GPU is lost", wait_slice(name, "failed")["reason"])
         self.assertEqual((rig.listed("gpus")[0]["health"], available("1g.5gb")), ("lost", 0))
         device.close()
@@ -306,11 +306,11 @@ class Faults(HostTest):
         converged()
 
     def test_a_reset_gpu(self):
-        used, spare, device, error = self.leased()
+        used, unused, device = self.leased()
         sim(0, "reset")
-        self.assertTrue(vfio.signalled(error, 60))
-        wait_for(lambda: instances() == [(rig.get_slice(spare)["start"], "2g.10gb")], "the spare")
-        self.assertEqual({event["slice"] for event in rig.events("failed")}, {used, spare})
+        wait_for(lambda: device.get(vfio.REGS, vfio.STATUS) == vfio.FAILED, "the guest to be told")
+        wait_for(lambda: instances() == [(rig.get_slice(unused)["start"], "2g.10gb")], "the other")
+        self.assertEqual({event["slice"] for event in rig.events("failed")}, {used, unused})
         self.assertIn("reset", rig.get_slice(used)["reason"])
         device.close()
         converged()
