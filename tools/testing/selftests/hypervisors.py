@@ -33,6 +33,12 @@ class Hypervisor(Console):
         """The same hypervisor with other class attributes."""
         return type(cls.__name__, (cls,), settings)
 
+    def expect(self, pattern, timeout=180):
+        """Does not wait for a guest that KVM has given up on."""
+        found = super().expect(f"{pattern}|KVM internal error", timeout)
+        assert found[0] != "KVM internal error", self.text[-6000:]
+        return found
+
     def booted(self):
         """Returns the devices that the guest's init found."""
         devices = self.expect(r"@@ up (.*) @@")[1].split()

@@ -202,10 +202,21 @@ class LargeBars(GuestTest):
         self.plug(vm, bare_slice(32 << 10))
         self.assertEqual(self.take(vm), 32 << 10)
 
-    def test_hotplug_without_it(self):
+    def test_hotplug_into_room_for_either_bar_but_not_both(self):
+        vm = self.boot(Qemu.but(reserve="512M"))
+        self.plug(vm, bare_slice(512))
+        self.assertEqual(self.take(vm), 512)
+
+    def test_a_bar_beyond_the_guests_address_bits(self):
+        narrow = "-cpu", "host,host-phys-bits=off,phys-bits=36"
+        vm = self.boot(Qemu.but(reserve=None), bare_slice(128 << 10), options=narrow)
+        vm.sh("try-driver no-extents")
+        self.assertIn("no pinned memory", vm.sh("dmesg"))
+
+    def test_hotplug_without_reserved_room(self):
         small, large = bare_slice(2 << 10), bare_slice(64 << 10, gpu=1)
-        disk = "-device", "pcie-root-port,id=other,chassis=9", "-device", "virtio-rng-pci,bus=other"
-        vm = self.boot(Qemu.but(reserve=None), options=disk, drivers=["virtio_pci", "virtio_rng"])
+        rng = "-device", "pcie-root-port,id=other,chassis=9", "-device", "virtio-rng-pci,bus=other"
+        vm = self.boot(Qemu.but(reserve=None), options=rng, drivers=["virtio_pci", "virtio_rng"])
         self.plug(vm, large)
         self.assertIn("no pinned memory: no room for its BAR of 65536 MiB", vm.sh("dmesg"))
         self.assertEqual(vm.sh(f"try-driver no-extents && cat {SYSFS}/pinned_mib").strip(), "0")
