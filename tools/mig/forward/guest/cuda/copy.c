@@ -133,7 +133,8 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
 	on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
 	if (async && on_device && (copy->dst == IN_SLAB || copy->src == IN_SLAB))
-		progress_expect_copy(wire->extent.width * wire->extent.height * wire->extent.depth);
+		progress_note_copy(stream_id(stream),
+				   wire->extent.width * wire->extent.height * wire->extent.depth);
 	if (on_device && wire->dst.space != PROTO_INLINE && wire->src.space != PROTO_INLINE)
 		return request_run(&(struct request){
 			CALL(copy, stream, wait ? blocking() : PROTO_QUEUED, wire),
