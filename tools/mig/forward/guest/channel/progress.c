@@ -28,11 +28,6 @@ void progress_note_copy(uint64_t stream, uint64_t bytes)
 	copying_until = monotonic_ms() + bytes / BYTES_PER_MS;
 }
 
-void progress_expect_copy(uint64_t bytes)
-{
-	progress_note_copy(0, bytes);
-}
-
 /* Other streams' short work goes on beside the copy, and is still worth spinning for. */
 static bool is_behind_long_copy(const struct request *request)
 {

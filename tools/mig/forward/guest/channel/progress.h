@@ -10,4 +10,3 @@
 bool progress_shows_done(const struct request *request);
 /* Tells of a queued copy to or from the host, so that no thread spins through a long one. */
 void progress_note_copy(uint64_t stream, uint64_t bytes);
-void progress_expect_copy(uint64_t bytes);
