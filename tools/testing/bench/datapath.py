@@ -22,7 +22,7 @@ sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "native")]
 
 import simgpu  # noqa: E402
 from common import BUILD, TOP, run  # noqa: E402
-from pairs import AtMost, Under, decide, duration, goal, interleave  # noqa: E402
+from pairs import AtMost, Ratio, Under, decide, duration, goal, interleave  # noqa: E402
 from programs import PROGRAMS, PYTHON  # noqa: E402
 
 DATAPATH = BUILD / "testing/datapath"
@@ -47,9 +47,15 @@ def through(prefix):
 
 
 def burst(direct, prefix):
-    arms = {"ours": timer(through(prefix), "burst", 100), "direct": timer(direct, "burst", 100)}
-    wanted = AtMost("the calling thread's time for 500 launches, beside direct", 0.5, *arms)
-    return decide([wanted], *ROUNDS, **arms)
+    """With two CPUs, the worker has one and the stand-in's thread can take the caller's."""
+
+    def arms(name):
+        return {"ours": timer(through(prefix), name, 100), "direct": timer(direct, name, 100)}
+
+    cpu = interleave(ROUNDS[0], **arms("burst-cpu"))
+    print(f"the calling thread's CPU time for 500 launches: {Ratio(cpu['ours'], cpu['direct'])}")
+    text = "the calling thread's time for 500 launches, beside direct"
+    return decide([AtMost(text, 0.5, "ours", "direct")], *ROUNDS, **arms("burst"))
 
 
 def launch_and_wait(direct, prefix):

@@ -34,6 +34,7 @@ static CUfunction tally;
 static CUdeviceptr device;
 static CUevent event;
 static int connection;
+static clockid_t timer = CLOCK_MONOTONIC;
 static double uncounted;
 static struct turn {
 	_Atomic unsigned int number __aligned(128);
@@ -51,7 +52,7 @@ static double seconds(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(timer, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
 }
 
@@ -204,6 +205,12 @@ static void start_plain(void)
 	CHECK(cuMemsetD8_v2(device, 0, sizeof(count)));
 }
 
+static void start_on_cpu_time(void)
+{
+	timer = CLOCK_THREAD_CPUTIME_ID;
+	start_plain();
+}
+
 /* The last piece of work ends with nobody waiting for it. */
 static void start_finished(void)
 {
@@ -234,6 +241,7 @@ static const struct measure {
 	{ "bounce", start_bouncing, bounce, NULL },
 	{ "call", start_plain, ask, NULL },
 	{ "burst", start_plain, burst, NULL },
+	{ "burst-cpu", start_on_cpu_time, burst, NULL },
 	{ "launch-and-wait", start_plain, launch_and_wait, NULL },
 	{ "launch", start_plain, launch, check_launches },
 	{ "paused-launch", start_plain, launch_after_pause, check_launches },

@@ -14,6 +14,8 @@
 #include "thread.h"
 #include "window.h"
 
+#define PREFETCH_BYTES 1024U
+
 /* Guards the ring, @head and @known_tail. */
 static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t head, known_tail;
@@ -134,6 +136,14 @@ static void ring_write(uint32_t *position, const void *bytes, size_t size)
 	*position += size;
 }
 
+/* The worker's CPU has had these lines since the last time round, and a post waits for its own. */
+static void prefetch_ahead(uint32_t size)
+{
+	for (uint32_t at = 0; at < MIN(size, PREFETCH_BYTES); at += CACHE_LINE)
+		prefetch_to_write(&channel.window->ring[(head + PREFETCH_BYTES + at) %
+							PROTO_RING_SIZE]);
+}
+
 /* Takes the command's payload off the front of @parts. */
 static CUresult put(const struct proto_command *command, const uint64_t *args, struct iovec *parts)
 {
@@ -156,6 +166,7 @@ static CUresult put(const struct proto_command *command, const uint64_t *args, s
 		parts->iov_len -= size;
 		left -= size;
 	}
+	prefetch_ahead(command_size(command));
 	head += command_size(command);
 	return ring_post(&channel.window->head, head,
 			 command->slot == PROTO_NO_SLOT ? PROTO_ASLEEP : PROTO_DOZING);
