@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Shows the emulator's fault for which boot.py repeats a round. Run it in the test host.
+"""Shows the emulator's fault for which boot.py repeats a round.
+
+usage: MIG_VM_ICOUNT=1 tools/testing/vm/host -- python3 tools/testing/bench/stray_interrupt.py
 
 KVM injects one interrupt into a guest of a few instructions, with no device and no kernel. The
 handler spins with interrupts off. On a real CPU it is entered once. QEMU's emulation of VMRUN
-leaves the vector pending, and delivers it again if it is disturbed before the guest next exits.
+leaves the vector pending, and delivers it again if the instruction clock makes it pause before
+the guest next exits.
 """
 
 import ctypes
