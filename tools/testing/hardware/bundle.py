@@ -28,6 +28,8 @@ from report import Outcome, Report  # noqa: E402
 # A benchmark starts CUDA twice for each pair of measurements.
 TEST_SECONDS, BENCHMARK_SECONDS, BENCHMARK_PAIRS = 15, 30, 3
 ALL_SECONDS = 470
+# These follow the stages nvml and start, which always run.
+STAGES = "pytorch", "table", "conformance", "pinning", "kernels", "independence", "benchmarks"
 # CLONE_NEWNS and CLONE_NEWNET.
 UNSHARE = "import ctypes; assert not ctypes.CDLL(None).unshare(0x40020000)"
 ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"
@@ -130,6 +132,25 @@ class Check:
                 outcome = self.report.run(argv, BENCHMARK_SECONDS)
             self.report.add("benchmarks", name, label, outcome)
 
+    def stage(self, name, forwarded, device, python):
+        """forwarded names the route that works, if one does."""
+        match name:
+            case "pytorch" if forwarded:
+                machine_torch.check(self.report, python, forwarded, self.routes[forwarded])
+            case "table":
+                self.tables(device["version"])
+            case "conformance":
+                self.unit_tests(name, "conformance.py")
+            case "pinning":
+                self.unit_tests(name, "effects.py", "Pinning")
+                self.unit_tests(name, "effects.py", "Extents", extents="256M")
+            case "kernels":
+                self.unit_tests(name, "effects.py", "Kernels")
+            case "independence":
+                self.unit_tests(name, "independence.py", direct=False)
+            case "benchmarks" if forwarded:
+                self.benchmarks(forwarded)
+
 
 def open_report(directory):
     directory.mkdir(parents=True, exist_ok=True)
@@ -147,6 +168,7 @@ def main():
     parser = argparse.ArgumentParser("run", description=__doc__)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.json")
     parser.add_argument("--no-benchmarks", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES, metavar="STAGE")
     parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
     args = parser.parse_args()
     if not shutil.which(args.python):
@@ -164,16 +186,9 @@ def main():
         report.finish()
         return NO_DEVICE
     forwarded = check.choose_route(device)
-    if forwarded:
-        machine_torch.check(report, args.python, forwarded, check.routes[forwarded])
-    check.tables(device["version"])
-    check.unit_tests("conformance", "conformance.py")
-    check.unit_tests("pinning", "effects.py", "Pinning")
-    check.unit_tests("pinning", "effects.py", "Extents", extents="256M")
-    check.unit_tests("kernels", "effects.py", "Kernels")
-    check.unit_tests("independence", "independence.py", direct=False)
-    if forwarded and not args.no_benchmarks:
-        check.benchmarks(forwarded)
+    for stage in args.only:
+        if not (stage == "benchmarks" and args.no_benchmarks):
+            check.stage(stage, forwarded, device, args.python)
     return not report.finish()
 
 
