@@ -26,6 +26,8 @@ from specs import CALLS
 sample = ctypes.CDLL(str(ECHO / "libsample-guest.so"))
 log = Log(os.environ["MIG_ECHO"])
 LENGTH = 3
+# For a result, and some bytes after it that must not change.
+ROOM = 160
 # From each id that the guest has to the pointer that the echo gave.
 real = {0: 0}
 
@@ -118,7 +120,8 @@ class Described(Case):
 
     def block(self, arg):
         """What the guest passes, and what the host should get."""
-        count = int(arg["amount"]) if arg["amount"].isdigit() else LENGTH
+        length, _, less = arg["amount"].partition(" - ")
+        count = int(length) if length.isdigit() else LENGTH - int(less or 0)
         filler = bytes(range(1, arg["size"] + 1)) if not arg["conditions"] else bytes(arg["size"])
         ours, theirs = bytearray(filler), bytearray(filler)
         for each in arg["references"]:
@@ -143,7 +146,9 @@ class Described(Case):
         if arg["role"] == "IN":
             ours, theirs = self.block(arg)
             return Scale.from_buffer_copy(ours) if "BY_VALUE" in arg["flags"] else ours, theirs
-        buffer = create_string_buffer(b"\xee" * 63)
+        buffer = create_string_buffer(b"\xee" * ROOM)
+        if "UPDATED" in arg["flags"]:
+            return buffer, buffer[: arg["size"]]
         if "INOUT" in arg["flags"]:
             buffer[: arg["size"]] = LENGTH.to_bytes(arg["size"], "little")
             return buffer, buffer[: arg["size"]]
@@ -151,7 +156,7 @@ class Described(Case):
 
     def check_result(self, arg, buffer, given):
         size = len(given)
-        self.assertEqual(buffer.raw[size:63], b"\xee" * (63 - size), "it wrote past the result")
+        self.assertEqual(buffer.raw[size:ROOM], b"\xee" * (ROOM - size), "it wrote past the result")
         if not arg["kind"] and not arg["references"]:
             self.assertEqual(buffer.raw[:size], given)
             return
@@ -258,6 +263,7 @@ HOOKED = {
         lambda o: cu.DevicePrimaryCtxSetFlags(3, 0x12),
         "cuDevicePrimaryCtxSetFlags_v2", {"dev": 3, "flags": 0x12},
     ),
+    "cuCtxSetFlags": (lambda o: cu.CtxSetFlags(0x10), "cuCtxSetFlags", {"flags": 0x14}),
     "cuCtxCreate_v2": (
         lambda o: cu.CtxDestroy(cu.CtxCreate(WORD, 0x10, 0)),
         "cuCtxCreate_v2", {"flags": 0x14},

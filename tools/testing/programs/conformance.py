@@ -114,6 +114,10 @@ class Contexts(Case):
         if cu.DriverGetVersion(c_int) >= 12050:
             self.addCleanup(cu.CtxDestroy, cu.CtxCreate_v4(WORD, words(0, 0, 0), 4, 0))
             self.assertEqual(cu.CtxGetFlags(c_uint) & 7, 4)
+        for flags in (2, 0):
+            cu.CtxSetFlags(flags)
+            self.assertEqual(download(upload(b"short"), 5), b"short")
+            self.assertEqual(cu.CtxGetFlags(c_uint) & 7, flags)
         self.assertEqual(cu.CtxGetDevice_(c_int), 0)
         self.assertGreaterEqual(cu.CtxGetApiVersion(0, c_uint), 3020)
         cu.CtxSetLimit(0, 4096)

@@ -66,6 +66,7 @@ class Arg:
     max: int = 0
     # A C expression: where it holds, an array is not sent, because it is in device memory.
     where: str = ""
+    realigned: bool = False
     references: list[Reference] = field(default_factory=list)
     # C expressions in `element` that must hold for it to be forwarded.
     conditions: list[str] = field(default_factory=list)

@@ -85,13 +85,16 @@ class Roles:
     def block(self, arg: Arg, role: Role, direction: str) -> None:
         """An array or a struct, which travels in the payload or in the reply's data."""
         others = ["where"] if "where" in role else ["new", "of", "optional", "device", "value"]
-        allow(role, direction, "max", *others)
+        allow(role, direction, "max", "realigned", *others)
         arg.role, arg.amount = "IN" if direction == "in" else "OUT", str(role.get(direction) or 1)
         arg.size, arg.max = self.types.size(arg.element), role.get("max", 0)
         arg.where = role.get("where", "")
         arg.flags |= {"UPDATED"} if direction == "updated" else set()
+        arg.realigned = "realigned" in role
+        if arg.realigned and (arg.role, arg.amount) != ("OUT", "1"):
+            raise SpecError("realigned is only for one element that the library writes")
         # The worker's hook moves a scalar that has a `where` to a place that is aligned.
-        if self.types.align(arg.element) > 8 and not arg.where:
+        if self.types.align(arg.element) > 8 and not (arg.where or arg.realigned):
             raise SpecError(f"{arg.element} needs more alignment than a payload has")
         arg.related = role.get("of") or role.get("new") or ""
         arg.flags |= {"CREATES"} if "new" in role else set()
@@ -147,6 +150,9 @@ class Roles:
         elif sort == "scalar" and (not address or "value" in role or not crosses):
             allow(role, *["value"] * address)
             arg.role, arg.size = "SCALAR", self.types.size(arg.ctype)
+        elif arg.ctype == "void *" and "value" in role:
+            allow(role, "value")
+            arg.role = "SCALAR"
         elif sort == "struct":
             allow(role)
             arg.element, arg.flags = arg.ctype.removeprefix("const "), {"BY_VALUE"}

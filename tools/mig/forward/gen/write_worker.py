@@ -19,6 +19,8 @@ def stored(arg: Arg) -> str:
 
 
 def for_the_library(arg: Arg) -> str:
+    if arg.realigned:
+        return f"&aligned_{arg.name}"
     if arg.role == "USE":
         return f"({arg.ctype})real_of({stored(arg)})"
     return "*" * ("BY_VALUE" in arg.flags) + stored(arg)
@@ -58,6 +60,15 @@ def giving_way(function: Function, expression: str) -> str:
     return expression if keeps_order else f"SELDOM_BLOCKING({expression})"
 
 
+def on_aligned_copy(arg: Arg, expression: str) -> str:
+    copy, place = f"aligned_{arg.name}", f"(void *){stored(arg)}"
+    return (
+        f"({{ {arg.element} {copy}; memcpy(&{copy}, {place}, sizeof({copy}));"
+        f" __auto_type status = {expression};"
+        f" memcpy({place}, &{copy}, sizeof({copy})); status; }})"
+    )
+
+
 def table(library: Library) -> str:
     return "driver" if library.is_driver else library.name
 
@@ -81,6 +92,8 @@ def thunks(library: Library, function: Function) -> Iterator[str]:
         )
         action = substitute(action, {f.name: f"{table(library)}.{f.name}" for f in library.hosted})
         action = giving_way(function, action)
+        for arg in function.args:
+            action = on_aligned_copy(arg, action) if arg.realigned else action
         action = action if library.is_driver else f"library_status(command, {action})"
     if function.before:
         yield thunk("prepare", hook(function.before))
@@ -168,4 +181,4 @@ def source(library: Library) -> str:
     )
     core = (f"forward/worker/core/{name}.h" for name in ("command", "driver", "library", "role"))
     own = [*library.includes.get("wire", []), *library.includes.get("worker", [])]
-    return ctext.source(["<dlfcn.h>", f"{library.name}_worker.h", *core, *own], lines)
+    return ctext.source(["<dlfcn.h>", "<string.h>", f"{library.name}_worker.h", *core, *own], lines)

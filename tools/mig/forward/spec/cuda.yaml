@@ -158,6 +158,7 @@ functions:
     args: {device: out}
     guest: context_run_in(ctx, request_remembered, &(struct request){ CALL(cuCtxGetDevice, device) })
   cuCtxGetFlags: {number: 38, args: {flags: out}, after: restore_waiting_flags}
+  cuCtxSetFlags: {number: 47, guest: context_set_flags, worker: context_set_flags, alters: true}
   cuCtxGetId: {number: 39, args: {ctxId: out},
                guest: "REMEMBERED(cuCtxGetId, ctx ?: current_context, ctxId)"}
   cuCtxGetApiVersion: {number: 40, args: {version: out},
@@ -385,6 +386,28 @@ functions:
   cuMemsetD2D16Async: {guest: "fill_rows(dstDevice, dstPitch, us, 2, Width, Height, hStream, true)"}
   cuMemsetD2D32Async: {guest: "fill_rows(dstDevice, dstPitch, ui, 4, Width, Height, hStream, true)"}
 
+  # Tensor maps. Their address is not checked, since a kernel can write any into a map.
+  cuTensorMapEncodeTiled:
+    number: 200
+    args:
+      <<: &tensor
+        tensorMap: [out, realigned]
+        globalAddress: value
+        globalDim: &each_dimension {in: tensorRank, max: 5}
+        globalStrides: [optional, {in: tensorRank - 1, max: 4}]
+        elementStrides: *each_dimension
+      boxDim: *each_dimension
+  cuTensorMapEncodeIm2col:
+    number: 201
+    args: {<<: *tensor, pixelBoxLowerCorner: &corner {in: tensorRank - 2, max: 3},
+           pixelBoxUpperCorner: *corner}
+  cuTensorMapEncodeIm2colWide:
+    number: 202
+    args: *tensor
+  cuTensorMapReplaceAddress:
+    number: 203
+    args: {tensorMap: [realigned, {updated: 1}], globalAddress: value}
+
   # Streams
   cuStreamCreate: {number: 120, args: {phStream: [new, {keeps: Flags}]}}
   cuStreamCreateWithPriority: {number: 121, args: {phStream: [new, {keeps: flags}]}}
@@ -565,7 +588,6 @@ absent:
   a MIG instance has no peers and no multicast: .*(Peer|P2P|Multicast|GPUDirect).*
   a slice is not divided further: .*(Cig|GreenCtx|DevResource|DevSmResource|ExecAffinity).*
   arrays, textures and surfaces are not forwarded: .*(Array|Tex|Surf|toA|Ato[DH]).*
-  tensor maps are not forwarded: cuTensorMap.*
   memory is not shared between processes: cuIpc.*
   memory pools are not forwarded: .*Pool.*|cuMem(Alloc|Free)Async|.*GraphMem(Attribute|Trim)
   managed memory is not forwarded: .*Managed|cuMem(Advise|Prefetch|Range).*|cuStreamAttachMemAsync

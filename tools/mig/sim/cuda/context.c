@@ -215,6 +215,19 @@ CUresult cuCtxGetFlags(unsigned int *flags)
 	return ret ?: GIVE(flags, current_context()->flags);
 }
 
+CUresult cuCtxSetFlags(unsigned int flags)
+{
+	CUcontext ctx = current_context();
+	locked_result ret = lock_named(ctx) ?: check_flags(flags);
+
+	if (ret)
+		return ret;
+	ctx->flags = (flags & ~CU_CTX_MAP_HOST) | (ctx->flags & CU_CTX_MAP_HOST);
+	if (ctx == primary)
+		primary_flags ^= (primary_flags ^ flags) & CU_CTX_SYNC_MEMOPS;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctx_id)
 {
 	CUcontext which = ctx ?: current_context();

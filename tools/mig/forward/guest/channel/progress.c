@@ -15,6 +15,8 @@
 #define LONG_WORK_MS	4
 /* What a fast bus moves between the host and the GPU. */
 #define BYTES_PER_MS	(32UL << 20)
+/* With more CPUs than this, one that spins is not missed, and sleeping costs up to 0.4 ms. */
+#define FEW_CPUS	2
 #define LAUNCH_LINES	3
 
 /* When the last long copy should end, and its stream. They are only a hint. */
@@ -22,7 +24,10 @@ static _Atomic uint64_t copying_until, copying_in;
 
 void progress_note_copy(uint64_t stream, uint64_t bytes)
 {
-	if (bytes / BYTES_PER_MS < LONG_WORK_MS)
+	cpu_set_t cpus;
+
+	if (bytes / BYTES_PER_MS < LONG_WORK_MS || sched_getaffinity(0, sizeof(cpus), &cpus) ||
+	    CPU_COUNT(&cpus) > FEW_CPUS)
 		return;
 	copying_in = stream;
 	copying_until = monotonic_ms() + bytes / BYTES_PER_MS;

@@ -89,20 +89,40 @@ static bool needs_no_reply(const struct request *request, const struct message *
 	return current && current_context != faulted && captures_allow_no_reply(request);
 }
 
+static CUresult encode(struct request *request, struct message *message)
+{
+	CUresult ret = message_encode(request, message);
+
+	if (ret || !request->stream_arg)
+		return ret;
+	ret = stream_resolve(&request->stream);
+	message->words[request->stream_arg->word] = request->stream;
+	return ret;
+}
+
+static bool is_seen_done(const struct request *request, const struct message *message)
+{
+	return request->call->mode & CALL_OBSERVES && !settings.sync &&
+	       needs_no_reply(request, message) && progress_shows_done(request);
+}
+
+void request_watch(struct request *request)
+{
+	struct message message;
+
+	if (!encode(request, &message))
+		is_seen_done(request, &message);
+}
+
 CUresult request_start(struct request *request)
 {
 	const struct call_info *call = request->call;
 	struct message message;
-	CUresult ret = message_encode(request, &message);
+	CUresult ret = encode(request, &message);
 
-	if (!ret && request->stream_arg)
-		ret = stream_resolve(&request->stream);
 	if (ret)
 		return ret;
-	if (request->stream_arg)
-		message.words[request->stream_arg->word] = request->stream;
-	if (call->mode & CALL_OBSERVES && !settings.sync && needs_no_reply(request, &message) &&
-	    progress_shows_done(request)) {
+	if (is_seen_done(request, &message)) {
 		request->slot = PROTO_NO_SLOT;
 		return CUDA_SUCCESS;
 	}

@@ -11,5 +11,7 @@
 CUresult request_start(struct request *request);
 CUresult request_finish(struct request *request);
 CUresult request_run(struct request *request);
+/* Spins as the synchronisation in @request would, but never sends it. */
+void request_watch(struct request *request);
 /* For a call with only scalars and handles, whose answer lasts until answers_forget(). */
 CUresult request_remembered(struct request *request);

@@ -76,6 +76,16 @@ CUresult primary_set_flags(CUdevice device, unsigned int flags)
 	return ret ?: keep_flags(PROTO_PRIMARY_CONTEXT, flags);
 }
 
+CUresult context_set_flags(unsigned int flags)
+{
+	guard_mutex(&lifecycle_lock);
+	CUresult ret = FORWARD(cuCtxSetFlags, flags);
+
+	if (!ret && id_of(current_context) == PROTO_PRIMARY_CONTEXT)
+		primary_flags = flags;
+	return ret ?: keep_flags(id_of(current_context), flags);
+}
+
 static void forget_primary(void)
 {
 	primary_flags = 0;

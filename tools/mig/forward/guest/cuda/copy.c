@@ -117,21 +117,14 @@ static CUresult copy_unseen(const struct proto_copy *wire, CUstream stream, bool
 	return copy_staged(wire, stream);
 }
 
-static CUresult run(struct copy *copy, CUstream stream, bool async)
+static CUresult send_copy(struct copy *copy, CUstream stream, bool async)
 {
+	/* A copy within the device's memory is never synchronous. */
+	bool wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
+	bool on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
 	struct proto_copy *wire = &copy->wire;
-	bool on_device, wait;
 	CUresult ret;
 
-	if (!wire->extent.width || !wire->extent.height || !wire->extent.depth)
-		return do_nothing(stream);
-	ret = locate(copy);
-	if (ret)
-		return ret;
-	flatten(wire);
-	/* A copy within the device's memory is never synchronous. */
-	wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
-	on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
 	if (async && on_device && (copy->dst == IN_SLAB || copy->src == IN_SLAB))
 		progress_note_copy(stream_id(stream),
 				   wire->extent.width * wire->extent.height * wire->extent.depth);
@@ -153,6 +146,39 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	if (!ret)
 		copy_in_guest(wire);
 	return ret;
+}
+
+/*
+ * The worker would sleep until the stream's earlier work is done, and be slow to wake. So that
+ * work is first waited for here, unless nothing has been sent since the last such copy.
+ */
+static CUresult send_when_idle(struct copy *copy, CUstream stream, bool async)
+{
+	static __thread uint32_t head_after_last;
+	CUresult ret;
+
+	if (channel.window->head.value != head_after_last)
+		request_watch(&(struct request){ CALL(cuStreamSynchronize, stream) });
+	ret = send_copy(copy, stream, async);
+	head_after_last = channel.window->head.value;
+	return ret;
+}
+
+static CUresult run(struct copy *copy, CUstream stream, bool async)
+{
+	struct proto_copy *wire = &copy->wire;
+	CUresult ret;
+
+	if (!wire->extent.width || !wire->extent.height || !wire->extent.depth)
+		return do_nothing(stream);
+	ret = locate(copy);
+	if (ret)
+		return ret;
+	flatten(wire);
+	if ((copy->dst == IN_DEVICE) != (copy->src == IN_DEVICE) &&
+	    (!async || copy->dst == IN_PAGEABLE))
+		return send_when_idle(copy, stream, async);
+	return send_copy(copy, stream, async);
 }
 
 CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype src_type,

@@ -6,6 +6,9 @@
  */
 #include <string.h>
 #include <sys/param.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "forward/guest/channel/mirror.h"
 #include "forward/guest/channel/request.h"
@@ -47,13 +50,38 @@ static uint64_t address_at(const struct proto_place *place, uint64_t x, uint64_t
 	return place->address + (z * place->rows + y) * place->pitch + x;
 }
 
-void copy_in_guest(const struct proto_copy *copy)
+/*
+ * memcpy() sees only one piece, and so reads the destination into the cache before it writes. For
+ * a whole that the cache cannot hold, that halves the speed on Intel's servers.
+ */
+static void *move_past_cache(void *to, const void *from, size_t size)
+{
+	size_t at = MIN(-(uintptr_t)to % CACHE_LINE, size);
+
+	memcpy(to, from, at);
+#ifdef __SSE2__
+	for (; size - at >= CACHE_LINE; at += CACHE_LINE) {
+		for (size_t i = at; i < at + CACHE_LINE; i += sizeof(__m128i))
+			_mm_stream_si128(to + i, _mm_loadu_si128(from + i));
+	}
+	_mm_sfence();
+#endif
+	memcpy(to + at, from + at, size - at);
+	return to;
+}
+
+static void move_rows(const struct proto_copy *copy, __typeof__(memmove) *move)
 {
 	for (uint64_t z = 0; z < copy->extent.depth; z++) {
 		for (uint64_t y = 0; y < copy->extent.height; y++)
-			memmove((void *)address_at(&copy->dst, 0, y, z),
-				(void *)address_at(&copy->src, 0, y, z), copy->extent.width);
+			move((void *)address_at(&copy->dst, 0, y, z),
+			     (void *)address_at(&copy->src, 0, y, z), copy->extent.width);
 	}
+}
+
+void copy_in_guest(const struct proto_copy *copy)
+{
+	move_rows(copy, memmove);
 }
 
 /* A piece is part of a row, or whole rows of one layer. */
@@ -117,16 +145,17 @@ static CUresult upload(struct transfer *t)
 
 static CUresult download(struct transfer *t)
 {
+	__auto_type move = t->copy->extent.width >= LARGE_COPY ? move_past_cache : memmove;
 	struct piece piece, arrived = {};
 	CUresult ret = CUDA_SUCCESS;
 
 	for (; !ret && next_piece(t, &piece); arrived = piece) {
 		ret = start(t, &piece);
-		copy_in_guest(&arrived.guest);
+		move_rows(&arrived.guest, move);
 		ret = ret ?: request_finish(&t->request);
 	}
 	if (!ret)
-		copy_in_guest(&arrived.guest);
+		move_rows(&arrived.guest, move);
 	return ret ?: ring_check();
 }
 

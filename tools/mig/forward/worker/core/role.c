@@ -79,6 +79,11 @@ uint64_t role_lend(void)
 	return loan;
 }
 
+void role_count_as_brisk(void)
+{
+	loans += 2 * BRISK_LOANS;
+}
+
 /* Whoever ends a loan has the role. */
 static bool end_loan(uint64_t loan)
 {

@@ -27,6 +27,8 @@ void role_wait(sem_t *semaphore);
 /* Between these two, another thread takes the role if the library keeps this one waiting. */
 uint64_t role_lend(void);
 void role_reclaim(uint64_t loan);
+/* The next loan is seized only if it alone lasts a whole tick, however slowly loans follow. */
+void role_count_as_brisk(void);
 
 /* These give the value of a call of a library, during which other commands can run. */
 #define BLOCKING(expression) ({ \

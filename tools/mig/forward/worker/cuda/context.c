@@ -46,6 +46,16 @@ static unsigned int flags_for_driver(unsigned int flags)
 	return flags & CU_CTX_SCHED_MASK ? flags : flags | CU_CTX_SCHED_BLOCKING_SYNC;
 }
 
+bool context_hurry(const struct handle *context, bool hurry)
+{
+	unsigned int flags = context->object.flags & CU_CTX_SCHED_MASK, others;
+
+	if ((hurry && flags) || driver.cuCtxGetFlags(&others))
+		return false;
+	flags = hurry ? CU_CTX_SCHED_SPIN : flags_for_driver(flags);
+	return !driver.cuCtxSetFlags((others & ~CU_CTX_SCHED_MASK) | flags);
+}
+
 static CUresult retain_primary(CUcontext *context, unsigned int flags)
 {
 	return driver.cuDevicePrimaryCtxSetFlags_v2(0, flags_for_driver(flags)) ?:
@@ -290,6 +300,20 @@ CUresult restore_waiting_flags(struct command *command, unsigned int *flags)
 {
 	if (command->context)
 		*flags ^= (*flags ^ command->context->object.flags) & CU_CTX_SCHED_MASK;
+	return CUDA_SUCCESS;
+}
+
+CUresult context_set_flags(struct command *command, unsigned int flags)
+{
+	CUresult ret = flags & DUMP_FLAGS ? CUDA_ERROR_NOT_SUPPORTED :
+					    driver.cuCtxSetFlags(flags_for_driver(flags));
+
+	if (ret || !command->context)
+		return ret;
+	command->context->object.flags = flags;
+	/* This is the only flag that the driver also shows as the device's. */
+	if (command->context == primary_context())
+		primary_flags ^= (primary_flags ^ flags) & CU_CTX_SYNC_MEMOPS;
 	return CUDA_SUCCESS;
 }
 

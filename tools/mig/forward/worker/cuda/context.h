@@ -9,3 +9,8 @@ void context_warm_up(void);
 struct handle *context_any(void);
 /* Whether the guest has asked that waits in @context spin. */
 bool context_spins(const struct handle *context);
+/*
+ * Has the driver spin as it waits in @context, which is current, or stop doing so. Returns false
+ * and changes nothing if the guest has chosen how to wait.
+ */
+bool context_hurry(const struct handle *context, bool hurry);

@@ -10,6 +10,9 @@
 #include "forward/worker/core/channel.h"
 #include "hooks.h"
 
+/* Up to this size a copy takes a few hundred microseconds at most. */
+#define SHORT_COPY (8UL << 20)
+
 /* Where the bytes of a PROTO_INLINE end may be. */
 struct inline_room {
 	const void *source;
@@ -125,15 +128,41 @@ static CUresult run_copy(const CUDA_MEMCPY3D *copy, CUstream stream, enum proto_
 	return ret || order != PROTO_FINISHED ? ret : driver.cuStreamSynchronize(stream);
 }
 
-static CUresult copy_and_count(const CUDA_MEMCPY3D *copy, struct queue *stream,
-			       enum proto_order order)
+static size_t size_of(const CUDA_MEMCPY3D *copy)
+{
+	return copy->WidthInBytes * copy->Height * copy->Depth;
+}
+
+/*
+ * Waking from a sleep in the driver takes 40 us, in which a GPU copies 2 MiB. So the driver spins
+ * for a short copy that has nothing ahead of it. The role is kept meanwhile, or else another
+ * thread's long wait would spin too.
+ */
+static CUresult copy_and_wait(const CUDA_MEMCPY3D *copy, struct handle *context,
+			      struct queue *stream, enum proto_order order)
 {
 	CUstream real = queue_stream(stream);
-	CUresult ret = order == PROTO_QUEUED ? SELDOM_BLOCKING(run_copy(copy, real, order)) :
-					       BLOCKING(run_copy(copy, real, order));
+	CUresult ret;
+
+	if (size_of(copy) > SHORT_COPY || object_count(KIND_CAPTURE) || !stream ||
+	    queue_context(stream) != context || driver.cuStreamQuery(real) ||
+	    !context_hurry(context, true))
+		return BLOCKING(run_copy(copy, real, order));
+	role_count_as_brisk();
+	ret = SELDOM_BLOCKING(run_copy(copy, real, order));
+	context_hurry(context, false);
+	return ret;
+}
+
+/* @context is the current one. */
+static CUresult copy_and_count(const CUDA_MEMCPY3D *copy, struct handle *context,
+			       struct queue *stream, enum proto_order order)
+{
+	CUresult ret = order != PROTO_QUEUED ? copy_and_wait(copy, context, stream, order) :
+		       SELDOM_BLOCKING(run_copy(copy, queue_stream(stream), order));
 
 	if (!ret)
-		stream_account(stream, NULL, 0, copy->WidthInBytes * copy->Height * copy->Depth);
+		stream_account(stream, NULL, 0, size_of(copy));
 	return ret;
 }
 
@@ -161,7 +190,7 @@ CUresult copy_memory(struct command *command, struct handle *stream, enum proto_
 	if (!ret && (wire->src.space == PROTO_INLINE || wire->dst.space == PROTO_INLINE) &&
 	    capture_of(command->queue))
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-	return ret ?: copy_and_count(&copy, command->queue, order);
+	return ret ?: copy_and_count(&copy, command->context, command->queue, order);
 }
 
 CUresult copy_at_once(struct command *command, const struct proto_copy *wire, struct queue *stream)
@@ -170,7 +199,8 @@ CUresult copy_at_once(struct command *command, const struct proto_copy *wire, st
 	enum proto_order order = queue_is_default(stream) ? PROTO_BLOCKING : PROTO_FINISHED;
 	CUDA_MEMCPY3D copy;
 
-	return copy_describe(command, wire, &copy) ?: copy_and_count(&copy, stream, order);
+	return copy_describe(command, wire, &copy) ?:
+	       copy_and_count(&copy, queue_context(stream), stream, order);
 }
 
 CUresult fill_describe(struct command *command, const struct proto_fill *wire,
