@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""cuBLASLt's numbers, and how cuBLAS behaves in streams and at the edges, on the simulator."""
+"""cuBLASLt's numbers, and how cuBLAS behaves in streams and at the edges."""
 
+import contextlib
 import itertools
 import math
 import random
@@ -94,7 +95,8 @@ class Light(Case):
     def test_types_orders_and_batches(self):
         for types in "HHH HHS HSS TTS TSS SSS DDD CCC ZZZ BII".split():
             for order, batch in (0, 1), (ROW_ORDER, 2):
-                self.prepare(types, random.randrange(3), random.randrange(3), order, batch)
+                modes = (0, 0) if types == "BII" else (random.randrange(3), random.randrange(3))
+                self.prepare(types, *modes, order, batch)
                 algo = heuristics(self.light, self.desc, self.layouts())[0]
                 self.matmul(pack(types[2], [2]), pack(types[2], [-3]), algo)
                 self.assertEqual(
@@ -129,16 +131,16 @@ class Light(Case):
 
     def test_scalars_on_the_device(self):
         x, y = Matrix("S", M, 1), Matrix("S", M, 1)
-        for mode, beta, formula in (
-            (1, y.at, lambda i, ab, c: x[0, 0] * ab + y[0, 0] * c),
-            (2, y.at, lambda i, ab, c: x[i, 0] * ab + y[i, 0] * c),
-            (3, 0, lambda i, ab, c: x[i, 0] * ab),
-            (4, ONE, lambda i, ab, c: x[i, 0] * ab + c),
-        ):
+        self.prepare(pointer_mode=1)
+        self.matmul(x.at, y.at)
+        self.assertEqual(self.d.wrong(lambda *w: x[0, 0] * self.ab(*w) + y[0, 0] * self.c[w]), [])
+
+    def test_no_product_of_floats_takes_a_vector_of_scalars(self):
+        x = Matrix("S", M, 1)
+        for mode, beta in (2, x.at), (3, 0), (4, ONE):
             self.prepare(pointer_mode=mode)
-            self.matmul(x.at, beta)
-            wrong = self.d.wrong(lambda *w, f=formula: f(w[0], self.ab(*w), self.c[w]))
-            self.assertEqual(wrong, [], mode)
+            with self.assertRaisesRegex(BlasError, "NOT_SUPPORTED"):
+                self.matmul(x.at, beta)
 
     def test_arrays_of_pointers(self):
         self.prepare(batch=2)
@@ -152,15 +154,18 @@ class Light(Case):
 
     def test_an_algorithm_of_ones_own(self):
         self.prepare()
-        types, algo = (68, 0, 0, 0, 0, 0), (WORD * 8)()
-        ids = ints(-1, -1)
-        self.assertEqual(lt.MatmulAlgoGetIds(self.light, *types, 2, ids, c_int), 2)
-        lt.MatmulAlgoInit(self.light, *types, ids[1], algo)
-        lt.MatmulAlgoConfigSetAttribute(algo, 2, ints(4), 4)
+        types, algo, ids = (68, 0, 0, 0, 0, 0), (WORD * 8)(), ints(*[-1] * 32)
+        count = lt.MatmulAlgoGetIds(self.light, *types, len(ids), ids, c_int)
+        # Few of NVIDIA's suit so small a product.
+        for chosen in ids[:count]:
+            with contextlib.suppress(BlasError):
+                lt.MatmulAlgoInit(self.light, *types, chosen, algo)
+                lt.MatmulAlgoConfigSetAttribute(algo, 2, ints(4), 4)
+                lt.MatmulAlgoCheck(self.light, self.desc, *self.layouts(), algo, (WORD * 12)())
+                break
         config = [attribute(lt.MatmulAlgoConfigGetAttribute, algo, i) for i in (0, 2)]
-        self.assertEqual(config, [ids[1], 4])
+        self.assertEqual(config, [chosen, 4])
         self.assertEqual(attribute(lt.MatmulAlgoCapGetAttribute, algo, 3), 1)
-        lt.MatmulAlgoCheck(self.light, self.desc, *self.layouts(), algo, (WORD * 12)())
         self.matmul(algo=algo, handle=self.handle)
         self.assertEqual(self.d.wrong(self.ab), [])
         with self.assertRaises(BlasError):
@@ -180,11 +185,14 @@ class Light(Case):
         self.assertEqual(self.d.wrong(lambda *w: 6 * self.ab(*w) + self.c[w]), [])
 
     def test_transform(self):
-        a, b = Matrix("H", M, N, 1, 0, 2), Matrix("S", M, N, 0, ROW_ORDER, 2)
+        a, b = Matrix("H", M, N, 1, 0, 2), Matrix("H", M, N, 0, ROW_ORDER, 2)
         c, desc = Matrix("S", M, N, batch=2), transformation("S", transa=1)
         terms = pack("S", [2]), a.at, a.layout, pack("S", [3]), b.at, b.layout
         lt.MatrixTransform(self.light, desc, *terms, c.at, c.layout, 0)
         self.assertEqual(c.wrong(lambda *w: 2 * a[w] + 3 * b[w]), [])
+        of_two_types = *terms[:4], c.at, c.layout
+        with self.assertRaises(BlasError):
+            lt.MatrixTransform(self.light, desc, *of_two_types, c.at, c.layout, 0)
 
 
 class Classic(Case):
@@ -211,6 +219,9 @@ class Classic(Case):
         held, free = (cu.StreamCreate(WORD, NON_BLOCKING) for _ in range(2))
         ones, c, go = upload(ONE * 4), upload(ONE * 4), threading.Event()
         gate = CFUNCTYPE(None, c_void_p)(lambda _: go.wait(60))
+        # A routine's first call loads its kernel, which waits for every stream.
+        self.gemm(ONE, ones, ONE, upload(ONE * 4))
+        blas.Sasum(self.handle, 4, ones, 1, c_float)
         cu.LaunchHostFunc(held, gate, 0)
         blas.SetStream(self.handle, held)
         self.gemm(ONE, ones, pack("S", [10]), c)

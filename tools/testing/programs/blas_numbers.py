@@ -54,7 +54,8 @@ def shape(rng, routine):
     if routine.family == "gels":
         v |= {"trans": 0, "m": max(m, n), "n": min(m, n)}
     if routine.types[0] == "B":
-        v |= {"lda": 8, "ldb": 8}
+        # For most sizes, cuBLAS 13 has no integer kernel that transposes B.
+        v |= {"lda": 8, "ldb": 8} | ({"transb": 0} if routine.types[1] == "I" else {})
     return v | {"batch": BATCH if "batch" in routine.params else 1}
 
 
@@ -62,6 +63,10 @@ def operand(rng, routine, param, v):
     name, letter = param.strip(".[]"), routine.type_of(param)
     if name == "pivots":
         return [rng.randint(i + 1, v["n"]) for _ in range(BATCH) for i in range(v["n"])]
+    if name == "A" and routine.family == "getrf":
+        # Where two pivots are equally good, NVIDIA's library may not take the first.
+        values = numbers(rng, letter, STRIDE * v["batch"])
+        return [value + i % STRIDE / 4096 for i, value in enumerate(values)]
     if name in ARRAYS:
         return numbers(rng, letter, BATCH if name == "infos" else STRIDE * v["batch"])
     if name == "param":

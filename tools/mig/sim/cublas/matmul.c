@@ -86,6 +86,7 @@ cublasStatus_t matmul_check(cublasLtMatmulDesc_t desc, cublasLtMatrixLayout_t a,
 	if (!is_simulated(a) || !is_simulated(b) || !is_simulated(c) || !is_simulated(d) ||
 	    !can_multiply(t) || t.scalar != MATMUL(desc, SCALE_TYPE) || mc.type != md.type ||
 	    MATMUL(desc, TRANSC) || MATMUL(desc, FILL_MODE) != CUBLAS_FILL_MODE_FULL ||
+	    MATMUL(desc, POINTER_MODE) > CUBLASLT_POINTER_MODE_DEVICE ||
 	    !is_simulated_epilogue(MATMUL(desc, EPILOGUE)) ||
 	    !number_size(type_or(MATMUL(desc, BIAS_DATA_TYPE), md.type)) ||
 	    !number_size(type_or(MATMUL(desc, EPILOGUE_AUX_DATA_TYPE), md.type)) ||
@@ -94,22 +95,6 @@ cublasStatus_t matmul_check(cublasLtMatmulDesc_t desc, cublasLtMatrixLayout_t a,
 	    MATMUL(desc, AMAX_D_POINTER))
 		return CUBLAS_STATUS_NOT_SUPPORTED;
 	return CUBLAS_STATUS_SUCCESS;
-}
-
-static void add_scalars(struct job *job, cublasLtMatmulDesc_t desc, const void *alpha,
-			const void *beta)
-{
-	cublasLtPointerMode_t mode = MATMUL(desc, POINTER_MODE);
-	cudaDataType type = MATMUL(desc, SCALE_TYPE);
-	int64_t count = mode > CUBLASLT_POINTER_MODE_DEVICE ? job->d.rows : 1;
-
-	job->alpha = scalars(type, alpha, count, mode);
-	if (mode == CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST) {
-		job->alpha.stride = MATMUL(desc, ALPHA_VECTOR_BATCH_STRIDE);
-		job->beta = scalars(type, beta, 1, false);
-	} else if (mode != CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO) {
-		job->beta = scalars(type, beta, count, mode);
-	}
 }
 
 static void add_epilogue(struct job *job, cublasLtMatmulDesc_t desc)
@@ -152,7 +137,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
 		      laid_out(lb, b, MATMUL(desc, TRANSB)), constant(0),
 		      laid_out(ld, d, CUBLAS_OP_N), MATMUL(desc, EPILOGUE));
 	job.c = laid_out(lc, c, CUBLAS_OP_N);
-	add_scalars(&job, desc, alpha, beta);
+	job.alpha = scalars(MATMUL(desc, SCALE_TYPE), alpha, 1, MATMUL(desc, POINTER_MODE));
+	job.beta = scalars(MATMUL(desc, SCALE_TYPE), beta, 1, MATMUL(desc, POINTER_MODE));
 	add_epilogue(&job, desc);
 	/* NVIDIA's library launches an empty grid. */
 	job = job_unless(!job.work, CUBLAS_STATUS_EXECUTION_FAILED, job);
@@ -169,6 +155,8 @@ cublasStatus_t cublasLtMatrixTransform(cublasLtHandle_t handle, cublasLtMatrixTr
 	if (!handle || !desc || !lc)
 		return handle ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_NOT_INITIALIZED;
 	if ((la && !is_simulated(la)) || (lb && !is_simulated(lb)) || !is_simulated(lc) ||
+	    (la && lb && LAYOUT(la, TYPE) != LAYOUT(lb, TYPE) &&
+	     TRANSFORM(desc, SCALE_TYPE) == CUDA_R_32F) ||
 	    !number_size(TRANSFORM(desc, SCALE_TYPE)) ||
 	    TRANSFORM(desc, POINTER_MODE) > CUBLASLT_POINTER_MODE_DEVICE)
 		return CUBLAS_STATUS_NOT_SUPPORTED;

@@ -97,42 +97,31 @@ static number_t activate(unsigned int epilogue, number_t value, const struct vie
 	return (epilogue & CUBLASLT_EPILOGUE_RELU) && creal(value) < 0 ? 0 : value;
 }
 
-/* A scalar, or one for each row. */
-static number_t for_row(const struct view *v, int64_t i)
-{
-	return get(v, v->m.rows > 1 ? i : 0, 0);
-}
-
-/* An operand that is multiplied by zero is not read, and need not exist. */
-static bool counts(const struct view *factor)
-{
-	return factor->m.rows > 1 || get(factor, 0, 0);
-}
-
 void multiply(struct run *run)
 {
 	const struct job *job = run->job;
-	struct view alpha = view_input(run, &job->alpha), beta = view_input(run, &job->beta);
+	number_t alpha = first_of(run, &job->alpha), beta = first_of(run, &job->beta);
 	struct view bias = view_input(run, &job->bias), aux = view_output(run, &job->aux);
 	struct view d = view_output(run, &job->d), c = {};
 	struct view ab = view_scratch(run, job->type, d.m.rows, d.m.cols);
 
-	if (counts(&alpha) && cols_of(&job->a)) {
+	/* An operand that is multiplied by zero is not read, and need not exist. */
+	if (alpha && cols_of(&job->a)) {
 		struct view a = dense(run, &job->a), b = dense(run, &job->b);
 
 		gemm(&a, &b, &ab);
 	}
-	if (counts(&beta))
+	if (beta)
 		c = view_input(run, &job->c);
 	for_each_element(i, j, &d.m) {
-		number_t factor = for_row(&alpha, i), value = factor * get(&ab, i, j), other;
+		number_t value = alpha * get(&ab, i, j), other;
 
 		if (job->variant & PLUS_TRANSPOSE) {
-			other = factor * get(&ab, j, i);
+			other = alpha * get(&ab, j, i);
 			value += d.m.symmetry == HERMITIAN ? conj(other) : other;
 		}
 		if (c.data)
-			value += for_row(&beta, i) * get(&c, i, j);
+			value += beta * get(&c, i, j);
 		if (bias.m.rows)
 			value += get(&bias, i, 0);
 		put(&d, i, j, activate(job->variant, value, &aux, i, j));
