@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -96,10 +97,13 @@ def calls(direct, prefix):
 
 
 def cpu_ns(pid):
-    """Of a process's descendants."""
+    """Of a process's descendants: in our threads, and in those that NVIDIA's library starts."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    stats = [stat for child in children for stat in Path(f"/proc/{child}/task").glob("*/schedstat")]
-    return sum(int(stat.read_text().split()[0]) for stat in stats)
+    used = Counter()
+    for task in (task for child in children for task in Path(f"/proc/{child}/task").iterdir()):
+        owner = "nvidia" if (task / "comm").read_text().startswith("cuda") else "ours"
+        used[owner] += int((task / "schedstat").read_text().split()[0])
+    return used
 
 
 def idle(direct, prefix):
@@ -110,8 +114,10 @@ def idle(direct, prefix):
         before = cpu_ns(local.pid)
         time.sleep(IDLE_SECONDS)
         used = cpu_ns(local.pid) - before
-    text = f"an idle program and its worker: {used} ns of CPU in {IDLE_SECONDS} s, goal 0"
-    return [goal(text, before > 0 and used == 0 and local.returncode == 0)]
+    if used["nvidia"]:
+        print(f"NVIDIA's own threads in an idle worker: {used['nvidia']} ns in {IDLE_SECONDS} s")
+    text = f"an idle program and its worker: {used['ours']} ns of CPU in {IDLE_SECONDS} s, goal 0"
+    return [goal(text, before["ours"] > 0 and not used["ours"] and local.returncode == 0)]
 
 
 # Each takes the direct route and the start of a forwarded command line.

@@ -26,7 +26,7 @@ from programs import PROGRAMS, PYTHON, with_extents  # noqa: E402
 from report import Outcome, Report  # noqa: E402
 
 # A benchmark starts CUDA twice for each pair of measurements.
-TEST_SECONDS, BENCHMARK_SECONDS, BENCHMARK_PAIRS = 15, 30, 3
+TEST_SECONDS, PAIR_SECONDS, LONGEST_BENCHMARK = 15, 10, 60
 ALL_SECONDS = 470
 # These follow the stages nvml and start, which always run.
 STAGES = "pytorch", "table", "conformance", "pinning", "kernels", "independence", "benchmarks"
@@ -122,21 +122,23 @@ class Check:
                     outcome.result = "failed"
                 self.report.add(stage, name, label, outcome)
 
-    def benchmarks(self, label):
+    def benchmarks(self, label, pairs):
         """A goal that is missed shows in the output, and is no failure."""
         for bench, name in ((each, name) for each in (pinned, datapath) for name in each.GOALS):
-            argv = [*PYTHON, bench.__file__, name, str(BENCHMARK_PAIRS), *self.routes[label]]
+            argv = [*PYTHON, bench.__file__, name, str(pairs), *self.routes[label]]
             if name == "call" and not has_loopback():
                 outcome = Outcome("skipped", "its yardstick is TCP, and 127.0.0.1 is down")
+            elif name == "launch" and not shutil.which("perf"):
+                outcome = Outcome("skipped", "it counts system calls with perf, which is missing")
             else:
-                outcome = self.report.run(argv, BENCHMARK_SECONDS)
+                outcome = self.report.run(argv, min(PAIR_SECONDS * pairs, LONGEST_BENCHMARK))
             self.report.add("benchmarks", name, label, outcome)
 
-    def stage(self, name, forwarded, device, python):
+    def stage(self, name, forwarded, device, args):
         """forwarded names the route that works, if one does."""
         match name:
             case "pytorch" if forwarded:
-                machine_torch.check(self.report, python, forwarded, self.routes[forwarded])
+                machine_torch.check(self.report, args.python, forwarded, self.routes[forwarded])
             case "table":
                 self.tables(device["version"])
             case "conformance":
@@ -148,8 +150,8 @@ class Check:
                 self.unit_tests(name, "effects.py", "Kernels")
             case "independence":
                 self.unit_tests(name, "independence.py", direct=False)
-            case "benchmarks" if forwarded:
-                self.benchmarks(forwarded)
+            case "benchmarks" if forwarded and not args.no_benchmarks:
+                self.benchmarks(forwarded, args.pairs)
 
 
 def open_report(directory):
@@ -168,6 +170,7 @@ def main():
     parser = argparse.ArgumentParser("run", description=__doc__)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.json")
     parser.add_argument("--no-benchmarks", action="store_true")
+    parser.add_argument("--pairs", type=int, choices=range(3, 25), default=3, metavar="3..24")
     parser.add_argument("--only", nargs="+", choices=STAGES, default=STAGES, metavar="STAGE")
     parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
     args = parser.parse_args()
@@ -187,8 +190,7 @@ def main():
         return NO_DEVICE
     forwarded = check.choose_route(device)
     for stage in args.only:
-        if not (stage == "benchmarks" and args.no_benchmarks):
-            check.stage(stage, forwarded, device, args.python)
+        check.stage(stage, forwarded, device, args)
     return not report.finish()
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The bundle's stage for the machine's own PyTorch: its results and speed, direct and forwarded."""
+"""The bundle's stage for the machine's own PyTorch and its cuBLAS, direct and forwarded."""
 
 import json
 import os
@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from common import BUILD, TOP
+from programs import PYTHON
 from report import Outcome
 
 PROGRAMS = TOP / "tools/testing/frameworks"
@@ -62,6 +63,17 @@ def decoding(report, python, routes):
         report.add("pytorch", f"decoding, {way}", label, judge(way, *runs.values()))
 
 
+def compute(report, routes, name, *argv):
+    for label, start in routes.items():
+        if "MIG_KERNELS_DO_NOT_RUN" in os.environ:
+            outcome = Outcome("skipped", "it checks what kernels compute, and none runs here")
+        elif name == "machine_code.py" and "MIG_SIM_DIR" in os.environ:
+            outcome = Outcome("skipped", "the simulator runs no machine code")
+        else:
+            outcome = report.run([*start, *argv], SECONDS)
+        report.add("pytorch", name, label, outcome)
+
+
 def check(report, python, label, prefix):
     """prefix starts the command line of a forwarded program, on the route that label names."""
     outcome = report.run([python, "-B", "-c", DESCRIBE], SECONDS)
@@ -78,9 +90,12 @@ def check(report, python, label, prefix):
     forwarded = ["/usr/bin/env", cublas, *prefix, BUILD / "bin/mig-run"]
     routes = {"direct": [], label: forwarded}
     decoding(report, python, routes)
-    for name, start in routes.items():
-        if "MIG_KERNELS_DO_NOT_RUN" in os.environ:
-            outcome = Outcome("skipped", "it checks what kernels compute, and none runs here")
-        else:
-            outcome = report.run([*start, python, "-B", PROGRAMS / "eager.py"], SECONDS)
-        report.add("pytorch", "eager.py", name, outcome)
+    for program in ("eager.py", "machine_code.py"):
+        compute(report, routes, program, python, "-B", PROGRAMS / program)
+
+    folder, major = Path(facts["cublas"]).parent, facts["cuda"].partition(".")[0]
+    path = ":".join(filter(None, (str(folder), os.environ.get("LD_LIBRARY_PATH"))))
+    routes["direct"] = ["/usr/bin/env", f"LD_LIBRARY_PATH={path}"]
+    for program in ("blas_numbers.py", "blas_conformance.py"):
+        argv = *PYTHON, PROGRAMS.with_name("programs") / program
+        compute(report, routes, program, "/usr/bin/env", f"MIG_TEST_CUBLAS={major}", *argv)

@@ -60,7 +60,8 @@ class Stage(tenant.Case):
         python.chmod(0o755)
         settings = [f"{name}={value}" for name, value in self.route.instance.env.items()]
         _, tests = self.check(["env", *settings, f"LD_LIBRARY_PATH={LIBDIR}/sim"], python)
-        self.assertEqual([test["result"] for test in tests], ["passed"] * 5, tests)
+        others = [test["name"] for test in tests if test["result"] != "passed"]
+        self.assertEqual((len(tests), others), (11, ["machine_code.py"] * 2), tests)
 
     def test_the_worker_gets_the_wheels_cublas(self):
         standin = TOP / "tools/testing/nvidia/run", "--driver", "595", "--"
