@@ -23,7 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "selftests"))
 from common import TOP, run, wait_for
 from console import Console
 from fleet import query, token_file
-from local_copy import local
+from local_copy import local, local_on_standin
 from pairs import AtMost, Ratio, interleave
 from testhost import hypervisors, main, new_mdpy, rig, settle
 
@@ -33,6 +33,9 @@ STANDIN = TOP / "tools/testing/nvidia/run"
 # The emulator now and then gives a guest an interrupt while it has them off: see
 # stray_interrupt.py.
 STRAY_INTERRUPT = " timerqueue_del+"
+# A guest that had a lock at that moment spins for ever, and says nothing. On the instruction clock
+# each second of that takes ten.
+BOOT_SECONDS = 3 if os.environ.get("MIG_VM_ICOUNT") else 180
 MOST_REPEATS = 3
 repeats = Counter()
 CREATE_GPU = "nvmlDeviceCreateGpuInstanceWithPlacement"
@@ -64,8 +67,11 @@ def guest(host, kind, slices):
             yield vm
     except AssertionError as error:
         first = re.search("(WARNING: CPU|BUG: ).*", vm.text)
+        arm = f"{kind.__name__} with {'a' if slices else 'no'} device"
         if first and STRAY_INTERRUPT in first[0]:
-            raise Upset(f"{kind.__name__} with {'a' if slices else 'no'} device") from error
+            raise Upset(f"{arm} warned in timerqueue_del") from error
+        if not first and "@@ up" not in vm.text and vm.process.returncode == -signal.SIGKILL:
+            raise Upset(f"{arm} hung after {vm.text[-80:]!r}") from error
         raise
 
 
@@ -90,7 +96,7 @@ def start_vm(host, kind, slices, counts=None):
         counters = [stack.enter_context(counter(point)) for point in points]
         began = time.monotonic()
         vm = stack.enter_context(guest(host, kind, slices))
-        devices = vm.expect(r"@@ up (.*) @@")[1]
+        devices = vm.expect(r"@@ up (.*) @@", BOOT_SECONDS)[1]
         seconds = time.monotonic() - began
         if counters:
             counts[:] = [int.from_bytes(file.read(8), "little") for file in counters]
@@ -262,17 +268,17 @@ def first_result(host):
     shell = 'while echo "@@ $? @@" && read -r line; do eval "$line"; done'
     native = host.enterContext(Console([STANDIN, "--", "sh", "-c", shell]))
     native.finish()
-    native.sh(f"ldd {rig.MATMUL} | grep nvidia-550/libcuda")
+    program = local_on_standin(rig.MATMUL, STANDIN)
 
     def direct():
         accounting.settle()
-        return time_to_result(native, rig.MATMUL)
+        return time_to_result(native, program)
 
     @repeating
     def forwarded():
         accounting.settle()
         with guest(host, kinds()[-1], [name]) as vm:
-            vm.booted()
+            vm.expect("@@ 0 @@", BOOT_SECONDS)
             first = time_to_result(vm, "matmul")
             settle()
             second = time_to_result(vm, "matmul")
@@ -294,4 +300,4 @@ if __name__ == "__main__":
         sys.exit(main(__doc__, timed=(exits, wall_clock), counted=(boot, waiting, first_result)))
     finally:
         for arm, count in repeats.items():
-            print(f"{arm}: {count} rounds repeated after the guest's warning in timerqueue_del")
+            print(f"{count} rounds repeated: {arm}")

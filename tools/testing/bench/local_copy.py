@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Hypervisors that start from files in the test host's memory.
+"""Hypervisors and programs that start from files in the test host's memory.
 
 Each open of a shared file waits for the machine outside, for a time that is not the VM's doing
 and differs from one start to the next.
@@ -46,3 +46,11 @@ def local(kind):
         return local_command(kind.command(self, slices))
 
     return type(kind.__name__, (kind,), {"command": command})
+
+
+def local_on_standin(program, standin):
+    """A line for a shell that @standin has started. It includes the library that compiles PTX."""
+    loader, option, directory, copied = loader_command(program, (standin, "--"))
+    libraries = Path(run(standin, "--", "printenv", "LD_LIBRARY_PATH").stdout.split(":")[0].strip())
+    shutil.copy(libraries / "libnvidia-ptxjitcompiler.so.1", directory)
+    return f"LD_PRELOAD={directory}/standin.so {loader} {option} {directory} {copied}"

@@ -4,6 +4,7 @@
 import sys
 import unittest
 from types import SimpleNamespace
+from unittest import mock
 
 from common import TOP
 from console import Console
@@ -18,18 +19,24 @@ OTHER = "WARNING: CPU: 0 PID: 1 at drivers/misc/mig_guest/main.c:9 mig_guest_pro
 
 class Rounds(unittest.TestCase):
     def take(self, *outputs):
-        """Each start of the guest prints the next output."""
+        """Each start of the guest prints the next output, or is the next command."""
         left = iter(outputs)
 
         def scripted(directory, slices):
-            return Console(["echo", f"{next(left)}\n@@ up none @@"])
+            output = next(left)
+            return Console(output if type(output) is list else ["echo", f"{output}\n@@ up none @@"])
 
         boot.repeats.clear()
         return boot.repeating(boot.start_vm)(SimpleNamespace(dir=None), scripted, [])
 
     def test_the_emulators_fault_is_counted_and_repeated(self):
         self.assertGreater(self.take(STRAY, STRAY, ""), 0)
-        self.assertEqual(boot.repeats, {"scripted with no device": 2})
+        self.assertEqual(boot.repeats, {"scripted with no device warned in timerqueue_del": 2})
+
+    def test_so_is_a_guest_that_hangs(self):
+        with mock.patch.object(boot, "BOOT_SECONDS", 1):
+            self.take(["sleep", "600"], "")
+        self.assertEqual(boot.repeats, {"scripted with no device hung after ''": 1})
 
     def test_but_not_for_ever(self):
         with self.assertRaises(boot.Upset):
@@ -39,3 +46,7 @@ class Rounds(unittest.TestCase):
         for output in (OTHER, f"{OTHER}\n{STRAY}"):
             with self.assertRaisesRegex(AssertionError, "mig_guest_probe"):
                 self.take(output, "")
+
+    def test_so_does_a_hypervisor_that_fails(self):
+        with self.assertRaisesRegex(AssertionError, "no such slice"):
+            self.take(["sh", "-c", "echo no such slice; exit 1"], "")
