@@ -168,6 +168,7 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 {
 	struct proto_copy *wire = &copy->wire;
 	CUresult ret;
+	bool crosses;
 
 	if (!wire->extent.width || !wire->extent.height || !wire->extent.depth)
 		return do_nothing(stream);
@@ -175,8 +176,8 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	if (ret)
 		return ret;
 	flatten(wire);
-	if ((copy->dst == IN_DEVICE) != (copy->src == IN_DEVICE) &&
-	    (!async || copy->dst == IN_PAGEABLE))
+	crosses = copy->dst == IN_DEVICE ? copy->src != IN_DEVICE : copy->src == IN_DEVICE;
+	if (crosses && (!async || copy->dst == IN_PAGEABLE))
 		return send_when_idle(copy, stream, async);
 	return send_copy(copy, stream, async);
 }
