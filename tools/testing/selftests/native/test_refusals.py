@@ -68,8 +68,9 @@ class Refusals(OnEcho):
             kind = reference["kind"]
             value = self.ids.get(kind["name"], 0) if kind else self.memory
             struct.pack_into("Q", element, reference["offset"], value)
-        amount = arg["amount"]
-        return bytes(element) * (int(amount) if amount.isdigit() else values.get(amount, 0))
+        amount, _, less = arg["amount"].partition(" - ")
+        count = int(amount) if amount.isdigit() else values.get(amount, 0)
+        return bytes(element) * (count - int(less or 0))
 
     def encode(self, name, /, **changes):
         """Returns the call's number and words, and its payload. Bytes replace a whole block."""
