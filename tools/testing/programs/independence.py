@@ -83,6 +83,17 @@ class Independence(Case):
         self.behind_a_host_function(work)
         self.computed(numbers(self.data), [FLOOD])
 
+    def test_flags_are_set_during_a_flood(self):
+        """NVIDIA's library makes those calls wait for a launch that is stuck."""
+
+        def work(number):
+            if not number:
+                return [launch(self.add, self.data, 0, stream=self.stream) for _ in range(FLOOD)]
+            time.sleep(0.2)
+            return cu.CtxSetFlags(0) if number == 1 else cu.DevicePrimaryCtxSetFlags(0, 0)
+
+        self.behind_a_host_function(work, 3)
+
     def test_a_flood_of_host_functions(self):
         calls = []
         function = HostFunction(calls.append)

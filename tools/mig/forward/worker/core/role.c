@@ -17,6 +17,7 @@ static sem_t role;
 static _Atomic uint64_t loans;
 static atomic_bool ticking;
 atomic_uint role_returning;
+unsigned int role_calls_out;
 static bool (*has_work)(void);
 static int kick_fd, timer_fd;
 
@@ -92,8 +93,10 @@ static bool end_loan(uint64_t loan)
 
 void role_reclaim(uint64_t loan)
 {
-	if (!end_loan(loan))
-		role_enter();
+	if (end_loan(loan))
+		return;
+	role_enter();
+	role_calls_out--;
 }
 
 /* Only the thread that the timer woke is here. */
@@ -105,8 +108,10 @@ bool role_seize(void)
 	ticking = false;
 	now = loans;
 	before = atomic_exchange(&at_last_tick, now);
-	if (now % 2 && before % 2 && now - before < 2 * BRISK_LOANS && end_loan(now))
+	if (now % 2 && before % 2 && now - before < 2 * BRISK_LOANS && end_loan(now)) {
+		role_calls_out++;
 		return true;
+	}
 	if (now != before)
 		start_tick();
 	return false;

@@ -30,11 +30,16 @@ void role_reclaim(uint64_t loan);
 /* The next loan is seized only if it alone lasts a whole tick, however slowly loans follow. */
 void role_count_as_brisk(void);
 
+/* How many threads are in a library and no longer have the role, which guards this. */
+extern unsigned int role_calls_out;
+
 /* These give the value of a call of a library, during which other commands can run. */
 #define BLOCKING(expression) ({ \
+	role_calls_out++; \
 	role_leave(); \
 	__auto_type result_ = (expression); \
 	role_enter(); \
+	role_calls_out--; \
 	result_; \
 })
 #define SELDOM_BLOCKING(expression) ({ \

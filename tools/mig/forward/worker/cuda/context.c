@@ -50,7 +50,8 @@ bool context_hurry(const struct handle *context, bool hurry)
 {
 	unsigned int flags = context->object.flags & CU_CTX_SCHED_MASK, others;
 
-	if ((hurry && flags) || driver.cuCtxGetFlags(&others))
+	/* Setting flags waits for other threads' calls, and those can wait for the guest. */
+	if (role_calls_out || (hurry && flags) || driver.cuCtxGetFlags(&others))
 		return false;
 	flags = hurry ? CU_CTX_SCHED_SPIN : flags_for_driver(flags);
 	return !driver.cuCtxSetFlags((others & ~CU_CTX_SCHED_MASK) | flags);
@@ -279,7 +280,8 @@ CUresult primary_set_flags(struct command *command, CUdevice device, unsigned in
 
 	if (flags & DUMP_FLAGS)
 		return CUDA_ERROR_NOT_SUPPORTED;
-	ret = driver.cuDevicePrimaryCtxSetFlags_v2(device, flags_for_driver(flags));
+	ret = SELDOM_BLOCKING(driver.cuDevicePrimaryCtxSetFlags_v2(device,
+								   flags_for_driver(flags)));
 	if (ret)
 		return ret;
 	primary_flags = flags;
@@ -306,7 +308,7 @@ CUresult restore_waiting_flags(struct command *command, unsigned int *flags)
 CUresult context_set_flags(struct command *command, unsigned int flags)
 {
 	CUresult ret = flags & DUMP_FLAGS ? CUDA_ERROR_NOT_SUPPORTED :
-					    driver.cuCtxSetFlags(flags_for_driver(flags));
+		       SELDOM_BLOCKING(driver.cuCtxSetFlags(flags_for_driver(flags)));
 
 	if (ret || !command->context)
 		return ret;

@@ -11,6 +11,7 @@ struct handle *context_any(void);
 bool context_spins(const struct handle *context);
 /*
  * Has the driver spin as it waits in @context, which is current, or stop doing so. Returns false
- * and changes nothing if the guest has chosen how to wait.
+ * and changes nothing if the guest has chosen how to wait, or another thread is in the driver. If
+ * that keeps it from stopping, waits spin until the next short copy.
  */
 bool context_hurry(const struct handle *context, bool hurry);

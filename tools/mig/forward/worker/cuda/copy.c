@@ -144,7 +144,7 @@ static CUresult copy_and_wait(const CUDA_MEMCPY3D *copy, struct handle *context,
 	CUstream real = queue_stream(stream);
 	CUresult ret;
 
-	if (size_of(copy) > SHORT_COPY || object_count(KIND_CAPTURE) || !stream ||
+	if (size_of(copy) > SHORT_COPY || role_calls_out || object_count(KIND_CAPTURE) || !stream ||
 	    queue_context(stream) != context || driver.cuStreamQuery(real) ||
 	    !context_hurry(context, true))
 		return BLOCKING(run_copy(copy, real, order));
