@@ -243,6 +243,29 @@ class OnTheDriver(OnEcho):
         done = self.forwarded(*script(text), timeout=60)
         self.assertEqual(done.stdout.split(), ["False", "True"])
 
+    def test_the_driver_spins_only_for_a_short_copy_that_has_nothing_ahead(self):
+        text = """
+            cu.Init(0)
+            cu.DevicePrimaryCtxSetFlags(0, {})
+            start()
+            host = cu.MemHostAlloc(WORD, 4096, 0)
+            cu.MemcpyHtoD(cu.MemAlloc(WORD, 4096), host, 4096)
+        """
+        spin, copy, sleep = 1, "copy", 4
+        for flags, busy, expected in (
+            (0, 0, [spin, copy, sleep]),
+            (0, 600, [copy]),
+            (sleep, 0, [copy]),
+        ):
+            argv = script(text.format(flags))
+            self.forwarded(*argv, env=[f"MIG_ECHO_cuStreamQuery={busy}"] * bool(busy), timeout=60)
+            calls = [
+                int(call["flags"][:2], 16) & 7 if call[""] == "cuCtxSetFlags" else copy
+                for call in self.log.take()
+                if call[""] in ("cuCtxSetFlags", "cuMemcpyHtoD_v2")
+            ]
+            self.assertEqual(calls, expected, (flags, busy))
+
 
 class Scheduling(Progress):
     # Prints whether the worker is awake after 0.1 s of work in flight, and whether a thread slept
