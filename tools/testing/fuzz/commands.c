@@ -36,6 +36,8 @@ static uint64_t chosen[MAX_REPLIES];
 static unsigned int nr_results, nr_chosen;
 static int extents_fd;
 
+unsigned int role_calls_out;
+
 void role_leave(void)
 {
 }
@@ -50,6 +52,10 @@ uint64_t role_lend(void)
 }
 
 void role_reclaim(uint64_t loan)
+{
+}
+
+void role_count_as_brisk(void)
 {
 }
 

@@ -217,6 +217,7 @@ class Owners(HostTest):
         thread.start()
         self.addCleanup(thread.join)
         self.addCleanup(done.set)
+        wait_for(lambda: bytes(8) in seen, "the worker to read its own extent")
         for _ in range(2000 if LONG else 100):
             time.sleep(0.001)
             self.device.release(0, 0, 1)
@@ -225,4 +226,6 @@ class Owners(HostTest):
             self.device.write(PINNED, 0, b"another!" * 4096)
             self.device.release(1, 0, 1)
             extents.hold(*self.device.alloc(0, 1))
+        extents.release(0)
+        wait_for(lambda: None in seen, "the worker to be refused")
         self.assertEqual(seen, {None, bytes(8)})
