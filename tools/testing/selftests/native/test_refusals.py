@@ -165,7 +165,7 @@ class Refusals(OnEcho):
         for name, arg in each("IN", "OUT"):
             if arg["amount"].isidentifier():
                 for length in (2**31 - 1, 2**64 - 1):
-                    same = (a for a in CALLS[name]["args"] if a["amount"] == arg["amount"])
+                    same = (a for a in CALLS[name]["args"] if arg["amount"] in a["amount"].split())
                     changes = {a["name"]: bytes(64) for a in same if a["role"] == "IN"}
                     self.refuses(INVALID_VALUE, name, **changes, **{arg["amount"]: length})
         self.refuses(INVALID_VALUE, "sampleDescribe", count=specs.sample.SAMPLE_MAX_SHAPES + 1)
