@@ -81,7 +81,7 @@ class Refusals(OnEcho):
         words = [values[arg["name"]] for arg in worded]
         payload = struct.pack(f"{len(words[8:])}Q", *words[8:])
         for arg in call["args"]:
-            if arg["role"] == "IN":
+            if arg["role"] == "IN" or "UPDATED" in arg["flags"]:
                 block = changes.get(arg["name"])
                 block = self.good_block(arg, values) if block is None else block
                 payload += block + bytes(-len(block) % 8)
