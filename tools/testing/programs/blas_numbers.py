@@ -64,9 +64,12 @@ def operand(rng, routine, param, v):
     if name == "pivots":
         return [rng.randint(i + 1, v["n"]) for _ in range(BATCH) for i in range(v["n"])]
     if name == "A" and routine.family == "getrf":
-        # Where two pivots are equally good, NVIDIA's library may not take the first.
+        # Of two that are close, NVIDIA's library may not take LAPACK's pivot. So one stands out.
         values = numbers(rng, letter, STRIDE * v["batch"])
-        return [value + i % STRIDE / 4096 for i, value in enumerate(values)]
+        for first in range(0, len(values), STRIDE):
+            for column, row in enumerate(rng.sample(range(v["n"]), v["n"])):
+                values[first + column * v["lda"] + row] *= 16
+        return values
     if name in ARRAYS:
         return numbers(rng, letter, BATCH if name == "infos" else STRIDE * v["batch"])
     if name == "param":
