@@ -19,15 +19,20 @@ CUBLAS_SPEC := tools/mig/forward/spec/cublas.yaml tools/mig/nvidia/cublas.json $
 $(eval $(call generate,cublas,$(FORWARDED_FILES),$(CUBLAS_SPEC)))
 $(eval $(call generate,cublaslt,$(FORWARDED_FILES),tools/mig/forward/spec/cublaslt.yaml \
 	tools/mig/nvidia/cublaslt.json $(CUBLAS_SPEC)))
+# The libraries that came after cuBLAS, which are all built in one way.
+MATH := cudnn cufft cusolver curand
+$(foreach name,$(MATH),$(eval $(call generate,$(name),$(FORWARDED_FILES), \
+	tools/mig/forward/spec/$(name).yaml tools/mig/nvidia/$(name).json $(CUBLAS_SPEC))))
 # Any source file may include these, and what is written with them.
-GENERATED := $(patsubst %,$(O)/gen/%_api.h,cuda nvml cublas cublaslt)
+GENERATED := $(patsubst %,$(O)/gen/%_api.h,cuda nvml cublas cublaslt $(MATH))
 
 WIRE := $(call objects,tools/mig/forward/wire/*.c tools/mig/nvidia/result.c)
 # A launch passes through a dozen small files at each end, which should cost no calls.
 LTO := -flto=auto
 $(WIRE): private EXTRA_CFLAGS += -fvisibility=hidden $(LTO)
 BLAS_WIRE := $(call objects,tools/mig/forward/wire/cublas/*.c)
-$(BLAS_WIRE): private EXTRA_CFLAGS += -fvisibility=hidden
+MATH_WIRE := $(call objects,$(MATH:%=tools/mig/forward/wire/%/*.c))
+$(BLAS_WIRE) $(MATH_WIRE): private EXTRA_CFLAGS += -fvisibility=hidden
 # For a library with hundreds of calls, whose generated code only moves their arguments about.
 IN_BULK := -O1 -g0
-$(LIBMIG): $(call objects,tools/mig/nvidia/cublas_path.c)
+$(LIBMIG): $(call objects,tools/mig/nvidia/*_path.c)

@@ -17,7 +17,10 @@ static inline const char *cublas_directory(const struct cublas_places *places, i
 	return places->directories[major - CUBLAS_OLDEST];
 }
 
-/* @driver is what dlopen() gets for libcuda. @path is that variable's value, or NULL. */
-struct cublas_places cublas_locate(const char *driver, const char *path);
+/*
+ * @driver is what dlopen() gets for libcuda. @path is that variable's value, and @shared_path that
+ * of LIBRARY_PATH_VARIABLE. Either may be NULL.
+ */
+struct cublas_places cublas_locate(const char *driver, const char *path, const char *shared_path);
 /* The newest major version there that a driver for CUDA @driver_version can run, or 0. */
 int cublas_choose(const struct cublas_places *places, int driver_version);

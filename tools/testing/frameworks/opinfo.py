@@ -10,6 +10,7 @@ import argparse
 import faulthandler
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -72,6 +73,7 @@ def work(args):
     ops = [op for op in ops if op.full_name in args.names] if args.names else ops[:: args.every]
     # These claim a CPU form, and have none.
     ops = [op for op in ops if not op.name.startswith("jiterator")]
+    ops = [op for op in ops if re.search(args.match, op.full_name)][args.part :: args.parts]
     with os.fdopen(args.pipe, "w", buffering=1) as pipe:
         for op in ops[args.skip :]:
             print(op.full_name, file=pipe)
@@ -119,6 +121,9 @@ def main():
     parser.add_argument("names", nargs="*", help="only these operators")
     parser.add_argument("--every", type=int, default=3, metavar="N", help="each Nth operator")
     parser.add_argument("--samples", type=int, default=10, metavar="N", help="at most N of each")
+    parser.add_argument("--match", default="", metavar="REGEX", help="only those with such names")
+    parser.add_argument("--parts", type=int, default=1, metavar="N", help="share them among N runs")
+    parser.add_argument("--part", type=int, default=0, metavar="N", help="which run, from 0")
     parser.add_argument("--skip", type=int, default=0, metavar="N", help="not the first N")
     parser.add_argument("--pipe", type=int, help=argparse.SUPPRESS)
     args = parser.parse_args()

@@ -20,7 +20,7 @@
 #include "forward/worker/core/ring.h"
 #include "forward/worker/core/role.h"
 #include "forward/worker/core/slot.h"
-#include "forward/worker/cublas/host.h"
+#include "forward/worker/library/host.h"
 #include "fuzzer.h"
 #include "sample_calls.h"
 
@@ -138,7 +138,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	CUDA_FUNCTIONS(USE_SIMULATOR)
 	/* The echoes of the other libraries touch every byte that the real ones may. */
-	cublas_places = cublas_locate("", getenv("LD_LIBRARY_PATH"));
+	cublas_places = cublas_locate("", getenv("LD_LIBRARY_PATH"), NULL);
 	assert(cublas_directory(&cublas_places, CUBLAS_OLDEST));
 	setenv("MIG_SIM_KERNEL_TIMEOUT_MS", "0", 1);
 	channel.doorbell.fd = -1;

@@ -14,9 +14,7 @@ BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py b
 	hardware/bundle.py hardware/device.py hardware/machine_torch.py hardware/report.py \
 	frameworks/decode.py frameworks/eager.py frameworks/machine_code.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \
-	$(addprefix programs/,arguments.py binding.py case.py conformance.py driver.py effects.py \
-	independence.py kernels.ptx table.py blas.py blas_conformance.py blas_lt.py \
-	blas_numbers.py blas_reference.py))
+	programs/kernels.ptx frameworks/libraries.py) $(wildcard tools/testing/programs/*.py)
 BUNDLED_LIBRARIES := $(filter-out %.a,$(filter $(LIBDIR)/guest/%,$(TOOLS)))
 
 hardware-bundle: $(BUNDLED_PROGRAMS) $(O)/testing/portable-worker $(BUNDLED_LIBRARIES) $(MIG_RUN)

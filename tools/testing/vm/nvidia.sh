@@ -38,3 +38,13 @@ fetch_nvidia-headers() {
 	cp "$1"/package/kernel-open/{nvidia-uvm/uvm_{ioctl,types}.h,common/inc/{nv_uvm_types,nvgputypes,nvCpuUuid,nv-ioctl-numa}.h} "$1"
 	rm -r "$1/package"
 }
+
+# cuDNN, cuFFT, cuSOLVER and cuRAND with their headers. They are too large for "make test".
+fetch_nvidia-libraries() {
+	say "Unpacking into $1: the wheels of tools/testing/requirements/libraries.pip"
+	quietly /usr/bin/python3 -m venv "$1/venv"
+	quietly "$1/venv/bin/pip" install --no-deps --target "$1/packages" \
+		-r "$TOP/tools/testing/requirements/libraries.pip"
+	mv "$1"/packages/nvidia/* "$1"
+	rm -r "$1/venv" "$1/packages"
+}

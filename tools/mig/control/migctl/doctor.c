@@ -207,7 +207,7 @@ static void check_cublas(void *driver)
 {
 	__typeof__(cuDriverGetVersion) *get_version = dlsym(driver, "cuDriverGetVersion");
 	char *wanted = getenv(CUBLAS_PATH_VARIABLE) ?: workers_cublas_path();
-	struct cublas_places places = cublas_locate(cuda_library, wanted);
+	struct cublas_places places = cublas_locate(cuda_library, wanted, NULL);
 	int version = 0, major;
 	const char *directory;
 

@@ -35,20 +35,27 @@ TAGS = {
 Facts = dict[str, dict[str, Any]]
 
 
+def toolkit_of(directory: Path) -> Path:
+    """cuDNN's headers include those of CUDA, which lie in another directory."""
+    return directory.parents[1] / "cu13/include" if "cudnn" in directory.parts else directory
+
+
 def compile_text(text: str, directory: Path, name: str = "main.c") -> TranslationUnit:
     builtin = subprocess.check_output(["gcc", "-print-file-name=include"], text=True).strip()
+    toolkit = toolkit_of(directory)
     return Index.create().parse(
         name,
-        ["-ferror-limit=0", f"-I{directory}", f"-isystem{builtin}"],
+        ["-ferror-limit=0", f"-I{directory}", f"-I{toolkit}", f"-isystem{builtin}"],
         [(name, text)],
         TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
     )
 
 
 def parse(text: str, directory: Path) -> Iterator[Cursor]:
-    """The declarations and macros in those of @text's headers that are in @directory."""
+    """The declarations and macros in those of @text's headers that are not the system's."""
+    roots = str(directory), str(toolkit_of(directory))
     for cursor in compile_text(text, directory).cursor.get_children():
-        if cursor.location.file and cursor.location.file.name.startswith(str(directory)):
+        if cursor.location.file and cursor.location.file.name.startswith(roots):
             yield cursor
 
 

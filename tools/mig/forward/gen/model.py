@@ -67,6 +67,11 @@ class Arg:
     # A C expression: where it holds, an array is not sent, because it is in device memory.
     where: str = ""
     realigned: bool = False
+    # C expressions in a routine: what the library gets instead, and the value of a carried one.
+    passed: str = ""
+    source: str = ""
+    # Its place in the signature, which in a routine need not be its place on the wire.
+    declared_at: int = 0
     references: list[Reference] = field(default_factory=list)
     # C expressions in `element` that must hold for it to be forwarded.
     conditions: list[str] = field(default_factory=list)
@@ -103,11 +108,14 @@ class Function:
     # The pattern in the specification that it is one expansion of.
     family: str = ""
     is_routine: bool = False
+    # The call, in C, that tells a routine how much workspace it needs.
+    query: str = ""
 
     @property
     def declared(self) -> list[Arg]:
         """The arguments in its signature."""
-        return [arg for arg in self.args if "CARRIED" not in arg.flags]
+        own = (arg for arg in self.args if "CARRIED" not in arg.flags)
+        return sorted(own, key=lambda arg: arg.declared_at)
 
     def with_role(self, *roles: str) -> list[Arg]:
         return [arg for arg in self.args if arg.role in roles]
@@ -135,6 +143,8 @@ class Library:
     base: "Library | None" = None
     # What the arguments of every routine start with, and their hooks.
     routine: Function | None = None
+    # Its routines are invoked with a struct task, and not with a handle of the library's.
+    has_tasks: bool = False
     # From a CUresult's name, or "other", to the library's own status.
     statuses: dict[str, str] = field(default_factory=dict)
     includes: dict[str, list[str]] = field(default_factory=dict)
@@ -181,3 +191,11 @@ def names_in(expression: str) -> set[str]:
 
 def substitute(expression: str, names: dict[str, str]) -> str:
     return NAME.sub(lambda word: names.get(word[0], word[0]), expression)
+
+
+def parameters(declared: list[list[str]]) -> list[Arg]:
+    """A parameter that is written as an array is a pointer."""
+    return [
+        Arg(name, re.sub(r"\[\]$", " *", ctype), declared_at=index)
+        for index, (ctype, name) in enumerate(declared)
+    ]

@@ -191,7 +191,9 @@ def check_relations(function: Function) -> None:
     for arg in function.args:
         if unknown := names_in(f"{arg.amount} {arg.where}") & set(by_name) - known:
             raise SpecError(f"{arg.name}: its amount cannot depend on {min(unknown)}")
-        if arg.role == "IN" and arg.amount == "1" and not ("OPTIONAL" in arg.flags or arg.where):
+        is_whole = arg.amount == "1" and "OPTIONAL" not in arg.flags
+        # The functions that a routine's amounts call expect NULL, and know an array's length.
+        if arg.role == "IN" and not arg.where and (is_whole or function.is_routine):
             known.add(arg.name)
 
 

@@ -11,8 +11,9 @@ from typing import Any
 import yaml
 
 from ctype import SpecError, Types, parse_declarations
-from model import CALLS_PER_LIBRARY, KINDS_PER_LIBRARY, Arg, Function, Kind, Library
+from model import CALLS_PER_LIBRARY, KINDS_PER_LIBRARY, Function, Kind, Library, parameters
 from roles import Roles, allow, merge
+from routines import read_routine
 
 DRIVER = Path(__file__).resolve().parents[1] / "spec/cuda.yaml"
 UNLISTED = "it is private to NVIDIA's own libraries"
@@ -39,19 +40,16 @@ def expand(pattern: str) -> list[str]:
     return ["".join(each) for each in itertools.product(*parts)]
 
 
-def parameters(declared: list[list[str]]) -> list[Arg]:
-    """A parameter that is written as an array is a pointer."""
-    return [Arg(name, re.sub(r"\[\]$", " *", ctype)) for ctype, name in declared]
-
-
 def read_function(library: Library, roles: Roles, name: str, entry: dict[str, Any]) -> Function:
     allow(entry, "number", "mode", "args", "params", "reply", "absent", "also", *HOOKS, *SWITCHES)
     fact = library.facts["functions"].get(name, {})
     if ("params" in entry) == ("params" in fact):
         raise SpecError("a call of our own needs params, and one in the headers takes theirs")
-    params = fact["params"] if fact else parse_declarations(entry["params"])
+    params = fact["params"] if "params" in fact else parse_declarations(entry["params"])
     plain = {key: value for key, value in entry.items() if key not in ("args", "params", "mode")}
-    function = Function(name, fact.get("returns", ""), public=bool(fact), **plain)
+    # Of a few of the driver's functions, the headers give only the version.
+    returns = fact.get("returns", "CUresult" * bool(fact))
+    function = Function(name, returns, public=bool(fact), **plain)
     function.args = parameters(params)
     function.mode = list(merge(entry.get("mode")))
     allow(dict.fromkeys(function.mode), *MODES)
@@ -59,33 +57,6 @@ def read_function(library: Library, roles: Roles, name: str, entry: dict[str, An
         raise SpecError("it needs a number, or a hook in the guest")
     # Another library's status is the first result of its calls.
     roles.assign(function, entry.get("args", {}), first_result=int(not library.is_driver))
-    return function
-
-
-def read_routine(
-    library: Library, roles: Roles, name: str, entry: dict[str, Any], shared: dict[str, Any]
-) -> Function:
-    """An entry is a number and roles. A role that is only a C expression is a span."""
-    allow(shared, "mode", "carries", "args", "guest", "before", "worker")
-    if name not in library.facts["functions"] or "number" not in entry:
-        raise SpecError("a routine is in the headers, and has a number")
-    fact = library.facts["functions"][name]
-    handle, *others = parameters(fact["params"])
-    carried = parameters(parse_declarations(shared["carries"]))
-    function = Function(name, fact["returns"], [handle, *carried, *others], entry["number"])
-    function.mode, function.is_routine = shared["mode"], True
-    given = {k: v for k, v in shared["args"].items() if k in {arg.name for arg in function.args}}
-    given |= {key: role for key, role in entry.items() if key != "number"}
-    spans = {k: {"span": v} for k, v in given.items() if isinstance(v, str) and "(" in v}
-    roles.assign(function, given | spans, first_result=1)
-    for arg in carried:
-        arg.flags.add("CARRIED")
-    for arg in others:
-        arg.flags |= {"SIZE"} if arg.ctype in ("int", "int64_t", "long long") else set()
-    hooks = {hook: shared[hook] for hook in ("guest", "before", "worker")}
-    library.routine = Function(
-        f"{library.name}_routine", fact["returns"], [handle, *carried], **hooks
-    )
     return function
 
 

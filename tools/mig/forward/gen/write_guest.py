@@ -33,7 +33,9 @@ def infos(library: Library) -> str:
 def stub(library: Library, function: Function) -> str:
     info = f"&{function.name}_call, &args"
     values = ", ".join(
-        f".{arg.name} = {'&' * ('BY_VALUE' in arg.flags)}{arg.name}" for arg in function.declared
+        f".{arg.name} = {'&' * ('BY_VALUE' in arg.flags)}{arg.source or arg.name}"
+        for arg in function.args
+        if arg.source or "CARRIED" not in arg.flags
     )
     if library.routine and function.is_routine:
         action = f"{library.routine.guest}({info})"

@@ -112,6 +112,30 @@ def invoker(library: Library, function: Function) -> str:
     )
 
 
+def task_invoker(library: Library, function: Function) -> str:
+    """The same for a library with tasks, which make some of the arguments first."""
+
+    def passed(arg: Arg) -> str:
+        if arg is function.args[0]:
+            return "task->real"
+        return f"passed_{arg.name}" if arg.passed else for_the_library(arg)
+
+    query = function.substitute(function.query, passed)
+    return ctext.define(
+        f"static uint32_t invoke_{function.name}(const void *untyped, void *untyped_task)",
+        f"const struct {function.name}_args *args __attribute__((__unused__)) = untyped;",
+        "struct task *task = untyped_task;",
+        f"TASK_CALL(task, {library.name}.{query});" * bool(query),
+        *(
+            f"__auto_type {passed(arg)} = {function.substitute(arg.passed, stored)};"
+            for arg in function.declared
+            if arg.passed
+        ),
+        f"return TASK_CALL(task, {library.name}.{function.name}"
+        f"({', '.join(map(passed, function.declared))}));",
+    )
+
+
 def handler(library: Library, function: Function) -> str:
     name = function.name
     if library.routine and function.is_routine:
@@ -154,8 +178,9 @@ def loader(library: Library) -> Iterator[str]:
 def source(library: Library) -> str:
     lines = [] if library.is_driver else list(loader(library))
     lines += write_info.infos(library, library.calls)
+    invoke = task_invoker if library.has_tasks else invoker
     for function in library.calls:
-        lines += [invoker(library, function)] if function.is_routine else thunks(library, function)
+        lines += [invoke(library, function)] if function.is_routine else thunks(library, function)
     lines += [line for kind in library.kinds for line in destroyer(library, kind)]
     if not all(kind.worker for kind in library.kinds):
         lines.append("static const struct handle_ops plain = { .size = sizeof(struct handle) };")

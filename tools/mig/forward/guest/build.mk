@@ -18,6 +18,11 @@ $(LIBDIR)/guest/libcuda.so:
 	@mkdir -p $(@D)
 	@ln -sf libcuda.so.1 $@
 
+# What each of the other forwarded libraries has a copy of.
+GUEST_SHARED := $(call objects,tools/mig/forward/guest/library/*.c tools/mig/forward/wire/call.c)
+$(call objects,tools/mig/forward/guest/library/*.c): \
+	private EXTRA_CFLAGS += -fvisibility=hidden -Wno-missing-field-initializers
+
 # These have two majors, so each has a folder of the names that a linker looks for.
 GUEST_LINKS := $(foreach major,12 13, \
 	$(patsubst %,$(LIBDIR)/guest/cuda-$(major)/lib%.so,cudart cublas cublasLt))

@@ -19,9 +19,9 @@
 #include "core/output.h"
 #include "core/ring.h"
 #include "core/threads.h"
-#include "cublas/host.h"
 #include "cuda/context.h"
 #include "cuda/slab.h"
+#include "library/host.h"
 #include "sandbox/sandbox.h"
 #include "spare.h"
 
@@ -31,7 +31,7 @@
 #define GUEST_MAPPINGS	(24UL << 40)
 
 static const char usage[] =
-	"usage: mig-worker --instance MIG-UUID --cuda PATH\n"
+	"usage: mig-worker --instance MIG-UUID --cuda PATH [--libraries LIST]\n"
 	"                  {--channel-fd N [--memory-fd N [--extents-fd N]]\n"
 	"                   [--activity-fd N --index N] | --spare-fd N}\n"
 	"                  [--uid N [--device PATH]... [--seccomp enforce|log]]\n"
@@ -39,6 +39,7 @@ static const char usage[] =
 
 static struct sandbox sandbox;
 static const char *instance;
+static unsigned int libraries = ALL_LIBRARIES;
 static int memory_fd = -1;
 
 static void parse_options(int argc, char **argv)
@@ -52,6 +53,7 @@ static void parse_options(int argc, char **argv)
 		{ "index", required_argument, NULL, 'n' },
 		{ "instance", required_argument, NULL, 'i' },
 		{ "cuda", required_argument, NULL, 'l' },
+		{ "libraries", required_argument, NULL, 'b' },
 		{ "uid", required_argument, NULL, 'u' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "seccomp", required_argument, NULL, 's' },
@@ -90,6 +92,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'l':
 			sandbox.library = optarg;
+			break;
+		case 'b':
+			libraries = libraries_option(optarg);
 			break;
 		case 'u':
 			sandbox.uid = number_option("--uid", optarg, 1, UINT32_MAX - 1);
@@ -180,9 +185,7 @@ int main(int argc, char **argv)
 	parse_options(argc, argv);
 	if (setenv("CUDA_VISIBLE_DEVICES", instance, 1))
 		err(EXIT_FAILURE, "setenv");
-	cublas_places = cublas_locate(sandbox.library, getenv(CUBLAS_PATH_VARIABLE));
-	sandbox.cublas = cublas_places.directories;
-	sandbox.nr_cublas = ARRAY_SIZE(cublas_places.directories);
+	sandbox.files = host_libraries_find(sandbox.library, libraries);
 	if (sandbox.uid && sandbox_enter(&sandbox))
 		return EXIT_FAILURE;
 	avoid_guest_mappings();

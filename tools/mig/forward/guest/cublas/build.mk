@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: MIT
 BLAS_DIR := tools/mig/forward/guest/cublas
 blas_objects = $(call objects,$(patsubst %,$(BLAS_DIR)/%.c,$(1)))
-BLAS_COMMON := $(call blas_objects,about context proof) $(BLAS_WIRE) \
-	$(call objects,tools/mig/forward/wire/call.c)
+BLAS_COMMON := $(call blas_objects,about) $(BLAS_WIRE) $(GUEST_SHARED)
 cublas_OBJECTS := $(call blas_objects,handle transfer) \
 	$(call generated_objects,cublas_guest cublas_guest_calls)
 cublasLt_OBJECTS := $(call blas_objects,lt_*) \

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* A handle's settings stay here, and each routine takes them along. */
 #include "hooks.h"
-#include "proof.h"
 
 cublasStatus_t blas_create(cublasHandle_t *handle)
 {
-	return remote_create(&cublasCreate_v2_call, handle, sizeof(**handle));
+	return remote_create(&cublasCreate_v2_call, handle, sizeof(**handle), 0);
 }
 
 cublasStatus_t blas_destroy(cublasHandle_t handle)
@@ -66,7 +65,7 @@ cublasStatus_t routine_send(const struct call_info *call, void *untyped)
 	args->workspace = handle->workspace;
 	args->workspace_size = handle->workspace_size;
 	args->modes = &handle->modes;
-	status = run_work(&(struct request){ call, args });
+	status = run_work(&(struct request){ call, args }, 0);
 	/* MIG_TRACE shows the program's. */
 	args->handle = handle;
 	return status;

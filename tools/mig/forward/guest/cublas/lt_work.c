@@ -3,11 +3,10 @@
 #include <string.h>
 
 #include "lt_hooks.h"
-#include "proof.h"
 
 cublasStatus_t lt_create(cublasLtHandle_t *handle)
 {
-	return remote_create(&cublasLtCreate_call, handle, sizeof(struct remote));
+	return remote_create(&cublasLtCreate_call, handle, sizeof(struct remote), 0);
 }
 
 cublasStatus_t lt_destroy(cublasLtHandle_t handle)
@@ -30,7 +29,7 @@ cublasStatus_t matmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, c
 		CALL(lt_matmul, remote_id(handle), stream, &problem,
 		     &((struct operation *)operation)->operands, token_of(algo), alpha, beta, a, b,
 		     c, d, workspace, workspace_size),
-	});
+	}, 0);
 }
 
 cublasStatus_t transform(cublasLtHandle_t handle, cublasLtMatrixTransformDesc_t operation,
@@ -50,5 +49,5 @@ cublasStatus_t transform(cublasLtHandle_t handle, cublasLtMatrixTransformDesc_t 
 	}
 	return run_work(&(struct request){
 		CALL(lt_transform, remote_id(handle), stream, &problem, alpha, beta, a, b, c),
-	});
+	}, 0);
 }

@@ -29,6 +29,10 @@ static const struct library {
 	{ "libcudart", NULL },
 	{ "libcublas", NULL },
 	{ "libcublasLt", NULL },
+	{ "libcudnn", NULL },
+	{ "libcufft", NULL },
+	{ "libcusolver", NULL },
+	{ "libcurand", NULL },
 };
 
 /* Our folder and a slash, then the name last handed out. The loader's lock guards it. */

@@ -4,18 +4,11 @@
 
 #include "cublas_worker.h"
 #include "cublaslt_worker.h"
-#include "forward/worker/core/command.h"
-#include "forward/worker/core/role.h"
+#include "forward/worker/library/task.h"
 
 /* Gives @stream a call's work. @args is a copy of the command's, with its scalars aligned. */
 typedef cublasStatus_t work_fn(struct command *command, const void *args, CUstream stream);
 work_fn lt_multiply, lt_transform;
-
-/* Left with no current context, a library's Runtime would make itself one. */
-static inline CUresult needs_context(const struct command *command)
-{
-	return command->context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
-}
 
 /* The two hooks of a call whose first argument is a handle, and that works in a stream. */
 CUresult work_prepare(struct command *command, work_fn *work);

@@ -4,10 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "forward/worker/library/host.h"
 #include "hooks.h"
-#include "host.h"
 
-struct cublas_places cublas_places;
 struct cublas cublas;
 struct cublaslt cublaslt;
 
@@ -26,6 +25,8 @@ static void *open_host(const char *stem)
 	int version = 0, major;
 	void *opened;
 
+	if (!host_library_is_allowed(HOST_CUBLAS))
+		return NULL;
 	driver.cuDriverGetVersion(&version);
 	major = cublas_choose(&cublas_places, version);
 	if (!major) {

@@ -3,7 +3,6 @@
  * The worker's root directory. Everything is picked up while the host's root is
  * in place and put down after it has gone, so no path can lead a write outside.
  */
-#include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <glob.h>
@@ -42,10 +41,8 @@ static const char *const library_patterns[] = {
 	"libcuda.so*", "libnvidia-ptxjitcompiler.so*", "libnvidia-nvvm*.so*",
 	"libnvidia-gpucomp.so*", "libnvidia-tileiras.so*", "libc.so.*", "libm.so.*", "libdl.so.*",
 	"librt.so.*", "libpthread.so.*", "libgcc_s.so.*", "libstdc++.so.*", "libnuma.so.*",
+	"libz.so.*",
 };
-
-/* cuBLAS 13 compiles some of its kernels as it runs. */
-static const char *const cublas_patterns[] = { "libcublas*.so.1?", "libnvrtc*.so.1*" };
 
 /* Shown where the host has them. */
 static const char *const host_paths[] = {
@@ -140,23 +137,6 @@ static void add_libraries(struct root *root, const char *library)
 	fclose(cache);
 }
 
-static void add_cublas(struct root *root, const char *dir)
-{
-	DIR *stream = dir ? opendir(dir) : NULL;
-	struct dirent *each;
-
-	while (stream && (each = readdir(stream))) {
-		char *path = xasprintf("%s/%s", dir, each->d_name);
-
-		for (size_t i = 0; i < ARRAY_SIZE(cublas_patterns); i++)
-			if (!fnmatch(cublas_patterns[i], each->d_name, 0))
-				add_if_present(root, path);
-		free(path);
-	}
-	if (stream)
-		closedir(stream);
-}
-
 /*
  * Copies one of the driver's files with @setting turned off, so that the library
  * takes the device nodes as they are and does not run nvidia-modprobe to mend them.
@@ -239,8 +219,8 @@ static void collect(struct root *root, const struct sandbox *sandbox)
 	char params[TEXT_SIZE];
 
 	add_libraries(root, sandbox->library);
-	for (unsigned int i = 0; i < sandbox->nr_cublas; i++)
-		add_cublas(root, sandbox->cublas[i]);
+	for (char *const *file = sandbox->files; file && *file; file++)
+		add_if_present(root, *file);
 	for (unsigned int i = 0; i < sandbox->nr_devices; i++)
 		add_device(root, sandbox->devices[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(host_paths); i++)

@@ -9,9 +9,8 @@ struct sandbox {
 	uid_t uid;
 	/* What will be given to dlopen(): a path, or a bare name. */
 	const char *library;
-	/* The directories that cuBLAS may be loaded from. Any of them may be NULL. */
-	char *const *cublas;
-	unsigned int nr_cublas;
+	/* The other libraries that may be loaded, as paths. A NULL ends them. May be NULL. */
+	char *const *files;
 	const char *const *devices;
 	unsigned int nr_devices;
 	/* Let a system call that the filter refuses through, and have the kernel log it. */

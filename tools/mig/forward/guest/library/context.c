@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common.h"
+#include "context.h"
 #include "forward/guest/channel/mirror.h"
 #include "lib/guard.h"
 
@@ -31,34 +31,34 @@ static CUcontext current(void)
 	return entry ? entry->context() : NULL;
 }
 
-cublasStatus_t context_bind(void)
+uint32_t context_bind(void)
 {
 	CUcontext context;
 
 	if (!current() && (primary_context(&context) || cuCtxSetCurrent(context)))
-		return CUBLAS_STATUS_NOT_INITIALIZED;
-	return CUBLAS_STATUS_SUCCESS;
+		return library_status_of(CUDA_ERROR_NOT_INITIALIZED);
+	return 0;
 }
 
-cublasStatus_t run_in_context(struct request *request)
+uint32_t run_in_context(struct request *request)
 {
 	return context_bind() ?: library_run(request);
 }
 
-cublasStatus_t remote_create(const struct call_info *call, void *handle, size_t size)
+uint32_t remote_create(const struct call_info *call, void *handle, size_t size, uint32_t option)
 {
+	struct { void **id; uint32_t option; } args = { .option = option };
 	struct remote *remote = handle ? calloc(1, size) : NULL;
-	cublasStatus_t status;
+	uint32_t status;
 	CUcontext primary;
-	void **id;
 
 	if (!remote)
-		return handle ? CUBLAS_STATUS_ALLOC_FAILED : CUBLAS_STATUS_INVALID_VALUE;
-	id = &remote->id;
+		return handle ? NO_MEMORY : BAD_VALUE;
+	args.id = &remote->id;
 	/* A reset leaves the primary context current, and it comes back when it is retained. */
 	if (id_of(current()) == PROTO_PRIMARY_CONTEXT)
 		primary_context(&primary);
-	status = run_in_context(&(struct request){ call, &id });
+	status = run_in_context(&(struct request){ call, &args });
 	if (status)
 		free(remote);
 	else
@@ -67,10 +67,10 @@ cublasStatus_t remote_create(const struct call_info *call, void *handle, size_t 
 }
 
 /* The worker has already destroyed one whose context has gone. */
-cublasStatus_t remote_destroy(const struct call_info *call, struct remote *remote)
+uint32_t remote_destroy(const struct call_info *call, struct remote *remote)
 {
-	cublasStatus_t status = library_run(&(struct request){ call, &remote->id });
+	uint32_t status = library_run(&(struct request){ call, &remote->id });
 
 	free(remote);
-	return status == CUBLAS_STATUS_NOT_INITIALIZED ? CUBLAS_STATUS_SUCCESS : status;
+	return status == library_status_of(CUDA_ERROR_NOT_INITIALIZED) ? 0 : status;
 }

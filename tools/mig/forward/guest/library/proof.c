@@ -59,9 +59,9 @@ static uint32_t aliases(const struct request *request, const struct arg_info *ar
 }
 
 /* 0 if it is to wait every time. */
-static uint64_t shape_of(struct request *request)
+static uint64_t shape_of(struct request *request, uint64_t plan)
 {
-	uint64_t hash = request->call->number, sizes = 0, word;
+	uint64_t hash = mix(request->call->number, plan), sizes = 0, word;
 	bool empty = false, sized = false, in_place = false;
 	const void *args = request->args;
 
@@ -108,11 +108,11 @@ static void note_proven(uint64_t shape)
 		shape = atomic_exchange(&set[i], shape);
 }
 
-cublasStatus_t run_work(struct request *request)
+uint32_t run_work(struct request *request, uint64_t plan)
 {
-	uint64_t shape = shape_of(request);
+	uint64_t shape = shape_of(request, plan);
 	bool known = is_proven(shape);
-	cublasStatus_t status;
+	uint32_t status;
 
 	request->wait = !known;
 	status = run_in_context(request);
