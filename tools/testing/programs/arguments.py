@@ -13,6 +13,11 @@ HOST, DEVICE = 1, 2
 NON_BLOCKING, PER_THREAD = 1, 2
 # A mode of capture.
 RELAXED = 2
+# Where memory is, who may do what with it, and the unit of virtual memory management.
+ON_DEVICE, ON_HOST, READ, READ_WRITE, GRAIN = 1, 2, 1, 3, 2 << 20
+# A stream's memory operations, and how a wait compares.
+WAIT_32, WRITE_32, WAIT_64, WRITE_64, BARRIER = 1, 2, 4, 5, 6
+AT_LEAST, EQUAL, AND, NOR = range(4)
 HostFunction = CFUNCTYPE(None, WORD)
 StreamCallback = CFUNCTYPE(None, WORD, c_int, WORD)
 
@@ -42,6 +47,24 @@ def fill_node(pointer, value, element_size, width):
 def launch_config(block=1, attribute=None):
     attributes = (address(attribute), 1) if attribute else (0, 0)
     return struct.pack("7IQQQ", 1, 1, 1, block, 1, 1, 0, 0, *attributes)
+
+
+def physical(kind=1, handles=0, where=ON_DEVICE, device=0):
+    """A CUmemAllocationProp."""
+    return struct.pack("IIIi16x", kind, handles, where, device)
+
+
+def pool_properties(limit=0, **others):
+    return physical(**others)[:24] + struct.pack("Q56x", limit)
+
+
+def access(flags=READ_WRITE, where=ON_DEVICE, device=0):
+    """A CUmemAccessDesc, which starts with a CUmemLocation."""
+    return struct.pack("IiI", where, device, flags)
+
+
+def memory_op(operation, pointer=0, value=0, flags=0):
+    return struct.pack("IQQI20x", operation, pointer, value, flags)
 
 
 def fatbin(ptx):

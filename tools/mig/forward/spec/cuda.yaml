@@ -37,6 +37,13 @@ objects:
   callback: {guest: callback_ops}
   mark: {ends_with_owner: true, worker: mark_ops}
   slab: {guest: slab_ops, worker: slab_ops}
+  reservation: {contextless: true}
+  mapping: {contextless: true, guest: memory_ops, worker: mapping_ops}
+  pooled: {contextless: true, guest: memory_ops, worker: allocation_ops}
+  graph_memory: {contextless: true, guest: memory_ops}
+  # The program has handles for these again. The first's is a number.
+  physical: {contextless: true, guest: physical_ops, worker: physical_ops}
+  pool: {type: CUmemoryPool, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
@@ -62,9 +69,25 @@ types:
   # as the driver left them, and the information log and the error log follow.
   struct proto_jit: uint32_t count, uint32_t log_size[2], uint32_t reserved, uint32_t options[40],
     uint64_t values[40]
+  # A stream's write of the word at a place, or its wait for that word. A barrier has no place.
+  struct proto_memory_op: struct proto_place place, uint64_t value, uint32_t operation,
+    uint32_t flags
 
 structs:
   CUlaunchAttribute: {value: {plain_if: launch_attribute_is_plain(id)}}
+  CUmemLocation: {"": plain}
+  # Memory in another location would be the worker's own.
+  CUmemAccessDesc: {location: &on_device {plain_if: location_is_plain(location)}}
+  CUmemAllocationProp:
+    location: *on_device
+    requestedHandleTypes: {plain_if: handle_types_are_plain(requestedHandleTypes)}
+    win32HandleMetaData: zero
+  CUmemPoolProps:
+    allocType: {plain_if: allocType != CU_MEM_ALLOCATION_TYPE_MANAGED}
+    location: *on_device
+    handleTypes: {plain_if: handle_types_are_plain(handleTypes)}
+    win32SecurityAttributes: zero
+    reserved: zero
 
 functions:
   # The channel
@@ -302,6 +325,20 @@ functions:
     guest: "launch_kernel(&(CUlaunchConfig){ gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
       blockDimZ, sharedMemBytes, hStream }, f, kernelParams, extra)"
   cuLaunchKernelEx: {guest: launch_kernel}
+  cuLaunchCooperativeKernel:
+    guest: "launch_kernel(&(CUlaunchConfig){ gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
+      blockDimZ, sharedMemBytes, hStream, COOPERATIVE, 1 }, f, kernelParams, NULL)"
+  cuOccupancyAvailableDynamicSMemPerBlock:
+    {number: 210, args: {dynamicSmemSize: out, func: {or: kernel}}, remembered: true}
+  cluster_occupancy:
+    number: 211
+    params: int *answer, bool largest, CUfunction code, CUstream stream,
+      const struct proto_launch *shape, const CUlaunchAttribute *attributes
+    args: {answer: out, code: {or: kernel}, shape: in,
+           attributes: {in: shape->nr_attributes, max: 16}}
+    worker: cluster_occupancy
+  cuOccupancyMaxActiveClusters: {guest: "cluster_occupancy(numClusters, false, func, config)"}
+  cuOccupancyMaxPotentialClusterSize: {guest: "cluster_occupancy(clusterSize, true, func, config)"}
 
   # Memory
   cuMemGetInfo_v2: {number: 100, args: {free: [out, optional], total: [out, optional]}}
@@ -341,6 +378,113 @@ functions:
   cuMemHostGetFlags: {args: {pFlags: out}, guest: host_flags}
   cuPointerGetAttribute: {guest: pointer_attribute}
   cuPointerGetAttributes: {guest: pointer_attributes}
+
+  # Virtual memory management
+  cuMemGetAllocationGranularity: {number: 220, args: {granularity: out, prop: in}}
+  cuMemAddressReserve: {number: 221, args: {ptr: out, addr: value}, worker: reservation_create}
+  cuMemAddressFree: {number: 222, args: {ptr: value}, worker: reservation_free}
+  cuMemCreate: {number: 223, args: {handle: out, prop: in}, guest: physical_create,
+                worker: physical_create}
+  cuMemRelease: {number: 224, guest: physical_release, worker: physical_release}
+  cuMemRetainAllocationHandle: {number: 225, args: {handle: out, addr: value},
+                                guest: physical_retain, worker: physical_retain}
+  cuMemGetAllocationPropertiesFromHandle: {guest: physical_properties}
+  mapping_add:
+    number: 226
+    params: uint64_t *reserved_at, uint64_t *reserved_size, CUdeviceptr address, size_t size,
+      size_t offset, CUmemGenericAllocationHandle physical, unsigned long long flags
+    args: {reserved_at: out, reserved_size: out, address: value}
+    worker: mapping_add
+  cuMemMap: {guest: mapping_add}
+  cuMemUnmap: {number: 227, mode: drains, args: {ptr: value}, guest: mappings_remove,
+               worker: mappings_remove}
+  cuMemSetAccess: {number: 228, args: {ptr: value, desc: {in: count, max: 64}},
+                   guest: mappings_set_access, worker: mappings_set_access}
+  mapping_access:
+    number: 229
+    params: unsigned long long *flags, const CUmemAccessDesc *whose, CUdeviceptr address
+    args: {flags: out, whose: in, address: device}
+    host: cuMemGetAccess(flags, &whose->location, address)
+  cuMemGetAccess:
+    guest: "location ? FORWARD(mapping_access, flags, &(CUmemAccessDesc){ *location }, ptr) :
+      CUDA_ERROR_INVALID_VALUE"
+
+  # Pools, and allocation in a stream's order
+  cuDeviceGetDefaultMemPool: {number: 230, args: {pool_out: new}}
+  cuDeviceGetMemPool: {number: 231, args: {pool: new}}
+  cuDeviceSetMemPool: {number: 232}
+  cuMemGetDefaultMemPool:
+    guest: "pool_check_location(location, type) ?:
+      FORWARD(cuDeviceGetDefaultMemPool, pool_out, location->id)"
+  cuMemGetMemPool:
+    guest: "pool_check_location(location, type) ?: FORWARD(cuDeviceGetMemPool, pool, location->id)"
+  cuMemSetMemPool:
+    guest: "pool_check_location(location, type) ?: FORWARD(cuDeviceSetMemPool, location->id, pool)"
+  cuMemPoolCreate: {number: 233, args: {pool: new, poolProps: in}}
+  cuMemPoolDestroy: {number: 234, args: {pool: destroy}, before: pool_is_not_default}
+  cuMemPoolTrimTo: {number: 235, mode: blocks}
+  cuMemPoolSetAccess: {number: 236, args: {map: {in: count, max: 64}}}
+  pool_access:
+    number: 237
+    params: CUmemAccess_flags *flags, CUmemoryPool pool, const CUmemAccessDesc *whose
+    args: {flags: out, whose: in}
+    host: cuMemPoolGetAccess(flags, pool, (CUmemLocation *)&whose->location)
+  cuMemPoolGetAccess:
+    guest: "location ? FORWARD(pool_access, flags, memPool, &(CUmemAccessDesc){ *location }) :
+      CUDA_ERROR_INVALID_VALUE"
+  # No attribute that we know takes more than a word, and nobody has judged a newer driver's.
+  pool_get:
+    number: 238
+    params: uint64_t *value, CUmemoryPool pool, CUmemPool_attribute attribute
+    args: {value: out}
+    before: &known_of_pool AT_MOST(attribute, CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED)
+    host: cuMemPoolGetAttribute(pool, attribute, value)
+  pool_set:
+    number: 239
+    params: CUmemoryPool pool, CUmemPool_attribute attribute, uint64_t value
+    before: *known_of_pool
+    host: cuMemPoolSetAttribute(pool, attribute, &value)
+  cuMemPoolGetAttribute: {guest: pool_get}
+  cuMemPoolSetAttribute: {guest: pool_set}
+  pool_allocate:
+    number: 240
+    params: CUdeviceptr *address, bool *in_graph, uint64_t *pool_id, size_t size, CUmemoryPool pool,
+      CUstream stream
+    args: {address: out, in_graph: out, pool_id: out, pool: optional}
+    worker: pool_allocate
+  cuMemAllocAsync: {args: {dptr: out}, guest: "pool_allocate(dptr, bytesize, NULL, hStream)"}
+  cuMemAllocFromPoolAsync:
+    args: {dptr: out}
+    guest: "pool ? pool_allocate(dptr, bytesize, pool, hStream) : CUDA_ERROR_INVALID_VALUE"
+  cuMemFreeAsync: {number: 241, mode: async, args: {dptr: value}, guest: pool_free,
+                   worker: pool_free}
+  graph_memory_get:
+    number: 242
+    params: uint64_t *value, CUdevice device, CUgraphMem_attribute attribute
+    args: {value: out}
+    before: &known_of_graphs AT_MOST(attribute, CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH)
+    host: cuDeviceGetGraphMemAttribute(device, attribute, value)
+  graph_memory_set:
+    number: 243
+    params: CUdevice device, CUgraphMem_attribute attribute, uint64_t value
+    before: *known_of_graphs
+    host: cuDeviceSetGraphMemAttribute(device, attribute, &value)
+  cuDeviceGetGraphMemAttribute: {guest: "FORWARD(graph_memory_get, value, device, attr)"}
+  cuDeviceSetGraphMemAttribute:
+    guest: "value ? FORWARD(graph_memory_set, device, attr, *(uint64_t *)value) :
+      CUDA_ERROR_INVALID_VALUE"
+  cuDeviceGraphMemTrim: {number: 244, mode: blocks}
+
+  # Managed memory, which is pinned memory by another name
+  cuMemAllocManaged: {args: {dptr: out}, guest: managed_alloc, unsafe: true}
+  cuMemAdvise: {guest: "managed_advise(devPtr, count, advice, location_of_device(device))"}
+  cuMemAdvise_v2: {guest: managed_advise}
+  cuMemPrefetchAsync:
+    guest: managed_prefetch(devPtr, count, location_of_device(dstDevice), 0, hStream)
+  cuMemPrefetchAsync_v2: {guest: managed_prefetch}
+  cuMemRangeGetAttribute: {guest: managed_attribute}
+  cuMemRangeGetAttributes: {guest: managed_attributes}
+  cuStreamAttachMemAsync: {guest: managed_attach}
 
   # Copies and fills
   copy:
@@ -431,6 +575,18 @@ functions:
   cuLaunchHostFunc_v2:
     guest: "syncMode > CU_HOST_TASK_SPINWAIT ? CUDA_ERROR_INVALID_VALUE :
       callback_queue(hStream, NULL, fn, userData)"
+  memory_ops:
+    number: 212
+    mode: [async, capturable]
+    params: CUstream stream, unsigned int count, const struct proto_memory_op *ops,
+      unsigned int flags
+    args: {ops: {in: count, max: 255}}
+    worker: memory_ops_queue
+  cuStreamBatchMemOp_v2: {guest: memory_ops_queue}
+  cuStreamWaitValue32_v2: {guest: "MEMORY_OP(WAIT_VALUE_32, stream, addr, value, flags)"}
+  cuStreamWaitValue64_v2: {guest: "MEMORY_OP(WAIT_VALUE_64, stream, addr, value, flags)"}
+  cuStreamWriteValue32_v2: {guest: "MEMORY_OP(WRITE_VALUE_32, stream, addr, value, flags)"}
+  cuStreamWriteValue64_v2: {guest: "MEMORY_OP(WRITE_VALUE_64, stream, addr, value, flags)"}
 
   # Events
   cuEventCreate: {number: 129, args: {phEvent: [new, {keeps: Flags}]}, guest: event_create,
@@ -588,11 +744,10 @@ absent:
   a MIG instance has no peers and no multicast: .*(Peer|P2P|Multicast|GPUDirect).*
   a slice is not divided further: .*(Cig|GreenCtx|DevResource|DevSmResource|ExecAffinity).*
   arrays, textures and surfaces are not forwarded: .*(Array|Tex|Surf|toA|Ato[DH]).*
-  memory is not shared between processes: cuIpc.*
-  memory pools are not forwarded: .*Pool.*|cuMem(Alloc|Free)Async|.*GraphMem(Attribute|Trim)
-  managed memory is not forwarded: .*Managed|cuMem(Advise|Prefetch|Range).*|cuStreamAttachMemAsync
-  virtual memory management is not forwarded:
-    cuMem(Address.*|Create|Release|Map|Unmap|[GS]etAccess|.*Handle.*|GetAllocation.*)
+  memory is not shared between processes: cuIpc.*|cuMem.*(Export|Import).*|.*HandleForAddressRange
+  a module's managed variables would be in the worker's memory: cuLibraryGetManaged
+  it needs managed memory that migrates: cuMem(Discard|Prefetch).*
+  NVIDIA's driver has dropped this form for its _v2: cuStream(BatchMemOp|W...e?Value..)
   this part of graphs is not forwarded: .*(Graph|Capture|UserObject).*
   it is the form from before CUDA 3.2, with 32-bit sizes and pointers:
     "cu(CtxCreate|DeviceTotalMem|ModuleGetGlobal|Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)\

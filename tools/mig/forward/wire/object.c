@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <search.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "object.h"
 
@@ -258,6 +259,32 @@ struct object *object_find_span(uint64_t address, uint64_t size)
 			return NULL;
 	}
 	return last ? first : NULL;
+}
+
+bool object_hide_within(uint64_t address, uint64_t size)
+{
+	struct object *first = object_find_overlap(address, 1), *range;
+	struct object *last = object_find_overlap(address + size - 1, 1);
+
+	if ((first && first->address != address) ||
+	    (last && last->address + last->size != address + size))
+		return false;
+	while ((range = object_find_overlap(address, size)))
+		object_hide(range);
+	return true;
+}
+
+void object_take_in(uint64_t *address, uint64_t *size, uint16_t kind)
+{
+	struct object *range;
+
+	while ((range = object_find_overlap(*address, *size)) && range->kind == kind) {
+		uint64_t end = MAX(*address + *size, range->address + range->size);
+
+		*address = MIN(*address, range->address);
+		*size = end - *address;
+		object_hide(range);
+	}
 }
 
 unsigned int object_count(uint16_t kind)

@@ -17,6 +17,8 @@
 /* Ids from this one up are for objects that the other end never hears of. */
 #define LOCAL_ID	(1ULL << 63)
 #define ANY_KIND	0
+/* The reservation of every mapping, since the driver lets a copy pass from one to the next. */
+#define ALL_MAPPINGS	1
 
 struct dependency {
 	struct object *object;
@@ -82,6 +84,10 @@ void object_release(struct object *object);
 /* One that is not kept can still be found until its last user goes. */
 void object_keep(struct object *object, bool kept);
 void object_hide(struct object *object);
+/* Hides the ranges in a span that is not empty. Fails, and hides none, if one is partly in it. */
+bool object_hide_within(uint64_t address, uint64_t size);
+/* Hides the ranges of @kind that overlap a span, and widens the span to cover them. */
+void object_take_in(uint64_t *address, uint64_t *size, uint16_t kind);
 /*
  * Frees the unused objects, each before those that it depends on. @end is called for each, and
  * may let go of the lock. Returns the first of its results that is not 0.

@@ -63,6 +63,32 @@ bool launch_attribute_is_plain(uint32_t id)
 	}
 }
 
+/* One that is not valid is for the driver to refuse. */
+bool location_is_plain(CUmemLocation location)
+{
+	return (uint32_t)location.type <= CU_MEM_LOCATION_TYPE_DEVICE;
+}
+
+/* Frameworks ask for a file descriptor in case they should ever share the memory. */
+bool handle_types_are_plain(uint32_t types)
+{
+	return types <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+}
+
+unsigned int memory_op_size(uint32_t operation)
+{
+	switch (operation) {
+	case CU_STREAM_MEM_OP_WAIT_VALUE_32:
+	case CU_STREAM_MEM_OP_WRITE_VALUE_32:
+		return sizeof(uint32_t);
+	case CU_STREAM_MEM_OP_WAIT_VALUE_64:
+	case CU_STREAM_MEM_OP_WRITE_VALUE_64:
+		return sizeof(uint64_t);
+	default:
+		return 0;
+	}
+}
+
 int jit_log_buffer(uint32_t option)
 {
 	if (option == CU_JIT_INFO_LOG_BUFFER)

@@ -202,6 +202,14 @@ int uvm_ioctl(unsigned long request, void *arg)
 		unmap(p->base, p->length);
 		break;
 	}
+	case UVM_MIGRATE: {
+		const UVM_MIGRATE_PARAMS *p = arg;
+
+		/* There is one copy of managed memory, so it is wherever it is wanted. */
+		if (p->semaphoreAddress)
+			*(uint32_t *)p->semaphoreAddress = p->semaphorePayload;
+		break;
+	}
 	case UVM_REGISTER_GPU:
 		((UVM_REGISTER_GPU_PARAMS *)arg)->numaNodeId = -1;
 		break;

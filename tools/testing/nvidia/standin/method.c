@@ -75,6 +75,10 @@ static bool run_semaphore(struct engines *e, uint32_t how)
 		return now >= payload;
 	case NVC56F_SEM_EXECUTE_OPERATION_ACQ_CIRC_GEQ:
 		return is_wide ? (int64_t)(now - payload) >= 0 : (int32_t)(now - payload) >= 0;
+	case NVC56F_SEM_EXECUTE_OPERATION_ACQ_AND:
+		return now & payload;
+	case NVC56F_SEM_EXECUTE_OPERATION_ACQ_NOR:
+		return ~(now | payload) & (is_wide ? UINT64_MAX : UINT32_MAX);
 	case NVC56F_SEM_EXECUTE_OPERATION_RELEASE:
 		semaphore_release(address, payload, is_wide,
 				  FIELD(how, NVC56F_SEM_EXECUTE_RELEASE_TIMESTAMP));

@@ -173,10 +173,26 @@ static CUresult expect_runs(CUgraphExec exec, uint64_t stream, int count)
 	return CUDA_SUCCESS;
 }
 
+/* Such a graph is refused while the memory of its last launch has not been freed. */
+static bool allocates(CUgraphExec exec)
+{
+	guard_mirrors();
+	struct object *mirror = object_find(id_of(exec), KIND_EXEC);
+
+	if (!mirror)
+		return false;
+	for_each_dependency(each, mirror) {
+		if (each->on->kind == KIND_GRAPH_MEMORY)
+			return true;
+	}
+	return false;
+}
+
 CUresult graph_launch(CUgraphExec exec, CUstream stream)
 {
+	struct request request = { CALL(cuGraphLaunch, exec, stream), .wait = allocates(exec) };
 	uint64_t id = stream_id(stream);
-	CUresult ret = expect_runs(exec, id, 1) ?: FORWARD(cuGraphLaunch, exec, stream);
+	CUresult ret = expect_runs(exec, id, 1) ?: request_run(&request);
 
 	if (ret)
 		expect_runs(exec, id, -1);

@@ -60,6 +60,24 @@ CUresult fill_rows(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t eleme
 CUresult allocation_keep(CUdeviceptr address, uint64_t size);
 CUresult variable_find(const struct call_info *call, void *args, bool wanted);
 
+/* pool.c. With no @pool, the device's current one is used. */
+CUresult pool_allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream);
+CUresult pool_check_location(const CUmemLocation *location, CUmemAllocationType type);
+
+/* managed.c */
+CUmemLocation location_of_device(CUdevice device);
+
+/* memory_op.c */
+#define MEMORY_OP(operation, stream, ...) \
+	memory_op_queue(stream, CU_STREAM_MEM_OP_##operation, __VA_ARGS__)
+CUresult memory_op_queue(CUstream stream, CUstreamBatchMemOpType operation, CUdeviceptr address,
+			 uint64_t value, unsigned int flags);
+
+/* launch.c. The second counts clusters, or with @largest finds the size of the largest. */
+#define COOPERATIVE (&(CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 })
+CUresult cluster_occupancy(int *answer, bool largest, CUfunction function,
+			   const CUlaunchConfig *config);
+
 /* code.c */
 CUresult code_param_count(size_t *count, uint64_t id);
 CUresult code_name(const char **name, uint64_t id);

@@ -28,10 +28,17 @@ static struct shape shape_of(const struct proto_launch *wire, const CUlaunchAttr
 	return shape;
 }
 
-static CUresult take_attributes(CUlaunchAttribute *attributes, const CUlaunchConfig *config)
+static CUresult encode(struct proto_launch *wire, CUlaunchAttribute *attributes,
+		       const CUlaunchConfig *config)
 {
-	if (config->numAttrs > PROTO_MAX_ATTRIBUTES || (config->numAttrs && !config->attrs))
+	if (!config || config->numAttrs > PROTO_MAX_ATTRIBUTES ||
+	    (config->numAttrs && !config->attrs))
 		return CUDA_ERROR_INVALID_VALUE;
+	*wire = (struct proto_launch){
+		{ config->gridDimX, config->gridDimY, config->gridDimZ },
+		{ config->blockDimX, config->blockDimY, config->blockDimZ },
+		config->sharedMemBytes, config->numAttrs,
+	};
 	for (unsigned int i = 0; i < config->numAttrs; i++) {
 		const CUlaunchAttribute *given = &config->attrs[i];
 
@@ -50,19 +57,14 @@ CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void *
 		       void **extra)
 {
 	CUlaunchAttribute attributes[PROTO_MAX_ATTRIBUTES];
-	CUresult ret = config ? take_attributes(attributes, config) : CUDA_ERROR_INVALID_VALUE;
 	struct proto_launch wire;
+	CUresult ret = encode(&wire, attributes, config);
 	struct params packed;
 	struct shape shape;
 	bool proven = false;
 
 	if (ret)
 		return ret;
-	wire = (struct proto_launch){
-		{ config->gridDimX, config->gridDimY, config->gridDimZ },
-		{ config->blockDimX, config->blockDimY, config->blockDimZ },
-		config->sharedMemBytes, config->numAttrs,
-	};
 	shape = shape_of(&wire, attributes);
 	ret = code_pack(id_of(function), &packed, params, extra, &shape, &proven) ?:
 	      request_run(&(struct request){
@@ -76,6 +78,17 @@ CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void *
 	if (!ret && settings.launch_blocking && !stream_is_capturing(config->hStream))
 		ret = FORWARD(cuStreamSynchronize, config->hStream);
 	return ret;
+}
+
+CUresult cluster_occupancy(int *answer, bool largest, CUfunction function,
+			   const CUlaunchConfig *config)
+{
+	CUlaunchAttribute attributes[PROTO_MAX_ATTRIBUTES];
+	struct proto_launch wire;
+
+	return encode(&wire, attributes, config) ?:
+	       FORWARD(cluster_occupancy, answer, largest, function, config->hStream, &wire,
+		       attributes);
 }
 
 /* The worker cannot call @shared_size_for, so if there is one the search is made here. */

@@ -22,6 +22,8 @@ struct range {
 	bool in_granules, has_mapping;
 	/* Pinned memory that shares a slab or the window. */
 	struct span *span;
+	/* As in struct memory. */
+	uint64_t pool, reserved_at, reserved_size;
 };
 
 /* Address space that is kept for device pointers, for good. The mirrors' lock guards these. */
@@ -61,12 +63,17 @@ static void count_if_unreachable(const struct range *range, int64_t sign)
 		unreachable_count(registered, sign * (int64_t)range->object.size);
 }
 
+static bool is_allocation(const struct object *range)
+{
+	return range->kind == KIND_ALLOCATION || range->kind == KIND_POOLED;
+}
+
 static void clear(struct object *object)
 {
 	struct range *range = (struct range *)object;
 	uint64_t page = page_of(object->address);
 
-	if (object->kind == KIND_ALLOCATION)
+	if (is_allocation(object))
 		channel_count_memory(-(int64_t)object->size);
 	count_if_unreachable(range, -1);
 	if (range->span)
@@ -78,30 +85,54 @@ static void clear(struct object *object)
 const struct mirror_ops memory_ops = { sizeof(struct range), clear };
 
 /* Unified addressing promises that no host pointer equals a device pointer. */
-static CUresult add_device(struct object model, uint64_t context, uint64_t parent)
+static CUresult add_device(const struct device_range *model)
 {
-	uint64_t end = model.address + model.size, page = page_of(model.address);
+	uint64_t start = model->object.address, end = start + model->object.size;
+	struct object *stale;
 	struct range *range;
+	CUresult ret;
 
-	guard_mirrors();
-	CUresult ret = mirror_add(&model, context, parent, &range);
-
+	/* The driver has found another use for the addresses of graphs that have gone. */
+	while ((stale = object_find_overlap(start, end - start)) &&
+	       stale->kind == KIND_GRAPH_MEMORY)
+		object_hide(stale);
+	ret = mirror_add(&model->object, model->context, model->parent, &range);
 	if (ret)
 		return ret;
-	if (model.kind == KIND_ALLOCATION)
-		channel_count_memory((int64_t)model.size);
+	if (is_allocation(&range->object))
+		channel_count_memory((int64_t)(end - start));
 	range->serial = ++last_serial;
+	range->pool = model->pool;
+	range->reserved_at = model->reserved_at;
+	range->reserved_size = model->reserved_size;
 	range->in_granules = true;
-	for (uint64_t at = model.address & -GRANULE; at < end; at += GRANULE)
+	for (uint64_t at = start & -GRANULE; at < end; at += GRANULE)
 		range->in_granules &= reserve_granule(at);
-	range->has_mapping = !range->in_granules && addresses_reserve(page, end - page);
+	range->has_mapping = !range->in_granules &&
+			     addresses_reserve(page_of(start), end - page_of(start));
 	return CUDA_SUCCESS;
+}
+
+CUresult memory_add_device(const struct device_range *model)
+{
+	guard_mirrors();
+	return add_device(model);
+}
+
+CUresult memory_add_for_graph(uint64_t address, uint64_t size)
+{
+	guard_mirrors();
+	object_take_in(&address, &size, KIND_GRAPH_MEMORY);
+	return add_device(&(struct device_range){
+		{ KIND_GRAPH_MEMORY, .address = address, .size = size },
+	});
 }
 
 CUresult allocation_keep(CUdeviceptr address, uint64_t size)
 {
-	struct object model = { .kind = KIND_ALLOCATION, .address = address, .size = size };
-	CUresult ret = add_device(model, id_of(current_context), 0);
+	CUresult ret = memory_add_device(&(struct device_range){
+		{ KIND_ALLOCATION, .address = address, .size = size }, id_of(current_context),
+	});
 
 	if (ret)
 		FORWARD(cuMemFree_v2, address);
@@ -112,15 +143,14 @@ CUresult variable_find(const struct call_info *call, void *args, bool wanted)
 {
 	struct request request = { call, args };
 	CUresult ret = wanted ? request_run(&request) : CUDA_ERROR_INVALID_VALUE;
-	struct object model = {
-		.kind = KIND_VARIABLE,
-		.address = request.reply.out[0],
-		.size = request.reply.out[1],
+	struct device_range model = {
+		{ KIND_VARIABLE, .address = request.reply.out[0], .size = request.reply.out[1] },
+		request.reply.context, request.reply.parent,
 	};
 
-	if (ret || !model.size)
+	if (ret || !model.object.size)
 		return ret;
-	ret = add_device(model, request.reply.context, request.reply.parent);
+	ret = memory_add_device(&model);
 	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_SUCCESS : ret;
 }
 
@@ -155,6 +185,8 @@ struct memory memory_look_up(uint64_t address)
 	return (struct memory){
 		range->place, object->address, object->size, object_id(object->context),
 		range->serial, object->flags, range->in_granules || range->has_mapping,
+		range->place == IN_DEVICE ? object->kind : 0, range->pool,
+		range->reserved_at ?: object->address, range->reserved_size ?: object->size,
 	};
 }
 
@@ -169,11 +201,15 @@ uint64_t memory_forget(uint64_t address, uint16_t kind)
 	return slab && slab->object.users == 1 ? slab->address : 0;
 }
 
-/* The worker can give the address out again as soon as it has freed it. */
-CUresult allocation_free(CUdeviceptr address)
+bool memory_forget_allocation(uint64_t address)
 {
-	memory_forget(address, KIND_ALLOCATION);
-	return address ? FORWARD(cuMemFree_v2, address) : CUDA_SUCCESS;
+	guard_mirrors();
+	struct object *range = object_find_overlap(address, 1);
+
+	if (!range || range->address != address || !is_allocation(range))
+		return false;
+	object_hide(range);
+	return true;
 }
 
 static bool spans(uint64_t address, uint64_t size)
@@ -192,6 +228,8 @@ CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype ty
 	/* Where the addresses could not be reserved, the caller's word decides. */
 	if (type == CU_MEMORYTYPE_HOST && memory.place == IN_DEVICE && !memory.reserved)
 		memory.place = IN_PAGEABLE;
+	if (memory.place == IN_DEVICE && memory.kind == KIND_MAPPING && !memory.flags)
+		return CUDA_ERROR_INVALID_VALUE;
 	if (memory.place == IN_PAGEABLE) {
 		if (type == CU_MEMORYTYPE_DEVICE || !place->address || memory.reserved)
 			return current_context ? CUDA_ERROR_INVALID_VALUE :

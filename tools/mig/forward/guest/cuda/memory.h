@@ -25,14 +25,39 @@ struct memory {
 	unsigned int flags;
 	/* The address is or was device memory's, and cannot be the guest's. */
 	bool reserved;
+	/* Of device memory, or else 0. A mapping's flags are its CUmemAccess_flags. */
+	uint16_t kind;
+	uint64_t pool;
+	/* The reservation that a mapping starts in, and for any other memory its own range. */
+	uint64_t reserved_at, reserved_size;
 };
+
+/* What the worker has said of new device memory. */
+struct device_range {
+	struct object object;
+	uint64_t context, parent, pool;
+	uint64_t reserved_at, reserved_size;
+};
+
+/* In the flags of pinned memory, beside those of cuMemHostAlloc. */
+#define MEMORY_MANAGED BIT(31)
 
 static inline bool place_is_pinned(enum memory_place place)
 {
 	return place == IN_SLAB || place == IN_WINDOW;
 }
 
+static inline bool memory_is_managed(const struct memory *memory)
+{
+	return place_is_pinned(memory->place) && memory->flags & MEMORY_MANAGED;
+}
+
 struct memory memory_look_up(uint64_t address);
+CUresult memory_add_device(const struct device_range *model);
+/* A graph will allocate this range when it is launched. */
+CUresult memory_add_for_graph(uint64_t address, uint64_t size);
+/* Forgets the allocation at @address, whether from a pool or not. Returns whether there was one. */
+bool memory_forget_allocation(uint64_t address);
 /*
  * Needs the mirrors' lock. Adds host memory to the current context, and to @slab unless that is 0.
  * Whether or not it succeeds, it takes @span, which may be NULL, and memory that is IN_MAPPING.

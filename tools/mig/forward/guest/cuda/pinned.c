@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Pinned and registered memory. */
+/* Pinned, managed and registered memory. */
 #include <sys/mman.h>
 
 #include "callback.h"
@@ -93,6 +93,13 @@ static CUresult from_guest(struct memory *memory)
 	return memory_add_host(memory, NULL, 0);
 }
 
+static CUresult from_slice(struct memory *memory)
+{
+	CUresult ret = from_extents(memory);
+
+	return ret == CUDA_ERROR_OUT_OF_MEMORY ? from_window(memory) : ret;
+}
+
 static CUresult refuse_mapped(size_t size)
 {
 	unreachable_refuse(size, slab_trouble());
@@ -113,12 +120,25 @@ CUresult host_alloc(void **pointer, size_t size, unsigned int flags)
 	*pointer = NULL;
 	if (!size || !current_context)
 		return size ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
-	ret = from_extents(&memory);
-	if (ret == CUDA_ERROR_OUT_OF_MEMORY)
-		ret = from_window(&memory);
+	ret = from_slice(&memory);
 	if (ret == CUDA_ERROR_OUT_OF_MEMORY)
 		ret = flags & CU_MEMHOSTALLOC_DEVICEMAP ? refuse_mapped(size) : from_guest(&memory);
 	return ret ?: GIVE(pointer, (void *)memory.address);
+}
+
+CUresult managed_alloc(CUdeviceptr *address, size_t size, unsigned int flags)
+{
+	struct memory memory = { .size = size, .flags = MEMORY_MANAGED };
+	CUresult ret;
+
+	if (!current_context)
+		return CUDA_ERROR_INVALID_CONTEXT;
+	if (!address || !size || (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST))
+		return CUDA_ERROR_INVALID_VALUE;
+	ret = from_slice(&memory);
+	if (ret == CUDA_ERROR_OUT_OF_MEMORY)
+		return refuse_mapped(size);
+	return ret ?: GIVE(address, memory.address);
 }
 
 static CUresult add_registered(void *pointer, size_t size)
@@ -166,10 +186,21 @@ CUresult host_free(void *pointer)
 
 	if (!pointer)
 		return CUDA_SUCCESS;
-	if (memory.address != id_of(pointer) ||
+	if (memory.address != id_of(pointer) || memory_is_managed(&memory) ||
 	    (!place_is_pinned(memory.place) && memory.place != IN_MAPPING))
 		return CUDA_ERROR_INVALID_VALUE;
 	return host_release(&memory);
+}
+
+/* The worker can give the address of device memory out again as soon as it has freed it. */
+CUresult allocation_free(CUdeviceptr address)
+{
+	struct memory memory = memory_look_up(address);
+
+	if (memory_is_managed(&memory) && memory.address == address)
+		return host_release(&memory);
+	memory_forget_allocation(address);
+	return address ? FORWARD(cuMemFree_v2, address) : CUDA_SUCCESS;
 }
 
 CUresult host_unregister(void *pointer)
@@ -185,9 +216,10 @@ CUresult host_unregister(void *pointer)
 
 CUresult host_device_pointer(CUdeviceptr *address, void *pointer, unsigned int flags)
 {
-	enum memory_place place = memory_look_up(id_of(pointer)).place;
+	struct memory memory = memory_look_up(id_of(pointer));
+	enum memory_place place = memory.place;
 
-	if (flags || place == IN_DEVICE || place == IN_PAGEABLE)
+	if (flags || place == IN_DEVICE || place == IN_PAGEABLE || memory_is_managed(&memory))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (place == IN_WINDOW)
 		return FORWARD(window_address, address, window_offset(pointer));

@@ -31,16 +31,18 @@ static CUresult read_attribute(void *data, CUpointer_attribute attribute,
 			       const struct memory *memory, CUdeviceptr pointer)
 {
 	bool known = memory->place != IN_PAGEABLE, device = memory->place == IN_DEVICE;
-	const int no_device = -2, read_write = 3;
+	int access = memory->kind == KIND_MAPPING ? (int)memory->flags :
+		     known * CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+	bool managed = memory_is_managed(memory);
 
 	switch (attribute) {
 	case CU_POINTER_ATTRIBUTE_CONTEXT:
 		return store(data, memory->context, sizeof(CUcontext));
 	case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-		return store(data, device ? CU_MEMORYTYPE_DEVICE : known * CU_MEMORYTYPE_HOST,
-			     sizeof(int));
+		return store(data, device || managed ? CU_MEMORYTYPE_DEVICE :
+						       known * CU_MEMORYTYPE_HOST, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-		return store(data, device || place_is_pinned(memory->place) ? pointer : 0,
+		return store(data, (device && access) || place_is_pinned(memory->place) ? pointer : 0,
 			     sizeof(pointer));
 	case CU_POINTER_ATTRIBUTE_HOST_POINTER:
 		return store(data, known && !device ? pointer : 0, sizeof(pointer));
@@ -48,25 +50,29 @@ static CUresult read_attribute(void *data, CUpointer_attribute attribute,
 	case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID:
 		return store(data, memory->serial, sizeof(uint64_t));
 	case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-		return store(data, known ? 0 : no_device, sizeof(int));
+		return store(data, known ? 0 : CU_DEVICE_INVALID, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+		return store(data, memory->reserved_at, sizeof(pointer));
 	case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
 		return store(data, memory->address, sizeof(pointer));
 	case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+		return store(data, memory->reserved_size, sizeof(size_t));
 	case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
 		return store(data, memory->size, sizeof(size_t));
 	case CU_POINTER_ATTRIBUTE_MAPPED:
 		return store(data, known, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-		return store(data, known ? read_write : 0, sizeof(int));
-	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+		return store(data, access, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+		return store(data, managed, sizeof(int));
+	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
+		return store(data, memory->pool, sizeof(CUmemoryPool));
+	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
 	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
 	case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
 		return store(data, 0, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
 		return store(data, 0, sizeof(uint64_t));
 	default:
 		return CUDA_ERROR_INVALID_VALUE;

@@ -33,6 +33,11 @@ CUresult stream_context(CUstream stream, CUcontext *context, CUgreenCtx *green_c
 	return GIVE(context, (CUcontext)id);
 }
 
+bool stream_takes_work(CUstream stream)
+{
+	return !stream_context(stream, &(CUcontext){ NULL }, NULL) && !stream_is_capturing(stream);
+}
+
 CUresult stream_device(CUstream stream, CUdevice *device)
 {
 	CUcontext context;

@@ -6,3 +6,5 @@
 /* The id that the worker knows @stream by. */
 uint64_t stream_id(CUstream stream);
 bool stream_is_capturing(CUstream stream);
+/* Whether @stream is there, and runs what it is given instead of capturing it. */
+bool stream_takes_work(CUstream stream);

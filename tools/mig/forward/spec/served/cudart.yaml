@@ -211,7 +211,8 @@ groups:
       cudaHostUnregister: cuMemHostUnregister
       cudaHostGetDevicePointer: cuMemHostGetDevicePointer_v2
       cudaMemGetInfo: cuMemGetInfo_v2
-      cudaMallocManaged: cuMemAllocManaged
+      cudaMallocManaged: "size ? DRIVER(cuMemAllocManaged, (CUdeviceptr *)devPtr, size, flags) :
+        GIVE(devPtr, NULL)"
       cudaMemAdvise@12: cuMemAdvise
       cudaMemAdvise@13: cuMemAdvise_v2
       cudaMemAdvise_v2: cuMemAdvise_v2
@@ -231,6 +232,9 @@ groups:
       cudaMemPoolGetAttribute: cuMemPoolGetAttribute
       cudaMemPoolSetAttribute: cuMemPoolSetAttribute
       cudaMemPoolTrimTo: cuMemPoolTrimTo
+      cudaMemGetDefaultMemPool: cuMemGetDefaultMemPool
+      cudaMemGetMemPool: cuMemGetMemPool
+      cudaMemSetMemPool: cuMemSetMemPool
       cudaIpcGetMemHandle: cuIpcGetMemHandle
       cudaIpcOpenMemHandle: cuIpcOpenMemHandle_v2
       cudaIpcCloseMemHandle: cuIpcCloseMemHandle
@@ -398,8 +402,8 @@ absent:
   a MIG instance has no peers and no multicast: .*(Peer|P2P|GPUDirect|MultiDevice).*
   a slice is not divided further: .*(GreenCtx|ExecutionCtx|DevResource|DevSmResource).*
   arrays, textures and surfaces are not forwarded: .*(Array|Texture|Surface|ChannelDesc).*
-  memory pools are not forwarded: .*Pool.*
-  managed memory is not forwarded: cudaMem(Discard|Prefetch).*
+  memory is not shared between processes: cudaMemPool(Export|Import).*
+  it needs managed memory that migrates: cudaMem(Discard|Prefetch).*
   this part of graphs is not forwarded: cudaGraph.*
   it is not forwarded: .*
 

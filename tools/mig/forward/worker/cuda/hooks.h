@@ -6,6 +6,9 @@
 #include "forward/worker/core/backlog.h"
 #include "forward/worker/core/role.h"
 
+/* Refuses an enum's values that are newer than @last. */
+#define AT_MOST(value, last) ((unsigned int)(value) > (last) ? CUDA_ERROR_INVALID_VALUE : 0)
+
 CUresult variable_add(struct command *command, CUdeviceptr address, size_t size,
 		      struct handle *parent);
 CUresult allocation_add(struct command *command, CUdeviceptr address, size_t size);

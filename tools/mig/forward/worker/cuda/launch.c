@@ -83,6 +83,28 @@ CUresult function_module(struct command *command, CUmodule *module, struct handl
 	return ret;
 }
 
+static CUlaunchConfig config_of(const struct proto_launch *shape,
+				const CUlaunchAttribute *attributes)
+{
+	return (CUlaunchConfig){
+		shape->grid[0], shape->grid[1], shape->grid[2],
+		shape->block[0], shape->block[1], shape->block[2],
+		shape->shared_size, NULL, (void *)attributes, shape->nr_attributes,
+	};
+}
+
+CUresult cluster_occupancy(struct command *command, int *answer, bool largest, struct handle *code,
+			   struct handle *stream, const struct proto_launch *shape,
+			   const CUlaunchAttribute *attributes)
+{
+	cuOccupancyMaxActiveClusters_fn *ask = largest ? driver.cuOccupancyMaxPotentialClusterSize :
+							 driver.cuOccupancyMaxActiveClusters;
+	CUlaunchConfig config = config_of(shape, attributes);
+
+	config.hStream = real_of(stream);
+	return SELDOM_BLOCKING(ask(answer, code->real, &config));
+}
+
 CUresult launch_describe(struct driver_launch *launch, struct handle *code,
 			 const struct proto_launch *shape, const CUlaunchAttribute *attributes,
 			 const void *params, size_t size)
@@ -92,11 +114,7 @@ CUresult launch_describe(struct driver_launch *launch, struct handle *code,
 	if (ret || size != ((struct code *)code)->params_size)
 		return ret ?: CUDA_ERROR_INVALID_VALUE;
 	*launch = (struct driver_launch){
-		.config = {
-			shape->grid[0], shape->grid[1], shape->grid[2],
-			shape->block[0], shape->block[1], shape->block[2],
-			shape->shared_size, NULL, (void *)attributes, shape->nr_attributes,
-		},
+		.config = config_of(shape, attributes),
 		.params_size = size,
 		.buffer = {
 			CU_LAUNCH_PARAM_BUFFER_POINTER, (void *)params,
