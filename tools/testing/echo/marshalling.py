@@ -12,10 +12,14 @@ from ctypes import byref, c_double, c_float, c_int, c_longlong, c_uint64, create
 
 from arguments import (
     DEVICE,
+    GRAIN,
     StreamCallback,
+    access,
     copy_3d,
     fill_node,
     kernel_node,
+    launch_config,
+    physical,
     place,
 )
 from binding import WORD, ints, words
@@ -72,6 +76,7 @@ CREATORS = {
         lambda o: cu.GraphInstantiateWithFlags(WORD, o["graph"], 0),
     ),
     "memory": ("cuMemAlloc_v2", lambda o: cu.MemAlloc(WORD, 1 << 20)),
+    "pool": ("cuMemPoolCreate", lambda o: cu.MemPoolCreate(WORD, bytes(88))),
     "sample_handle": ("sampleCreate", lambda o: sample_create("sampleCreate", WORD, 0)),
     "sample_plan": (
         "samplePlanCreate",
@@ -234,6 +239,21 @@ def kernel_params(o):
     return kernel_node(o["function"], params(), 7)
 
 
+def reserved(o):
+    return o.setdefault("base", cu.MemAddressReserve(WORD, GRAIN, 0, 0, 0))
+
+
+def mapped(then=lambda base, memory: None):
+    def action(o):
+        base, memory = reserved(o), cu.MemCreate(WORD, GRAIN, physical(), 0)
+        cu.MemMap(base, GRAIN, 0, memory, 0)
+        then(base, memory)
+        cu.MemUnmap(base, GRAIN)
+        cu.MemRelease(memory)
+
+    return action
+
+
 # For each call whose hook decides what the host gets: how to make it, the function that this
 # leads to, and some of that one's arguments. Text stands for the host's pointer of that kind.
 HOOKED = {
@@ -394,6 +414,63 @@ HOOKED = {
         "cuGraphExecMemcpyNodeSetParams", {"hGraphExec": "exec", "hNode": "node",
             "copyParams": to_device},
     ),
+    "cluster_occupancy": (
+        lambda o: cu.OccupancyMaxActiveClusters(c_int, o["function"], launch_config(7)),
+        "cuOccupancyMaxActiveClusters", {"func": "function", "config": lambda o:
+            launch_config(7)[:28]},
+    ),
+    "memory_ops": (
+        lambda o: cu.StreamWriteValue64(o["stream"], o["memory"], 9, 0),
+        "cuStreamBatchMemOp_v2", {"stream": "stream", "count": 1},
+    ),
+    "cuMemAddressReserve": (
+        lambda o: cu.MemAddressReserve(WORD, 5, 6, 7, 8),
+        "cuMemAddressReserve", {"size": 5, "alignment": 6, "addr": 7, "flags": 8},
+    ),
+    "cuMemAddressFree": (
+        lambda o: cu.MemAddressFree(reserved(o), GRAIN),
+        "cuMemAddressFree", {"ptr": "base", "size": GRAIN},
+    ),
+    "cuMemCreate": (mapped(), "cuMemCreate", {"size": GRAIN, "prop": lambda o: physical()}),
+    "cuMemRelease": (mapped(), "cuMemRelease", {}),
+    "mapping_add": (mapped(), "cuMemMap", {"ptr": "base", "size": GRAIN}),
+    "cuMemUnmap": (mapped(), "cuMemUnmap", {"ptr": "base", "size": GRAIN}),
+    "cuMemSetAccess": (
+        mapped(lambda base, memory: cu.MemSetAccess(base, GRAIN, access(), 1)),
+        "cuMemSetAccess", {"ptr": "base", "size": GRAIN, "desc": lambda o: access()},
+    ),
+    "mapping_access": (
+        lambda o: cu.MemGetAccess(WORD, access(), o["memory"]),
+        "cuMemGetAccess", {"ptr": "memory", "location": lambda o: access()[:8]},
+    ),
+    "pool_access": (
+        lambda o: cu.MemPoolGetAccess(c_int, o["pool"], access()),
+        "cuMemPoolGetAccess", {"memPool": "pool"},
+    ),
+    "pool_get": (
+        lambda o: cu.MemPoolGetAttribute(o["pool"], 4, WORD),
+        "cuMemPoolGetAttribute", {"pool": "pool", "attr": 4},
+    ),
+    "pool_set": (
+        lambda o: cu.MemPoolSetAttribute(o["pool"], 4, words(9)),
+        "cuMemPoolSetAttribute", {"pool": "pool", "attr": 4},
+    ),
+    "pool_allocate": (
+        lambda o: cu.MemAllocFromPoolAsync(WORD, 9, o["pool"], o["stream"]),
+        "cuMemAllocFromPoolAsync", {"bytesize": 9, "pool": "pool", "hStream": "stream"},
+    ),
+    "cuMemFreeAsync": (
+        lambda o: cu.MemFreeAsync(o["memory"], o["stream"]),
+        "cuMemFreeAsync", {"dptr": "memory", "hStream": "stream"},
+    ),
+    "graph_memory_get": (
+        lambda o: cu.DeviceGetGraphMemAttribute(5, 2, WORD),
+        "cuDeviceGetGraphMemAttribute", {"device": 5, "attr": 2},
+    ),
+    "graph_memory_set": (
+        lambda o: cu.DeviceSetGraphMemAttribute(5, 3, words(0)),
+        "cuDeviceSetGraphMemAttribute", {"device": 5, "attr": 3},
+    ),
     "fence_enter": (fenced, "cuStreamSynchronize", {"hStream": "stream"}),
     "fence_copy": (fenced, "cuMemcpyHtoDAsync_v2", {"dstDevice": "memory", "ByteCount": 50_000}),
     "fence_place": (placed, "cuMemcpyDtoHAsync_v2", {"srcDevice": "memory", "ByteCount": 77}),
@@ -402,7 +479,7 @@ HOOKED = {
 WITHOUT_A_HOST_FUNCTION = {
     "upload", "fetch", "read_output", "features", "fetch_to_window", "count_objects",
     "cuDevicePrimaryCtxGetState", "fence_await", "fence_lift", "stream_has_room",
-    "cuDeviceGetByPCIBusId",
+    "cuDeviceGetByPCIBusId", "cuMemRetainAllocationHandle",
     # An echo has no pinned memory: test_pinned.py covers these.
     "slab_arena", "slab_map", "slab_unmap",
 }  # fmt: skip

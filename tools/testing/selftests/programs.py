@@ -57,6 +57,10 @@ def conformance(route):
     passes(route(*PYTHON, PROGRAMS / "conformance.py"))
 
 
+def memory_conformance(route):
+    passes(route(*PYTHON, PROGRAMS / "memory_conformance.py"))
+
+
 def compiled(route):
     passes(route(*PYTHON, PROGRAMS / "compiled.py"))
 

@@ -43,8 +43,9 @@ static CUresult locate(struct operation *op, const struct end *end, struct surfa
 	first = end->address + end->z * plane + (__uint128_t)end->y * end->pitch + end->x;
 	last = first + (m->depth - 1) * plane + (__uint128_t)(m->height - 1) * end->pitch +
 	       m->width;
-	if (last > (region ? region->range.address + region->range.size : UINT64_MAX) ||
-	    (region && end->written && region->range.read_only))
+	if (last > UINT64_MAX ||
+	    (region && ((region->freed && region->type != REGION_GRAPH) ||
+			!region_holds(region, end->address, last - end->address, end->written))))
 		return CUDA_ERROR_INVALID_VALUE;
 
 	surface->data = region ? region->range.data + (first - region->range.address) :
@@ -165,6 +166,18 @@ static bool on_device(const struct object *held)
 	return held && !region_is_host((const struct region *)held);
 }
 
+/* Only a graph can name the memory that a graph has yet to allocate. Frees @op if it fails. */
+static CUresult check_allocated(CUstream stream, struct operation *op)
+{
+	for (size_t i = 0; !stream->capture && i < ARRAY_SIZE(op->held); i++) {
+		if (op->held[i] && ((struct region *)op->held[i])->freed) {
+			operation_free(op);
+			return CUDA_ERROR_INVALID_VALUE;
+		}
+	}
+	return CUDA_SUCCESS;
+}
+
 /*
  * Who waits is as NVIDIA documents it: a copy within the device never does, and
  * one with pageable memory does even when it is called asynchronous.
@@ -172,7 +185,8 @@ static bool on_device(const struct object *held)
 static CUresult copy(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
 {
 	struct operation *op;
-	locked_result ret = lock_stream(&stream) ?: prepare_copy(params, &op);
+	locked_result ret = lock_stream(&stream) ?: prepare_copy(params, &op) ?:
+			    check_allocated(stream, op);
 
 	if (ret)
 		return ret;
@@ -278,7 +292,8 @@ CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *params, CUstream stream)
 static CUresult fill(CUDA_MEMSET_NODE_PARAMS params, CUstream stream, bool async)
 {
 	struct operation *op;
-	locked_result ret = lock_stream(&stream) ?: prepare_fill(&params, &op);
+	locked_result ret = lock_stream(&stream) ?: prepare_fill(&params, &op) ?:
+			    check_allocated(stream, op);
 
 	if (ret)
 		return ret;

@@ -6,6 +6,7 @@
 #include "graph.h"
 #include "lock.h"
 #include "node.h"
+#include "pool.h"
 #include "queue.h"
 #include "stream.h"
 
@@ -234,17 +235,30 @@ CUresult cuGraphUpload(CUgraphExec exec, CUstream stream)
 	return ret ?: require(object_is(exec, KIND_EXEC));
 }
 
+static CUresult check_memory_is_free(CUgraphExec exec)
+{
+	for (size_t i = 0; i < exec->nr_steps; i++) {
+		const struct operation *op = exec->steps[i].op;
+
+		if (op->kind == DO_ALLOCATE && !((struct region *)op->held[0])->freed)
+			return require(exec->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+	}
+	return CUDA_SUCCESS;
+}
+
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
 	locked_result ret = lock_stream(&stream) ?: require(object_is(exec, KIND_EXEC));
 
-	ret = ret ?: capture_forbid(stream);
+	ret = ret ?: capture_forbid(stream) ?: check_memory_is_free(exec);
 	if (ret)
 		return ret;
 	object_get(exec);
 	object_get(stream);
-	for (size_t i = 0; !ret && i < exec->nr_steps; i++)
+	for (size_t i = 0; !ret && i < exec->nr_steps; i++) {
+		graph_memory_launch(exec->steps[i].op);
 		ret = queue_submit(stream, operation_clone(exec->steps[i].op));
+	}
 	object_put(stream);
 	object_put(exec);
 	return ret;

@@ -8,6 +8,7 @@
 #include "launch.h"
 #include "lock.h"
 #include "object.h"
+#include "occupancy.h"
 #include "operation.h"
 #include "queue.h"
 #include "run.h"
@@ -82,7 +83,7 @@ CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *p, struct 
 	op->kernel = (typeof(op->kernel)){
 		{ p->gridDimX, p->gridDimY, p->gridDimZ },
 		{ p->blockDimX, p->blockDimY, p->blockDimZ },
-		p->sharedMemBytes,
+		p->sharedMemBytes, false,
 	};
 	ret = p->kernelParams ? take_params(op, function->ptx, p->kernelParams) :
 				take_buffer(op, p->extra);
@@ -92,38 +93,76 @@ CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *p, struct 
 	return ret ?: GIVE(result, op);
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
-			unsigned int grid_z, unsigned int block_x, unsigned int block_y,
-			unsigned int block_z, unsigned int shared_mem_bytes, CUstream stream,
-			void **kernel_params, void **extra)
+/* All the blocks of a cooperative launch must fit on the GPU together. */
+static bool fits_at_once(const struct operation *op)
+{
+	const uint32_t *grid = op->kernel.grid, *block = op->kernel.block;
+	uint64_t room = blocks_per_sm((CUfunction)op->held[0], (int)(block[0] * block[1] * block[2]),
+				      op->kernel.shared);
+
+	return (uint64_t)grid[0] * grid[1] * grid[2] <=
+	       room * device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+}
+
+static CUresult launch(const CUlaunchConfig *c, CUfunction function, void **kernel_params,
+		       void **extra, bool cooperative)
 {
 	const CUDA_KERNEL_NODE_PARAMS params = {
-		function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_mem_bytes,
-		kernel_params, extra, NULL, NULL
+		function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX, c->blockDimY,
+		c->blockDimZ, c->sharedMemBytes, kernel_params, extra, NULL, NULL
 	};
+	CUstream stream = c->hStream;
 	struct operation *op;
 	locked_result ret = lock_stream(&stream) ?: prepare_kernel(stream->ctx, &params, &op);
 
-	return ret ?: stream_submit(stream, op);
+	if (ret)
+		return ret;
+	op->kernel.cooperative = cooperative;
+	if (!cooperative || fits_at_once(op))
+		return stream_submit(stream, op);
+	operation_free(op);
+	return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
+			unsigned int grid_z, unsigned int block_x, unsigned int block_y,
+			unsigned int block_z, unsigned int shared_size, CUstream stream,
+			void **kernel_params, void **extra)
+{
+	return launch(&(CUlaunchConfig){
+		grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_size, stream, NULL, 0,
+	}, function, kernel_params, extra, false);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
+				   unsigned int grid_z, unsigned int block_x, unsigned int block_y,
+				   unsigned int block_z, unsigned int shared_size, CUstream stream,
+				   void **kernel_params)
+{
+	return launch(&(CUlaunchConfig){
+		grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_size, stream, NULL, 0,
+	}, function, kernel_params, NULL, true);
 }
 
 /* A kernel that is allowed to start before the last one has ended need not. */
 static bool changes_nothing(const CUlaunchAttribute *a)
 {
 	return a->id == CU_LAUNCH_ATTRIBUTE_IGNORE || a->id == CU_LAUNCH_ATTRIBUTE_PRIORITY ||
-	       a->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION ||
-	       (a->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && !a->value.cooperative);
+	       a->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *c, CUfunction function, void **kernel_params,
 			  void **extra)
 {
+	bool cooperative = false;
+
 	if (!c || (c->numAttrs && !c->attrs))
 		return CUDA_ERROR_INVALID_VALUE;
-	for (const CUlaunchAttribute *a = c->attrs; a < c->attrs + c->numAttrs; a++)
-		if (!changes_nothing(a))
+	for (const CUlaunchAttribute *a = c->attrs; a < c->attrs + c->numAttrs; a++) {
+		if (a->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+			cooperative = a->value.cooperative;
+		else if (!changes_nothing(a))
 			return require(a->id <= LAST_ATTRIBUTE) ?: CUDA_ERROR_NOT_SUPPORTED;
-	return cuLaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
-			      c->blockDimY, c->blockDimZ, c->sharedMemBytes, c->hStream,
-			      kernel_params, extra);
+	}
+	return launch(c, function, kernel_params, extra, cooperative);
 }

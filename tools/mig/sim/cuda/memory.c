@@ -13,6 +13,7 @@
 #include "lock.h"
 #include "memory.h"
 #include "object.h"
+#include "pool.h"
 #include "queue.h"
 
 #define GRANULE		512
@@ -30,7 +31,7 @@ static int by_overlap(const void *a, const void *b)
 	return x->address - y->address < y->size ? 0 : 1;
 }
 
-static struct region *find_overlap(uint64_t address, size_t size)
+struct region *region_within(uint64_t address, size_t size)
 {
 	struct region key = { .range = { .address = address, .size = size } };
 	struct region **found = tfind(&key, &regions, by_overlap);
@@ -40,7 +41,47 @@ static struct region *find_overlap(uint64_t address, size_t size)
 
 struct region *region_at(uint64_t address)
 {
-	return find_overlap(address, 1);
+	return region_within(address, 1);
+}
+
+struct region *region_in_use(uint64_t address)
+{
+	struct region *region = region_at(address);
+
+	return region && !region->freed ? region : NULL;
+}
+
+bool region_holds(const struct region *region, uint64_t address, uint64_t size, bool write)
+{
+	const struct object *owner = region->owner;
+
+	while (region && region->owner == owner && !region->unreachable &&
+	       !(write && region->range.read_only)) {
+		uint64_t end = region->range.address + region->range.size;
+
+		if (size <= end - address)
+			return true;
+		region = region->type == REGION_MAPPING ? region_at(end) : NULL;
+	}
+	return false;
+}
+
+bool region_is_for(const struct region *region, CUcontext ctx)
+{
+	return !region->unreachable && (!region->ctx || region->ctx == ctx || region_is_host(region));
+}
+
+bool region_is_allocation(const struct region *region)
+{
+	return region->type <= REGION_GRAPH;
+}
+
+CUmemAccess_flags region_access(const struct region *region)
+{
+	if (region->unreachable)
+		return CU_MEM_ACCESS_FLAGS_PROT_NONE;
+	return region->range.read_only && region->type == REGION_MAPPING ?
+	       CU_MEM_ACCESS_FLAGS_PROT_READ : CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
 }
 
 bool region_is_host(const struct region *region)
@@ -65,7 +106,7 @@ static void region_destroy(void *object)
 	struct region *region = object;
 
 	tdelete(region, &regions, by_overlap);
-	if (!region_is_host(region))
+	if (!region_is_host(region) && region->type != REGION_MAPPING)
 		instance_uncharge(in_granules(region->range.size));
 	if (region->type == REGION_HEAP)
 		region->ctx->heap_used -= region->range.size;
@@ -75,15 +116,17 @@ static void region_release(void *object)
 {
 	struct region *region = object;
 
+	object_put(region->owner);
+	if (region->type == REGION_MAPPING)
+		return;
 	if (region->type != REGION_REGISTERED && region->range.data)
 		munmap(region->range.data, region->range.size);
 	if (!region_is_host(region) && region->range.address)
 		munmap((void *)region->range.address, region->range.size + getpagesize());
 }
 
-/* Takes the memory of @range, whether or not it succeeds. */
-static CUresult region_add(CUcontext ctx, enum region_type type, struct ptx_range range,
-			   struct region **result)
+CUresult region_add(CUcontext ctx, enum region_type type, struct ptx_range range,
+		    struct region **result)
 {
 	static unsigned long long last_id;
 	struct region model = { .range = range, .type = type, .ctx = ctx, .id = ++last_id };
@@ -111,7 +154,7 @@ static CUresult region_add(CUcontext ctx, enum region_type type, struct ptx_rang
 CUresult region_new(CUcontext ctx, enum region_type type, size_t size, struct region **region)
 {
 	struct ptx_range range = { .size = size };
-	bool host = type == REGION_PINNED;
+	bool host = type >= REGION_PINNED;
 	CUresult ret = require(size) ?: instance_check();
 
 	if (ret || size > MAX_SIZE)
@@ -131,14 +174,21 @@ CUresult region_new(CUcontext ctx, enum region_type type, size_t size, struct re
 /* Like NVIDIA's library, this first waits for all that the context has been given. */
 static CUresult region_free(uint64_t address, enum region_type type)
 {
-	struct region *region = region_at(address);
+	struct region *region = region_in_use(address);
 	CUresult ret;
 
 	if (!region || region->type != type || region->range.address != address)
 		return CUDA_ERROR_INVALID_VALUE;
 	object_get(region);
-	ret = queue_wait_context(region->ctx) ?: require(!region->object.destroyed);
-	if (!ret)
+	ret = queue_wait_context(region->ctx);
+	ret = (region->ctx ? ret : CUDA_SUCCESS) ?:
+	      require(!region->object.destroyed && !region->freed);
+	if (!ret) {
+		pool_note_free(region);
+		region->freed = true;
+	}
+	/* A graph can allocate its memory again. */
+	if (!ret && type != REGION_GRAPH)
 		object_destroy(region);
 	object_put(region);
 	return ret;
@@ -181,14 +231,18 @@ CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, s
 CUresult cuMemFree_v2(CUdeviceptr address)
 {
 	locked_result ret = lock_library() ?: refuse_unsafe();
+	struct region *region = region_at(address);
 
-	return ret || !address ? ret : region_free(address, REGION_DEVICE);
+	if (ret || !address)
+		return ret;
+	return require(region && (region_is_allocation(region) || region->type == REGION_MANAGED)) ?:
+	       region_free(address, region->type);
 }
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *pbase, size_t *psize, CUdeviceptr address)
 {
 	locked_result ret = lock_context();
-	struct region *region = region_at(address);
+	struct region *region = region_in_use(address);
 
 	if (ret || !region)
 		return ret ?: CUDA_ERROR_NOT_FOUND;
@@ -239,7 +293,7 @@ CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned int flags)
 	ret = ret ?: require(!msync(range.data - offset, size + offset, MS_ASYNC));
 	if (ret)
 		return ret;
-	region = find_overlap(range.address, size);
+	region = region_within(range.address, size);
 	if (region)
 		return require(region->type == REGION_REGISTERED) ?:
 		       CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
@@ -263,7 +317,7 @@ CUresult cuMemHostGetFlags(unsigned int *flags, void *pointer)
 	locked_result ret = lock_context();
 	struct region *region = region_at((uintptr_t)pointer);
 
-	ret = ret ?: require(region && region_is_host(region));
+	ret = ret ?: require(region && region_is_host(region) && region->type != REGION_MANAGED);
 	return ret ?: GIVE(flags, region->flags);
 }
 
@@ -272,64 +326,4 @@ CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsig
 	CUresult ret = require(!flags) ?: cuMemHostGetFlags(&flags, pointer);
 
 	return ret ?: GIVE(address, (uintptr_t)pointer);
-}
-
-/* Of memory that CUDA does not know, when @region is NULL. */
-static CUresult pointer_attribute(const struct region *region, CUdeviceptr address,
-				  CUpointer_attribute attribute, void *data)
-{
-	static const struct region none = { .type = REGION_REGISTERED };
-	const struct region *r = region ?: &none;
-	const int read_write = 3;
-	CUmemorytype type = region_is_host(r) ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-
-	switch (attribute) {
-	case CU_POINTER_ATTRIBUTE_CONTEXT:
-		return GIVE((CUcontext *)data, r->ctx);
-	case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-		return GIVE((unsigned int *)data, region ? type : 0);
-	case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-		return GIVE((CUdeviceptr *)data, region ? address : 0);
-	case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-		return GIVE((uint64_t *)data, region_is_host(r) ? address : 0);
-	case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-		return GIVE((unsigned long long *)data, r->id);
-	case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-		return GIVE((int *)data, region ? 0 : -2);
-	case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-		return GIVE((CUdeviceptr *)data, r->range.address);
-	case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-		return GIVE((size_t *)data, r->range.size);
-	case CU_POINTER_ATTRIBUTE_MAPPED:
-		return GIVE((int *)data, !!region);
-	case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-		return GIVE((int *)data, region ? read_write : 0);
-	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
-	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
-	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
-		return GIVE((int *)data, 0);
-	default:
-		return CUDA_ERROR_INVALID_VALUE;
-	}
-}
-
-CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr)
-{
-	locked_result ret = lock_library();
-	struct region *region = region_at(ptr);
-
-	ret = ret ?: require(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER ||
-					region_is_host(region)));
-	return ret ?: pointer_attribute(region, ptr, attribute, data);
-}
-
-CUresult cuPointerGetAttributes(unsigned int nr_attributes, CUpointer_attribute *attributes,
-				void **data, CUdeviceptr ptr)
-{
-	locked_result ret = lock_library() ?: require(nr_attributes && attributes && data);
-
-	for (unsigned int i = 0; !ret && i < nr_attributes; i++)
-		ret = pointer_attribute(region_at(ptr), ptr, attributes[i], data[i]);
-	return ret;
 }

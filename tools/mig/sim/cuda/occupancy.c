@@ -7,28 +7,64 @@
 #include "function.h"
 #include "kernel.h"
 #include "lock.h"
+#include "occupancy.h"
 
 #define DEVICE(name)	device_attribute(CU_DEVICE_ATTRIBUTE_##name)
+
+int blocks_per_sm(CUfunction function, int block_size, size_t dynamic_size)
+{
+	int by_threads = DEVICE(MAX_THREADS_PER_MULTIPROCESSOR) / roundup(block_size, 32), shared;
+
+	if (block_size > (int)function->ptx->max_threads ||
+	    dynamic_size > (size_t)function->max_dynamic_shared)
+		return 0;
+	by_threads = MIN(by_threads, DEVICE(MAX_BLOCKS_PER_MULTIPROCESSOR));
+	shared = (int)(function->ptx->shared_size + dynamic_size) +
+		 DEVICE(RESERVED_SHARED_MEMORY_PER_BLOCK);
+	return MIN(by_threads, DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / shared);
+}
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *nr_blocks, CUfunction function,
 							      int block_size, size_t dynamic_size,
 							      unsigned int flags)
 {
 	locked_result ret = lock_context() ?: resolve_function(current_context(), &function);
-	int by_threads, shared;
 
-	ret = ret ?: require(block_size > 0 && flags <= 1);
+	return ret ?: require(block_size > 0 && flags <= 1) ?:
+	       GIVE(nr_blocks, blocks_per_sm(function, block_size, dynamic_size));
+}
+
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *size, CUfunction function, int nr_blocks,
+						 int block_size)
+{
+	locked_result ret = lock_context() ?: resolve_function(current_context(), &function);
+	int each;
+
+	ret = ret ?: require(block_size > 0 && nr_blocks > 0 &&
+			     nr_blocks <= blocks_per_sm(function, block_size, 0));
 	if (ret)
 		return ret;
-	if (block_size > (int)function->ptx->max_threads ||
-	    dynamic_size > (size_t)function->max_dynamic_shared)
-		return GIVE(nr_blocks, 0);
-	by_threads = DEVICE(MAX_THREADS_PER_MULTIPROCESSOR) / roundup(block_size, 32);
-	by_threads = MIN(by_threads, DEVICE(MAX_BLOCKS_PER_MULTIPROCESSOR));
-	shared = (int)(function->ptx->shared_size + dynamic_size) +
-		 DEVICE(RESERVED_SHARED_MEMORY_PER_BLOCK);
-	return GIVE(nr_blocks,
-		    MIN(by_threads, DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / shared));
+	each = DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / nr_blocks;
+	return GIVE(size, MIN(each - (int)function->ptx->shared_size, function->max_dynamic_shared));
+}
+
+/* Clusters are not simulated, so these two answer as a GPU that has none does. */
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
+					    const CUlaunchConfig *config)
+{
+	locked_result ret = lock_context() ?: resolve_function(current_context(), &function);
+
+	return ret ?: require(config) ?: GIVE(size, 0);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *count, CUfunction function, const CUlaunchConfig *config)
+{
+	CUresult ret = cuOccupancyMaxPotentialClusterSize(count, function, config);
+
+	for (unsigned int i = 0; !ret && i < config->numAttrs; i++)
+		if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+			ret = CUDA_ERROR_INVALID_CLUSTER_SIZE;
+	return ret;
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *nr_blocks, CUfunction function,

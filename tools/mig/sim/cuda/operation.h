@@ -3,7 +3,10 @@
 
 #include "object.h"
 
-enum operation_kind { DO_NOTHING, DO_KERNEL, DO_COPY, DO_FILL, DO_HOST, DO_MARK, DO_WAIT };
+enum operation_kind {
+	DO_NOTHING, DO_KERNEL, DO_COPY, DO_FILL, DO_HOST, DO_MARK, DO_WAIT, DO_WORDS, DO_ALLOCATE,
+	DO_FREE,
+};
 
 /* Rows and planes of memory. */
 struct surface {
@@ -28,6 +31,7 @@ struct operation {
 	/* Does a kernel, a copy or a fill, without the lock. */
 	CUresult (*run)(CUcontext ctx, const struct operation *op);
 	uint64_t sequence;
+	bool runs_after_fault;
 	/* The room that it takes in its stream. */
 	unsigned int weight;
 	/* The function and its module, the two regions, or the mark. */
@@ -35,6 +39,7 @@ struct operation {
 	union {
 		struct {
 			uint32_t grid[3], block[3], shared;
+			bool cooperative;
 		} kernel;
 		struct {
 			struct surface to, from;
@@ -49,7 +54,7 @@ struct operation {
 			void *data;
 		} host;
 	};
-	/* A kernel's parameters, or the source of a staged copy. */
+	/* A kernel's parameters, the source of a staged copy, or a batch of operations on words. */
 	size_t size;
 	uint8_t bytes[];
 };

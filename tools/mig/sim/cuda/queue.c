@@ -113,7 +113,7 @@ static CUresult perform(CUcontext ctx, const struct operation *op, CUresult stat
 			op->host.function(op->host.data);
 		in_host_function = false;
 	}
-	return status || !op->run ? CUDA_SUCCESS : op->run(ctx, op);
+	return (status && !op->runs_after_fault) || !op->run ? CUDA_SUCCESS : op->run(ctx, op);
 }
 
 static void run_first(CUstream stream)

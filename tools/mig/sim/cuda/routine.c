@@ -42,9 +42,8 @@ static void *reach(struct sim_device *device, uint64_t address, uint64_t size, b
 
 	sim_lock();
 	region = region_at(address);
-	if (region && (region->ctx == visit->ctx || region_is_host(region)) &&
-	    size <= region->range.size - (address - region->range.address) &&
-	    !(write && region->range.read_only) && hold(visit, region))
+	if (region && region_is_for(region, visit->ctx) &&
+	    region_holds(region, address, size, write) && hold(visit, region))
 		data = region->range.data + (address - region->range.address);
 	sim_unlock();
 	return data;

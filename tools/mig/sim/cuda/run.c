@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Hands a launch to the interpreter, and gives that the GPU's memory. */
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,8 @@
 #include "operation.h"
 #include "run.h"
 
+#define WORKSPACE_SIZE 64
+
 struct run {
 	struct ptx_launch launch;
 	CUcontext ctx;
@@ -21,6 +25,9 @@ struct run {
 	/* What the kernel has touched, held so that no other thread can unmap it. */
 	struct region **regions;
 	size_t nr_regions;
+	/* For a block of a cooperative launch: its thread, and the first failure of any block. */
+	pthread_t thread;
+	_Atomic CUresult *failure;
 };
 
 static bool hold(struct run *run, struct region *region)
@@ -46,7 +53,7 @@ static bool kernel_find(struct ptx_launch *launch, uint64_t address, struct ptx_
 
 	sim_lock();
 	region = region_at(address);
-	found = region && (region->ctx == run->ctx || region_is_host(region)) && hold(run, region);
+	found = region && region_is_for(region, run->ctx) && hold(run, region);
 	if (found)
 		*range = region->range;
 	sim_unlock();
@@ -110,9 +117,72 @@ static bool is_overdue(struct run *run)
 static CUresult kernel_poll(struct ptx_launch *launch)
 {
 	struct run *run = (struct run *)launch;
+
+	if (run->failure)
+		sched_yield();
 	locked_result ret = lock_library() ?: context_status(run->ctx);
 
+	ret = ret ?: run->failure ? *run->failure : CUDA_SUCCESS;
 	return ret ?: is_overdue(run) ? CUDA_ERROR_LAUNCH_TIMEOUT : CUDA_SUCCESS;
+}
+
+static CUresult run_blocks(struct run *run)
+{
+	CUresult ret = ptx_run(&run->launch);
+
+	if (!ret && !run->regions)
+		return CUDA_SUCCESS;
+	sim_lock();
+	if (run->launch.message[0])
+		explain("%s", run->launch.message);
+	for (size_t i = 0; i < run->nr_regions; i++)
+		object_put(run->regions[i]);
+	sim_unlock();
+	free(run->regions);
+	return ret;
+}
+
+static void note_failure(_Atomic CUresult *failure, CUresult ret)
+{
+	atomic_compare_exchange_strong(failure, &(CUresult){ CUDA_SUCCESS }, ret);
+}
+
+static void *run_one_block(void *run)
+{
+	note_failure(((struct run *)run)->failure, run_blocks(run));
+	return NULL;
+}
+
+/* Each block has a thread. A grid's barrier is kept in a few words that the driver provides. */
+static CUresult run_together(const struct run *model)
+{
+	const uint32_t *grid = model->launch.grid;
+	uint32_t count = grid[0] * grid[1] * grid[2], started = 0;
+	struct run *runs = calloc(count, sizeof(*runs));
+	struct region *workspace = NULL;
+	_Atomic CUresult failure;
+
+	sim_lock();
+	failure = runs ? region_new(NULL, REGION_MODULE, WORKSPACE_SIZE, &workspace) :
+			 CUDA_ERROR_OUT_OF_MEMORY;
+	sim_unlock();
+	for (; !failure && started < count; started++) {
+		runs[started] = *model;
+		runs[started].failure = &failure;
+		runs[started].launch.only_block = started + 1;
+		runs[started].launch.workspace = workspace->range.address;
+		if (pthread_create(&runs[started].thread, NULL, run_one_block, &runs[started])) {
+			note_failure(&failure, CUDA_ERROR_LAUNCH_FAILED);
+			break;
+		}
+	}
+	while (started)
+		pthread_join(runs[--started].thread, NULL);
+	free(runs);
+	sim_lock();
+	object_destroy(workspace);
+	sim_unlock();
+	return failure;
 }
 
 CUresult run_kernel(CUcontext ctx, const struct operation *op)
@@ -132,20 +202,8 @@ CUresult run_kernel(CUcontext ctx, const struct operation *op)
 			.poll = kernel_poll,
 		},
 	};
-	CUresult ret;
 
 	memcpy(run.launch.grid, op->kernel.grid, sizeof(run.launch.grid));
 	memcpy(run.launch.block, op->kernel.block, sizeof(run.launch.block));
-	ret = ptx_run(&run.launch);
-	if (!ret && !run.regions)
-		return CUDA_SUCCESS;
-
-	sim_lock();
-	if (run.launch.message[0])
-		explain("%s", run.launch.message);
-	for (size_t i = 0; i < run.nr_regions; i++)
-		object_put(run.regions[i]);
-	sim_unlock();
-	free(run.regions);
-	return ret;
+	return op->kernel.cooperative ? run_together(&run) : run_blocks(&run);
 }

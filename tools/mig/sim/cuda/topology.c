@@ -124,6 +124,9 @@ CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 		[DO_COPY] = CU_GRAPH_NODE_TYPE_MEMCPY,
 		[DO_FILL] = CU_GRAPH_NODE_TYPE_MEMSET,
 		[DO_HOST] = CU_GRAPH_NODE_TYPE_HOST,
+		[DO_WORDS] = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
+		[DO_ALLOCATE] = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+		[DO_FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
 	};
 	locked_result ret = lock_graph(node, KIND_NODE);
 

@@ -170,6 +170,14 @@ static void run_grid(struct machine *m)
 
 	if (setjmp(m->abandon))
 		return;
+	if (m->launch->only_block) {
+		uint32_t number = m->launch->only_block - 1;
+
+		for (int axis = 0; axis < 3; number /= grid[axis++])
+			m->block[axis] = number % grid[axis];
+		run_block(m);
+		return;
+	}
 	for (m->block[2] = 0; m->block[2] < grid[2]; m->block[2]++)
 		for (m->block[1] = 0; m->block[1] < grid[1]; m->block[1]++)
 			for (m->block[0] = 0; m->block[0] < grid[0]; m->block[0]++)

@@ -18,6 +18,7 @@ static const struct {
 	{ "%tid", SPECIAL_TID }, { "%ntid", SPECIAL_NTID }, { "%ctaid", SPECIAL_CTAID },
 	{ "%nctaid", SPECIAL_NCTAID }, { "%laneid", SPECIAL_LANEID }, { "%warpid", SPECIAL_WARPID },
 	{ "%nwarpid", SPECIAL_NWARPID }, { "%smid", SPECIAL_SMID }, { "%nsmid", SPECIAL_NSMID },
+	{ "%envreg1", SPECIAL_WORKSPACE_HIGH }, { "%envreg2", SPECIAL_WORKSPACE_LOW },
 	{ "%lanemask_eq", SPECIAL_LANEMASK_EQ }, { "%lanemask_lt", SPECIAL_LANEMASK_LT },
 	{ "%lanemask_le", SPECIAL_LANEMASK_LE }, { "%lanemask_gt", SPECIAL_LANEMASK_GT },
 	{ "%lanemask_ge", SPECIAL_LANEMASK_GE }, { "%clock", SPECIAL_CLOCK },
@@ -124,7 +125,7 @@ static struct source take_named(struct parser *p)
 			    (specials[i].special < SPECIAL_LANEID ? element >= 0 : element < 0))
 				return read_special(p, specials[i].special +
 						       (element < 0 ? 0 : element));
-		/* The driver sets these for cooperative launches, which there are none of. */
+		/* The others are for launches across several GPUs. */
 		if (!strncmp(word.text, "%envreg", strlen("%envreg")))
 			return CONSTANT(0);
 		/* It may be one of the special registers that are missing above. */

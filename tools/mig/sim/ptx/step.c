@@ -27,6 +27,10 @@ static uint64_t for_warp(const struct machine *m, unsigned int which)
 		return m->block[0] % launch->nr_sms;
 	case SPECIAL_NSMID:
 		return launch->nr_sms;
+	case SPECIAL_WORKSPACE_HIGH:
+		return launch->workspace >> 32;
+	case SPECIAL_WORKSPACE_LOW:
+		return (uint32_t)launch->workspace;
 	case SPECIAL_TOTAL_SIZE:
 		return m->shared_size;
 	case SPECIAL_DYNAMIC_SIZE:

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Virtual memory management. Each reservation has a shadow of its own size, in which the bytes of
+ * its mappings lie side by side. So a copy can pass from one mapping to the next, though not from
+ * one reservation to the next.
+ */
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "instance.h"
+#include "lock.h"
+#include "memory.h"
+#include "queue.h"
+
+#define GRAIN	(2UL << 20)
+#define SCRATCH	(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
+struct reservation {
+	struct object object;
+	uint64_t address, size;
+	uint8_t *shadow;
+	LIST_ENTRY(reservation) link;
+};
+
+/* It is destroyed when the program and the mappings have all let go. */
+struct physical {
+	struct object object;
+	CUmemAllocationProp properties;
+	void *bytes;
+	size_t size;
+	unsigned int nr_handles, nr_mappings;
+};
+
+static LIST_HEAD(, reservation) reservations;
+
+static CUresult check_properties(const CUmemAllocationProp *p)
+{
+	if (!p || p->type != CU_MEM_ALLOCATION_TYPE_PINNED || !p->location.type ||
+	    p->win32HandleMetaData)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (p->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	return p->location.id ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocationProp *properties,
+				       CUmemAllocationGranularity_flags option)
+{
+	locked_result ret = lock_library() ?: require(properties && option <= 1);
+
+	return ret ?: GIVE(granularity, GRAIN);
+}
+
+static void reservation_release(void *object)
+{
+	struct reservation *reservation = object;
+
+	if (reservation->address)
+		munmap((void *)reservation->address, reservation->size);
+	if (reservation->shadow != MAP_FAILED)
+		munmap(reservation->shadow, reservation->size);
+}
+
+static uint64_t reserve(uint64_t hint, size_t size, size_t alignment)
+{
+	char *start = mmap((void *)hint, size, PROT_NONE, SCRATCH, -1, 0);
+	size_t gap;
+
+	if (start == MAP_FAILED || !((uintptr_t)start % alignment))
+		return start == MAP_FAILED ? 0 : (uintptr_t)start;
+	munmap(start, size);
+	start = mmap(NULL, size + alignment, PROT_NONE, SCRATCH, -1, 0);
+	if (start == MAP_FAILED)
+		return 0;
+	gap = -(uintptr_t)start % alignment;
+	munmap(start, gap);
+	munmap(start + gap + size, alignment - gap);
+	return (uintptr_t)start + gap;
+}
+
+CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment, CUdeviceptr hint,
+			     unsigned long long flags)
+{
+	locked_result ret = lock_library() ?:
+			    require(address && size && !((size | hint) % GRAIN) && !flags &&
+				    powerof2(alignment));
+	struct reservation *new;
+
+	new = ret ? NULL : object_new(KIND_RESERVATION, sizeof(*new), NULL);
+	if (!new)
+		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
+	new->object.release = reservation_release;
+	new->size = size;
+	new->address = reserve(hint, size, MAX(alignment, GRAIN));
+	new->shadow = mmap(NULL, size, PROT_NONE, SCRATCH, -1, 0);
+	if (!new->address || new->shadow == MAP_FAILED) {
+		object_destroy(new);
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	LIST_INSERT_HEAD(&reservations, new, link);
+	return GIVE(address, new->address);
+}
+
+static struct reservation *reservation_of(uint64_t address, size_t size)
+{
+	struct reservation *each;
+
+	LIST_FOREACH(each, &reservations, link)
+		if (address - each->address < each->size)
+			break;
+	return each && size && !((address | size) % GRAIN) &&
+	       size <= each->address + each->size - address ? each : NULL;
+}
+
+CUresult cuMemAddressFree(CUdeviceptr address, size_t size)
+{
+	locked_result ret = lock_library();
+	struct reservation *reservation = reservation_of(address, size);
+
+	if (ret || !reservation || reservation->size != size || region_within(address, size))
+		return ret ?: CUDA_ERROR_INVALID_VALUE;
+	LIST_REMOVE(reservation, link);
+	object_destroy(reservation);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
+		     const CUmemAllocationProp *properties, unsigned long long flags)
+{
+	locked_result ret = lock_library() ?: require(handle && size && !(size % GRAIN) && !flags);
+	struct physical *new;
+	void *bytes;
+
+	ret = ret ?: check_properties(properties) ?: instance_check() ?: instance_charge(size);
+	if (ret)
+		return ret;
+	bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE,
+		     -1, 0);
+	new = bytes == MAP_FAILED ? NULL : object_new(KIND_PHYSICAL, sizeof(*new), NULL);
+	if (!new) {
+		if (bytes != MAP_FAILED)
+			munmap(bytes, size);
+		instance_uncharge(size);
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	*new = (struct physical){ new->object, *properties, bytes, size, 1, 0 };
+	return GIVE(handle, (uintptr_t)new);
+}
+
+static void destroy_if_unused(struct physical *physical)
+{
+	if (physical->nr_handles || physical->nr_mappings)
+		return;
+	munmap(physical->bytes, physical->size);
+	instance_uncharge(physical->size);
+	object_destroy(physical);
+}
+
+static CUresult lock_physical(struct physical *physical)
+{
+	return lock_library() ?: require(object_is(physical, KIND_PHYSICAL) && physical->nr_handles);
+}
+
+CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
+{
+	struct physical *physical = (struct physical *)handle;
+	locked_result ret = lock_physical(physical);
+
+	if (ret)
+		return ret;
+	physical->nr_handles--;
+	destroy_if_unused(physical);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties,
+						CUmemGenericAllocationHandle handle)
+{
+	locked_result ret = lock_physical((struct physical *)handle);
+
+	return ret ?: GIVE(properties, ((struct physical *)handle)->properties);
+}
+
+static struct region *mapping_at(uint64_t address)
+{
+	struct region *region = region_at(address);
+
+	return region && region->type == REGION_MAPPING ? region : NULL;
+}
+
+CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address)
+{
+	locked_result ret = lock_library() ?: require(handle && mapping_at((uintptr_t)address));
+
+	if (ret)
+		return ret;
+	mapping_at((uintptr_t)address)->physical->nr_handles++;
+	return GIVE(handle, (uintptr_t)mapping_at((uintptr_t)address)->physical);
+}
+
+CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
+		  CUmemGenericAllocationHandle handle, unsigned long long flags)
+{
+	struct physical *physical = (struct physical *)handle;
+	locked_result ret = lock_physical(physical);
+	struct reservation *reservation = reservation_of(address, size);
+	struct ptx_range range = { .address = address, .size = size };
+	struct region *region;
+
+	if (ret || flags || !reservation || region_within(address, size))
+		return ret ?: CUDA_ERROR_INVALID_VALUE;
+	if (offset || size != physical->size)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	range.data = reservation->shadow + (address - reservation->address);
+	/* With an old size of 0, this maps the same pages a second time. */
+	if (mremap(physical->bytes, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, range.data) != range.data)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	ret = region_add(NULL, REGION_MAPPING, range, &region);
+	if (ret)
+		return ret;
+	region->owner = object_get(reservation);
+	region->whole = (struct ptx_range){ .address = reservation->address, reservation->size };
+	region->physical = physical;
+	region->unreachable = true;
+	physical->nr_mappings++;
+	return CUDA_SUCCESS;
+}
+
+/* A graph may still have these addresses, so it is left memory that it can use to no effect. */
+static void unmap(struct region *region)
+{
+	struct physical *physical = region->physical;
+
+	mmap(region->range.data, region->range.size, PROT_READ | PROT_WRITE, SCRATCH | MAP_FIXED,
+	     -1, 0);
+	object_destroy(region);
+	physical->nr_mappings--;
+	destroy_if_unused(physical);
+}
+
+static CUresult check_whole_mappings(uint64_t address, size_t size)
+{
+	struct region *first = mapping_at(address), *last = mapping_at(address + size - 1);
+
+	return require(reservation_of(address, size) && (!first || first->range.address == address) &&
+		       (!last || last->range.address + last->range.size == address + size));
+}
+
+CUresult cuMemUnmap(CUdeviceptr address, size_t size)
+{
+	locked_result ret = lock_library() ?: check_whole_mappings(address, size);
+	struct region *region;
+
+	if (!ret)
+		queue_wait_context(NULL);
+	ret = ret ?: check_whole_mappings(address, size);
+	while (!ret && (region = region_within(address, size)))
+		unmap(region);
+	return ret;
+}
+
+static bool is_the_device(const CUmemLocation *location)
+{
+	return location && location->type == CU_MEM_LOCATION_TYPE_DEVICE && !location->id;
+}
+
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *access,
+			size_t count)
+{
+	locked_result ret = lock_library() ?: require(access && count) ?:
+			    check_whole_mappings(address, size);
+	struct region *region;
+
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = require(is_the_device(&access[i].location) &&
+			      (access[i].flags <= CU_MEM_ACCESS_FLAGS_PROT_READ ||
+			       access[i].flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+	for (uint64_t at = address; !ret && at < address + size; at += GRAIN)
+		ret = require(mapping_at(at));
+	for (uint64_t at = address; !ret && at < address + size; at += region->range.size) {
+		region = mapping_at(at);
+		region->unreachable = !access[count - 1].flags;
+		region->range.read_only = access[count - 1].flags == CU_MEM_ACCESS_FLAGS_PROT_READ;
+	}
+	return ret;
+}
+
+CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
+			CUdeviceptr address)
+{
+	locked_result ret = lock_library() ?: require(is_the_device(location) && mapping_at(address));
+
+	return ret ?: GIVE(flags, region_access(mapping_at(address)));
+}
