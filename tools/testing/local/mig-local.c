@@ -43,13 +43,14 @@ static const char usage[] =
 	"  --another              add it to the slices of the mig-local that runs this one\n"
 	"  --device PATH          confine workers, and let them open this node; needs root\n"
 	"  --seccomp enforce|log  what their filter does; --log-only is the second\n"
+	"  --libraries LIST       those that workers may load, as for migd\n"
 	"  --channels N           how many processes can use CUDA at once (32)\n"
 	"  --channel-mib N        the size of each channel (8)\n"
 	"  --pinned-memory SIZE   the slice's extents, such as 4G (0)\n"
 	"  --worker PATH          another build of mig-worker\n"
 	"  --activity             at the end, print what the workers did, as JSON\n";
 
-static const char *worker, *cuda, *instance, *uuid, *seccomp = "enforce";
+static const char *worker, *cuda, *instance, *uuid, *libraries, *seccomp = "enforce";
 static const char **devices;
 static unsigned int nr_devices, nr_channels = 32, channel_mib = 8, pinned_mib;
 static bool show_activity, another;
@@ -71,6 +72,7 @@ static void parse_options(int argc, char **argv)
 		{ "device", required_argument, NULL, 'd' },
 		{ "seccomp", required_argument, NULL, 's' },
 		{ "log-only", no_argument, NULL, 'L' },
+		{ "libraries", required_argument, NULL, 'l' },
 		{ "channels", required_argument, NULL, 'n' },
 		{ "channel-mib", required_argument, NULL, 'm' },
 		{ "pinned-memory", required_argument, NULL, 'p' },
@@ -105,6 +107,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 's':
 			seccomp = optarg;
+			break;
+		case 'l':
+			libraries = optarg;
 			break;
 		case 'L':
 			seccomp = "log";
@@ -174,12 +179,16 @@ static __noreturn void exec_worker(unsigned int index, int connection, int memor
 		"--activity-fd", xasprintf("%d", dup(activity_fd)),
 		"--index", xasprintf("%u", index), "--seccomp", seccomp,
 	};
-	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 5, sizeof(*argv));
+	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 7, sizeof(*argv));
 	const char **next = mempcpy(argv, fixed, sizeof(fixed));
 
 	if (extents >= 0) {
 		*next++ = "--extents-fd";
 		*next++ = xasprintf("%d", dup(extents));
+	}
+	if (libraries) {
+		*next++ = "--libraries";
+		*next++ = libraries;
 	}
 	if (nr_devices) {
 		*next++ = "--uid";

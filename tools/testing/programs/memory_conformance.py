@@ -3,7 +3,7 @@
 
 import time
 import unittest
-from ctypes import c_int, c_uint, memmove, string_at
+from ctypes import c_int, c_uint, create_string_buffer, memmove, string_at
 
 from arguments import (
     AT_LEAST,
@@ -12,19 +12,24 @@ from arguments import (
     GRAIN,
     HOST,
     NON_BLOCKING,
+    ON_HOST,
+    READ,
+    READ_WRITE,
     WAIT_64,
     WRITE_32,
     access,
     copy_2d,
+    launch_config,
     memory_op,
     physical,
     place,
     pool_properties,
 )
 from case import Case, noise, numbers
-from driver import WORD, cu, download, launch, params
+from driver import WORD, cu, download, ints, launch, params, words
 
-USED_NOW, AUTO_FREE = 7, 1
+THRESHOLD, RESERVED_NOW, USED_NOW, AUTO_FREE = 4, 5, 7, 1
+GRAPHS_NOW, GRAPHS_AT_MOST = 0, 1
 
 
 class Virtual(Case):
@@ -83,6 +88,17 @@ class Virtual(Case):
             cu.MemRelease(memory)
             cu.MemUnmap(base, 64 * GRAIN)
 
+    def test_it_says_what_it_was_given(self):
+        self.assertEqual(GRAIN % cu.MemGetAllocationGranularity(WORD, physical(), 0), 0)
+        base, memory = self.reserve(1), cu.MemCreate(WORD, GRAIN, physical(), 0)
+        cu.MemGetAllocationPropertiesFromHandle(found := create_string_buffer(32), memory)
+        self.assertEqual(found[:16], physical()[:16])
+        cu.MemMap(base, GRAIN, 0, memory, 0)
+        cu.MemRelease(memory)
+        for flags in READ, READ_WRITE, 0:
+            cu.MemSetAccess(base, GRAIN, access(flags), 1)
+            self.assertEqual(cu.MemGetAccess(WORD, access(), base), flags)
+
     def test_it_outlives_its_context(self):
         base, other = self.reserve(1), cu.CtxCreate(WORD, 0, 0)
         self.back(base)
@@ -129,6 +145,24 @@ class Pools(Case):
         pool = cu.DeviceGetMemPool(WORD, 0)
         self.assertEqual(cu.MemPoolGetAttribute(pool, USED_NOW, WORD), 0)
 
+    def test_a_pool_keeps_memory_until_it_is_trimmed(self):
+        pool, default = cu.MemPoolCreate(WORD, pool_properties()), cu.DeviceGetMemPool(WORD, 0)
+        cu.MemPoolSetAttribute(pool, THRESHOLD, words(1 << 40))
+        cu.MemPoolSetAccess(pool, access(), 1)
+        self.assertEqual(cu.MemPoolGetAccess(c_int, pool, access()), READ_WRITE)
+        cu.DeviceSetMemPool(0, pool)
+        cu.MemFreeAsync(cu.MemAllocAsync(WORD, 4096, 0), 0)
+        cu.CtxSynchronize()
+        self.assertGreaterEqual(cu.MemPoolGetAttribute(pool, RESERVED_NOW, WORD), 4096)
+        cu.MemPoolTrimTo(pool, 0)
+        self.assertEqual(cu.MemPoolGetAttribute(pool, RESERVED_NOW, WORD), 0)
+        if cu.DriverGetVersion(c_int) >= 13000:
+            self.assertEqual(cu.MemGetMemPool(WORD, access(), 1), pool)
+            cu.MemSetMemPool(access(), 1, cu.MemGetDefaultMemPool(WORD, access(), 1))
+            self.assertEqual(cu.DeviceGetMemPool(WORD, 0), default)
+        cu.MemPoolDestroy(pool)
+        self.assertEqual(cu.DeviceGetMemPool(WORD, 0), cu.DeviceGetDefaultMemPool(WORD, 0))
+
     def test_a_graph_allocates_and_frees(self):
         cu.StreamBeginCapture(self.stream, 0)
         for size in 4096, 64:
@@ -155,7 +189,11 @@ class Pools(Case):
         cu.GraphExecDestroy(again)
         cu.GraphDestroy(graph)
         self.computed(numbers(result + 4092), [6])
+        self.assertGreaterEqual(cu.DeviceGetGraphMemAttribute(0, GRAPHS_NOW, WORD), 4096)
         cu.MemFree(result)
+        cu.DeviceGraphMemTrim(0)
+        cu.DeviceSetGraphMemAttribute(0, GRAPHS_AT_MOST, words(0))
+        self.assertEqual(cu.DeviceGetGraphMemAttribute(0, GRAPHS_AT_MOST, WORD), 0)
 
 
 class Managed(Case):
@@ -167,6 +205,20 @@ class Managed(Case):
         cu.StreamSynchronize(self.stream)
         self.computed(list(array), [11, 12, 13, 14])
         cu.MemFree(managed)
+
+    def test_advice_changes_no_byte(self):
+        managed, found = cu.MemAllocManaged(WORD, 4096, 1), params(9)
+        memmove(managed, b"same", 4)
+        cu.MemAdvise_(managed, 4096, 5, 0)
+        cu.MemAdvise(managed, 4096, 3, ON_HOST)
+        cu.MemPrefetchAsync_(managed, 4096, -1, self.stream)
+        cu.MemPrefetchAsync(managed, 4096, ON_HOST, 0, self.stream)
+        cu.StreamAttachMemAsync(self.stream, managed, 0, 4)
+        cu.StreamSynchronize(self.stream)
+        self.assertEqual(string_at(managed, 4), b"same")
+        self.assertEqual(cu.MemRangeGetAttribute(c_int, 4, 1, managed, 4096), 0)
+        cu.MemRangeGetAttributes(found, words(4), ints(1), 1, managed, 4096)
+        self.assertEqual(found.stored[0], 0)
 
     def test_copies_and_fills(self):
         managed, data = cu.MemAllocManaged(WORD, 8192, 1), noise(4096)
@@ -202,6 +254,8 @@ class MemoryOperations(Case):
         cu.StreamSynchronize(other)
         self.fails("NOT_READY", cu.StreamQuery, self.stream)
         cu.StreamWriteValue64(other, self.data, 5 << 32, 0)
+        cu.StreamWaitValue64(other, self.data + 8, 4, EQUAL)
+        cu.StreamSynchronize(other)
         cu.StreamSynchronize(self.stream)
         self.assertEqual(numbers(self.data, 3), [0, 5, 4])
 
@@ -221,6 +275,19 @@ class Cooperative(Case):
         blocks = min(cu.DeviceGetAttribute(c_int, 16, 0), 8)
         cu.LaunchCooperativeKernel(meet, blocks, 1, 1, 1, 1, 1, 0, 0, params(self.data))
         self.computed(numbers(self.data, blocks + 1), [blocks] * (blocks + 1))
+
+    def test_what_fits_on_a_multiprocessor(self):
+        blocks = cu.OccupancyMaxActiveBlocksPerMultiprocessor(c_int, self.add, 1024, 0)
+        too_many = blocks * cu.DeviceGetAttribute(c_int, 16, 0) + 1
+        launch_them = cu.LaunchCooperativeKernel, self.add, too_many, 1, 1, 1024, 1, 1, 0, 0
+        self.fails("COOPERATIVE_LAUNCH_TOO_LARGE", *launch_them, params(self.data, 1))
+        room = [cu.OccupancyAvailableDynamicSMemPerBlock(WORD, self.add, n, 32) for n in (2, 16)]
+        self.assertGreater(*room)
+        has_clusters = cu.DeviceGetAttribute(c_int, 120, 0)
+        of_one_block = ints(4, 0, 1, 1, 1, *[0] * 13)
+        config = launch_config(32, of_one_block if has_clusters else None)
+        for ask in cu.OccupancyMaxActiveClusters, cu.OccupancyMaxPotentialClusterSize:
+            self.assertEqual(ask(c_int, self.add, config) > 0, has_clusters)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ NVIDIA = Path(sysconfig.get_path("purelib")) / "nvidia"
 NVRTC = NVIDIA / "cuda_nvrtc/lib/libnvrtc.so.12"
 PYTHON = (sys.executable, "-B")
 LOCAL = BUILD / "testing/mig-local"
+# These run only where that is quick.
+WIDER_CONFORMANCE = ("memory_conformance.py",)
 
 
 def make(*targets):
@@ -57,8 +59,9 @@ def conformance(route):
     passes(route(*PYTHON, PROGRAMS / "conformance.py"))
 
 
-def memory_conformance(route):
-    passes(route(*PYTHON, PROGRAMS / "memory_conformance.py"))
+def wider_conformance(route):
+    for program in WIDER_CONFORMANCE:
+        passes(route(*PYTHON, PROGRAMS / program))
 
 
 def compiled(route):

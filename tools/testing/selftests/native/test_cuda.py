@@ -31,10 +31,14 @@ def release(package):
 class Conformance(Case):
     def test_simulator(self):
         programs.conformance(self.routes.direct)
+        programs.wider_conformance(self.routes.direct)
 
     def test_forwarded_and_every_function_is_called(self):
-        path = programs.PROGRAMS / "conformance.py"
-        trace = self.routes.forwarded("env", "MIG_TRACE=1", *programs.PYTHON, path).stderr
+        traced = "env", "MIG_TRACE=1", *programs.PYTHON
+        trace = "".join(
+            self.routes.forwarded(*traced, programs.PROGRAMS / name).stderr
+            for name in ("conformance.py", *programs.WIDER_CONFORMANCE)
+        )
         succeeded = set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace))
         # The simulator has no tensor maps. The hardware check has a GPU use them.
         missing = {name for name in specs.traced(specs.cuda) - succeeded if "TensorMap" not in name}
@@ -52,7 +56,8 @@ class Conformance(Case):
 
     def test_sanitized(self):
         options, env = simgpu.sanitized(), ["env", *simgpu.sanitized_guest()]
-        programs.conformance(lambda *argv: self.routes.forwarded(*env, *argv, local=options))
+        for check in programs.conformance, programs.wider_conformance:
+            check(lambda *argv: self.routes.forwarded(*env, *argv, local=options))
 
 
 # The start of each of the README's rows that is shown by a file of the suite frameworks.
@@ -105,14 +110,13 @@ class Programs(Case):
     def test_row_absent_features(self):
         text = """
             start()
-            for name in ("MemAllocManaged", "MemAllocAsync", "IpcGetMemHandle",
-                         "CtxEnablePeerAccess", "TexObjectCreate", "LaunchCooperativeKernel"):
+            for name in ("GraphicsMapResources", "MulticastCreate", "LibraryGetManaged"):
                 attempt(getattr(cu, name))
-            print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (83, 115, 125, 95, 19)))
+            print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (132, 89, 19)))
         """
-        trace = self.prints(text, "NOT_SUPPORTED " * 6 + "0 0 0 0 1", env=["MIG_TRACE=1"])
-        self.assertIn("cuMemAllocManaged = CUDA_ERROR_NOT_SUPPORTED\n", trace)
-        self.readme_says("Managed memory", "no")
+        trace = self.prints(text, "NOT_SUPPORTED " * 3 + "0 0 1", env=["MIG_TRACE=1"])
+        self.assertIn("cuMulticastCreate = CUDA_ERROR_NOT_SUPPORTED\n", trace)
+        self.readme_says("Graphics interop", "no")
 
 
 class Library(Case):

@@ -230,13 +230,13 @@ class Runtime(forwarded.Case):
     def test_a_refusal_says_why_once(self):
         text = """
             for _ in range(2):
-                attempt(rt.MallocArray, WORD, 0, 1, 1, 0), attempt(rt.GetLastError)
-                attempt(rt.MallocManaged, WORD, 4, 1)
+                attempt(rt.GraphicsMapResources, 0, 0, 0), attempt(rt.GetLastError)
+                attempt(rt.GraphDebugDotPrint, 0, 0, 0)
         """
         lines = self.prints(text, "NotSupported " * 6).splitlines()
         self.assertEqual(len(lines), 2)
-        self.assertRegex(lines[0], "^libcudart .*cudaMallocArray is not supported: arrays")
-        self.assertRegex(lines[1], "^libcuda .*is not supported: managed memory")
+        self.assertRegex(lines[0], "^libcudart .*cudaGraphicsMapResources is not supported: a guest")
+        self.assertRegex(lines[1], "^libcuda .*is not supported: it would have the host")
 
     def test_values_that_need_no_device(self):
         text = """

@@ -187,8 +187,8 @@ class Others(Ring):
     def test_an_unsupported_call_is_named_once(self):
         text = """
             for _ in range(3):
-                attempt(cu.MemAllocManaged)
-                attempt(cu.IpcGetMemHandle)
+                attempt(cu.MulticastCreate)
+                attempt(cu.GraphicsMapResources)
                 attempt(cu.MemHostRegister, data, 4, 4)
                 attempt(cu.MemHostGetDevicePointer, WORD, cu.MemHostAlloc(WORD, 16 << 20, 0), 0)
         """

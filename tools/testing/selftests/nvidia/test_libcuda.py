@@ -8,7 +8,7 @@ from pathlib import Path
 
 import standin
 from cuda.bindings import nvrtc
-from programs import PROGRAMS, PYTHON
+from programs import PROGRAMS, PYTHON, WIDER_CONFORMANCE
 from standin import DRIVER, WAITING, direct, forwarded, only_550
 
 TOO_NEW = r"\Alibcuda .*: this program's {} is newer than the host's driver: .* CUDA {} .*\n\Z"
@@ -55,6 +55,11 @@ class Programs(standin.Case):
 
     def test_conformance_forwarded(self):
         self.passes(forwarded, "conformance.py")
+
+    def test_wider_conformance(self):
+        for program in WIDER_CONFORMANCE:
+            self.passes(direct, program)
+            self.passes(forwarded, program)
 
     def test_independence(self):
         self.passes(forwarded, "independence.py")

@@ -48,7 +48,10 @@ struct node_place {
 /* These take the names of the arguments from NVIDIA's declarations. */
 #define ADDED		((struct node_place){ pGraphNode, graph, pDependencies, numDependencies })
 #define IN_EXEC		((struct node_place){ .exec = hGraphExec, .node = node })
-#define CONFIGURED	(&(cudaLaunchConfig_t){ gridDim, blockDim, sharedMem, stream })
+#define CONFIGURED	CONFIGURED_WITH()
+#define CONFIGURED_WITH(...) \
+	(&(cudaLaunchConfig_t){ gridDim, blockDim, sharedMem, stream, __VA_ARGS__ })
+#define COOPERATIVE (&(cudaLaunchAttribute){ cudaLaunchAttributeCooperative, .val.cooperative = 1 })
 
 /* properties.c */
 cudaError_t properties_get(struct cudaDeviceProp *prop, int device);

@@ -190,8 +190,7 @@ groups:
         do: launch(CONFIGURED, kernel, args, PER_THREAD, EDITION_VERSION)
       cudaLaunchKernelExC: launch(config, func, args, PER_THREAD, EDITION_VERSION)
       cudaLaunchCooperativeKernel:
-        WITH_FUNCTION(func, cuLaunchCooperativeKernel, function, gridDim.x, gridDim.y, gridDim.z,
-        blockDim.x, blockDim.y, blockDim.z, MIN(sharedMem, UINT32_MAX), stream, args)
+        launch(CONFIGURED_WITH(COOPERATIVE, 1), func, args, PER_THREAD, EDITION_VERSION)
       cudaLaunchHostFunc: cuLaunchHostFunc
       cudaStreamAddCallback: cuStreamAddCallback
       # The mode says only how the driver's thread waits.

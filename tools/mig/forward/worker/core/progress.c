@@ -24,7 +24,7 @@ static uint32_t counts[PROTO_CELLS];
 /* Watched, but not yet shown. Short work is done before the guest need hear of it. */
 static struct queue *unshown;
 static unsigned int nr_watched, nr_distrusted, scheduling;
-static bool looking, noted, has_news, expects_output;
+static bool looking, noted, has_news, synchronizes;
 /* The window's are only ever written from these. */
 static uint32_t pulses, seen;
 static bool valid;
@@ -170,28 +170,27 @@ void progress_forget_event(struct handle *event)
 	show_event((struct ordered *)event, false);
 }
 
-void progress_expect_output(void)
+void progress_synchronize_too(void)
 {
-	expects_output = true;
+	synchronizes = true;
 }
 
-/* The driver prints what kernels have written only when it synchronises. */
-static CUresult ask_of_stream(CUstream stream, bool prints)
+static CUresult ask_of_stream(CUstream stream, bool and_wait)
 {
 	CUresult ret = driver.cuStreamQuery(stream);
 
-	return ret || !prints ? ret : driver.cuStreamSynchronize(stream);
+	return ret || !and_wait ? ret : driver.cuStreamSynchronize(stream);
 }
 
-static CUresult ask_of_event(CUevent event, bool prints)
+static CUresult ask_of_event(CUevent event, bool and_wait)
 {
 	CUresult ret = driver.cuEventQuery(event);
 
-	return ret || !prints ? ret : driver.cuEventSynchronize(event);
+	return ret || !and_wait ? ret : driver.cuEventSynchronize(event);
 }
 
 /* A failure is left for the guest to ask about. If it is a fault, the stream has it too. */
-static void look_at_event(struct ordered *event, bool prints)
+static void look_at_event(struct ordered *event, bool and_wait)
 {
 	uint64_t notes = event->watch.notes;
 	CUresult ret;
@@ -199,7 +198,7 @@ static void look_at_event(struct ordered *event, bool prints)
 	if (event->finished != event->submitted)
 		return;
 	context_switch(context_of(event));
-	ret = SELDOM_BLOCKING(ask_of_event(event->handle.real, prints));
+	ret = SELDOM_BLOCKING(ask_of_event(event->handle.real, and_wait));
 	if (is_fault(ret))
 		progress_distrust(context_of(event));
 	if (ret == CUDA_ERROR_NOT_READY || notes != event->watch.notes)
@@ -209,7 +208,7 @@ static void look_at_event(struct ordered *event, bool prints)
 		show_event(event, false);
 }
 
-static void look_at_queue(struct queue *queue, bool prints)
+static void look_at_queue(struct queue *queue, bool and_wait)
 {
 	uint64_t notes = queue->watch.notes;
 	CUresult ret;
@@ -217,7 +216,7 @@ static void look_at_queue(struct queue *queue, bool prints)
 	if (queue->weight)
 		return;
 	context_switch(queue_context(queue));
-	ret = SELDOM_BLOCKING(ask_of_stream(queue_stream(queue), prints));
+	ret = SELDOM_BLOCKING(ask_of_stream(queue_stream(queue), and_wait));
 	if (ret == CUDA_ERROR_NOT_READY)
 		return;
 	if (ret)
@@ -248,7 +247,7 @@ unsigned int progress_scheduling(void)
 bool progress_look(void)
 {
 	struct queue *queue = TAILQ_FIRST(&in_flight);
-	bool prints = expects_output || library_was_loaded();
+	bool and_wait = synchronizes || library_was_loaded();
 	struct ordered *event;
 	struct object *held;
 	bool done;
@@ -265,9 +264,9 @@ bool progress_look(void)
 	object_hold(held);
 	looking = true;
 	if (event)
-		look_at_event(event, prints);
+		look_at_event(event, and_wait);
 	else
-		look_at_queue(queue, prints);
+		look_at_queue(queue, and_wait);
 	looking = false;
 	done = event ? !event->watcher : !queue->watched;
 	object_release(held);

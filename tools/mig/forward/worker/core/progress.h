@@ -8,8 +8,8 @@
 void progress_note(const struct command *command);
 /* The context's work is not done until @event is, which is the worker's own. */
 void progress_note_mark(struct ordered *event);
-/* Code that can call printf is being loaded. */
-void progress_expect_output(void);
+/* Only when it synchronises does the driver print kernels' output, or let a pool shrink. */
+void progress_synchronize_too(void);
 /* The guest must ask about everything from now until @context, which may be NULL, ends. */
 void progress_distrust(struct handle *context);
 /* For a stream or context, and for an event, that is being freed. */

@@ -121,7 +121,7 @@ static CUresult check_image(const void *image, size_t size)
 	if (!image_fits(image, size) || image_is_too_new(image, size))
 		return CUDA_ERROR_INVALID_IMAGE;
 	if (image_may_print(image, size))
-		progress_expect_output();
+		progress_synchronize_too();
 	return CUDA_SUCCESS;
 }
 

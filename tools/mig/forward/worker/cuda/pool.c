@@ -6,6 +6,7 @@
  * driver knows when. So its range stays for good, unless the driver uses it for something else.
  */
 #include "capture.h"
+#include "forward/worker/core/progress.h"
 #include "hooks.h"
 #include "memory.h"
 #include "pool.h"
@@ -40,6 +41,7 @@ CUresult pool_allocate(struct command *command, CUdeviceptr *address, bool *in_g
 
 	if (handles_exhausted())
 		return CUDA_ERROR_OUT_OF_MEMORY;
+	progress_synchronize_too();
 	await_captured(command);
 	context_switch(command->context);
 	*in_graph = capture_of(command->queue);
@@ -71,6 +73,7 @@ CUresult pool_free(struct command *command, CUdeviceptr address, struct handle *
 		return CUDA_ERROR_INVALID_VALUE;
 	if (!range || range->kind == KIND_GRAPH_MEMORY)
 		return SELDOM_BLOCKING(driver.cuMemFreeAsync(address, real_of(stream)));
+	progress_synchronize_too();
 	command_hold(command, to_handle(range));
 	range->flags = FREED_IN_STREAM;
 	ret = SELDOM_BLOCKING(driver.cuMemFreeAsync(address, real_of(stream)));
