@@ -72,7 +72,7 @@ static void parse_options(int argc, char **argv)
 		{ "device", required_argument, NULL, 'd' },
 		{ "seccomp", required_argument, NULL, 's' },
 		{ "log-only", no_argument, NULL, 'L' },
-		{ "libraries", required_argument, NULL, 'l' },
+		{ "libraries", required_argument, NULL, 'b' },
 		{ "channels", required_argument, NULL, 'n' },
 		{ "channel-mib", required_argument, NULL, 'm' },
 		{ "pinned-memory", required_argument, NULL, 'p' },
@@ -108,7 +108,7 @@ static void parse_options(int argc, char **argv)
 		case 's':
 			seccomp = optarg;
 			break;
-		case 'l':
+		case 'b':
 			libraries = optarg;
 			break;
 		case 'L':

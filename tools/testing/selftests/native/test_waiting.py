@@ -196,8 +196,8 @@ class Others(Ring):
         self.assertEqual(
             [line.removeprefix("libcuda (mig-mdev): ").partition(": allocate")[0] for line in said],
             [
-                "cuMemAllocManaged is not supported: managed memory is not forwarded",
-                "cuIpcGetMemHandle is not supported: memory is not shared between processes",
+                "cuMulticastCreate is not supported: a MIG instance has no peers and no multicast",
+                "cuGraphicsMapResources is not supported: a guest has no graphics driver",
                 "cuMemHostRegister_v2 is not supported with these arguments, or on this host",
                 "kernels can use only the pinned memory that fits in the slice's",
             ],
