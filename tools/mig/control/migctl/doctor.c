@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <libgen.h>
 #include <stdarg.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #include "accounting/ledger/ledger.h"
 #include "cuda_api.h"
 #include "nvidia/cublas_path.h"
+#include "nvidia/library_path.h"
 #include "nvidia/nvml.h"
 #include "lib/paths.h"
 #include "control/host/view.h"
@@ -161,17 +163,16 @@ static char *find_process(const char *program)
 }
 
 /* Workers inherit migd's environment. */
-static char *workers_cublas_path(void)
+static char *workers_variable(const char *name)
 {
-	static const char start[] = CUBLAS_PATH_VARIABLE "=";
 	char *migd = find_process("migd"), *path = xasprintf("%s/environ", migd ?: "/proc/self");
 	FILE *environment = fopen(path, "re");
 	char *entry = NULL, *value = NULL;
 	size_t size;
 
 	while (environment && !value && getdelim(&entry, &size, '\0', environment) > 0) {
-		if (!strncmp(entry, start, strlen(start)))
-			value = xasprintf("%s", entry + strlen(start));
+		if (!strncmp(entry, name, strlen(name)) && entry[strlen(name)] == '=')
+			value = xasprintf("%s", entry + strlen(name) + 1);
 	}
 	if (environment)
 		fclose(environment);
@@ -181,40 +182,47 @@ static char *workers_cublas_path(void)
 	return value;
 }
 
-/* Returns NULL after a finding if a worker could not load it. */
-static void *load_cublas(const char *directory, const char *stem, int major)
+static const char *setting(const char *name)
 {
-	char *path = xasprintf("%s/%s.so.%d", directory, stem, major);
+	return getenv(name) ?: workers_variable(name);
+}
+
+/* Returns NULL after a finding if a worker could not load it. */
+static void *load(const char *check, const char *path)
+{
 	void *library = dlopen(path, RTLD_NOW);
 	struct stat st;
 
 	if (!library) {
-		finding("cublas", "Install cuBLAS again.", "%s", dlerror());
+		finding(check, "Install it again, with the libraries that it needs.", "%s", dlerror());
 	} else if (dlsym(library, "mig_guest_library")) {
-		finding("cublas", "Remove the guest packages from this host.",
+		finding(check, "Remove the guest packages from this host.",
 			"%s is the guest's library, not NVIDIA's", path);
 		library = NULL;
 	} else if (!stat(path, &st) && !(st.st_mode & 0004)) {
-		finding("cublas", "Run chmod a+r on it.", "workers may not read %s", path);
+		finding(check, "Run chmod a+r on it.", "workers may not read %s", path);
 		library = NULL;
 	}
+	return library;
+}
+
+static void *load_cublas(const char *directory, const char *stem, int major)
+{
+	char *path = xasprintf("%s/%s.so.%d", directory, stem, major);
+	void *library = load("cublas", path);
+
 	free(path);
 	return library;
 }
 
 /* A host with none is not at fault, since programs on the Driver API run without it. */
-static void check_cublas(void *driver)
+static void check_cublas(int version, const char *shared_path)
 {
-	__typeof__(cuDriverGetVersion) *get_version = dlsym(driver, "cuDriverGetVersion");
-	char *wanted = getenv(CUBLAS_PATH_VARIABLE) ?: workers_cublas_path();
-	struct cublas_places places = cublas_locate(cuda_library, wanted, NULL);
-	int version = 0, major;
-	const char *directory;
+	const char *wanted = setting(CUBLAS_PATH_VARIABLE);
+	struct cublas_places places = cublas_locate(cuda_library, wanted, shared_path);
+	int major = cublas_choose(&places, version);
+	const char *directory = major ? cublas_directory(&places, major) : NULL;
 
-	if (get_version)
-		get_version(&version);
-	major = cublas_choose(&places, version);
-	directory = major ? cublas_directory(&places, major) : NULL;
 	if (directory && load_cublas(directory, "libcublasLt", major) &&
 	    load_cublas(directory, "libcublas", major))
 		finding("cublas", NULL, "cuBLAS %d in %s loads", major, directory);
@@ -231,6 +239,39 @@ static void check_cublas(void *driver)
 	else
 		finding("cublas", NULL, "there is none, so guests cannot run PyTorch: %s",
 			"install cuBLAS 12 or 13, or set " CUBLAS_PATH_VARIABLE " for migd");
+}
+
+static void check_library(enum host_library library, char **directories, int version)
+{
+	const struct library_facts *facts = &library_facts[library];
+	char *path = library_locate(library, directories, version);
+	char *any = library_locate(library, directories, INT_MAX);
+
+	if (path && load(facts->name, path))
+		finding(facts->name, NULL, "%s loads", path);
+	else if (!path && any)
+		finding(facts->name, "Install an older one, or update NVIDIA's driver.",
+			"%s is too new for a driver for CUDA %d", any, version / 1000);
+	else if (!path)
+		finding(facts->name, NULL, "there is none, so guests cannot use it: %s %s, or set %s",
+			"install", facts->title, LIBRARY_PATH_VARIABLE " for migd");
+	free(any);
+	free(path);
+}
+
+static void check_libraries(void *driver)
+{
+	__typeof__(cuDriverGetVersion) *get_version = dlsym(driver, "cuDriverGetVersion");
+	const char *list = setting(LIBRARY_PATH_VARIABLE);
+	char **directories = library_directories(cuda_library, list);
+	int version = 0;
+
+	if (get_version)
+		get_version(&version);
+	check_cublas(version, list);
+	for (int library = HOST_CUBLAS + 1; library < NR_HOSTED; library++)
+		check_library(library, directories, version);
+	directories_free(directories);
 }
 
 static void check_cuda(void)
@@ -251,7 +292,7 @@ static void check_cuda(void)
 	else
 		finding("libcuda", NULL, "%s loads", cuda_library);
 	if (library && !dlsym(library, "mig_guest_library"))
-		check_cublas(library);
+		check_libraries(library);
 }
 
 /* With HMM, the GPU can reach all of a worker's memory, and so can a guest's kernel. */

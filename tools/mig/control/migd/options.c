@@ -10,6 +10,7 @@
 #include "control/host/pinned.h"
 #include "kernel/kernel.h"
 #include "lib/paths.h"
+#include "nvidia/library_path.h"
 #include "options.h"
 
 static const char usage[] =
@@ -18,6 +19,7 @@ static const char usage[] =
 	"            [--type-ids dotted|plain] [--type-names profile|model]\n"
 	"            [--lease-memory MIB] [--lease-tasks N] [--lease-cpu CPUS|none]\n"
 	"            [--no-spares] [--cgroup DIR|none] [--seccomp enforce|log]\n"
+	"            [--libraries all|none|NAME[,NAME...]]\n"
 	"            [--nvml PATH] [--cuda PATH] [--simulate MODEL[,MODEL...]] [--version]\n";
 
 static const struct option options[] = {
@@ -36,6 +38,7 @@ static const struct option options[] = {
 	{ "lease-cpu", required_argument, NULL, 'p' },
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "seccomp", required_argument, NULL, 's' },
+	{ "libraries", required_argument, NULL, 'L' },
 	{ "nvml", required_argument, NULL, 'n' },
 	{ "cuda", required_argument, NULL, 'u' },
 	{ "simulate", required_argument, NULL, 'S' },
@@ -52,6 +55,7 @@ struct config config = {
 	.channels = 32,
 	.channel_size = 8 << MIB_SHIFT,
 	.seccomp = "enforce",
+	.libraries = "all",
 	.cgroup = DEFAULT_CGROUP,
 	.lease_memory = 8192ULL << MIB_SHIFT,
 	.lease_tasks = 1024,
@@ -136,6 +140,11 @@ static void parse_option(int option)
 		break;
 	case 's':
 		config.seccomp = is_second("--seccomp", "enforce", "log") ? "log" : "enforce";
+		break;
+	case 'L':
+		/* A wrong list stops migd, and not each worker. */
+		libraries_option(optarg);
+		config.libraries = optarg;
 		break;
 	case 'n':
 		config.nvml = optarg;

@@ -19,7 +19,7 @@ struct config {
 	/* Both are off under an older module. */
 	bool spares, idle_until_opened;
 	uint32_t channels, channel_size, pinned_mib;
-	const char *seccomp;
+	const char *seccomp, *libraries;
 	/* NULL if leases get no cgroups. */
 	const char *cgroup;
 	uint64_t lease_memory, lease_tasks;

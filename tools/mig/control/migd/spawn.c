@@ -58,7 +58,7 @@ static __noreturn void run(const char *instance, const struct grant *grant, uint
 {
 	const char *const argv[] = {
 		"mig-worker", "--instance", instance, "--cuda", config.cuda,
-		"--seccomp", config.seccomp, number("--uid", uid),
+		"--seccomp", config.seccomp, "--libraries", config.libraries, number("--uid", uid),
 		"--device", grant->nodes[0], "--device", grant->nodes[1],
 		"--device", grant->nodes[2], "--device", grant->nodes[3],
 		"--device", grant->nodes[4], channel[0], channel[1], channel[2], NULL
