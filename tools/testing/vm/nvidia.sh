@@ -39,7 +39,7 @@ fetch_nvidia-headers() {
 	rm -r "$1/package"
 }
 
-# cuDNN, cuFFT, cuSOLVER and cuRAND with their headers. They are too large for "make test".
+# cuDNN, cuFFT, cuSOLVER, cuRAND and NCCL with their headers: too large for "make test".
 fetch_nvidia-libraries() {
 	say "Unpacking into $1: the wheels of tools/testing/requirements/libraries.pip"
 	quietly /usr/bin/python3 -m venv "$1/venv"

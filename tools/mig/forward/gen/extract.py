@@ -36,8 +36,9 @@ Facts = dict[str, dict[str, Any]]
 
 
 def toolkit_of(directory: Path) -> Path:
-    """cuDNN's headers include those of CUDA, which lie in another directory."""
-    return directory.parents[1] / "cu13/include" if "cudnn" in directory.parts else directory
+    """Two libraries' headers include those of CUDA, which lie in another directory."""
+    is_apart = directory.parent.name in ("cudnn", "nccl")
+    return directory.parents[1] / "cu13/include" if is_apart else directory
 
 
 def compile_text(text: str, directory: Path, name: str = "main.c") -> TranslationUnit:

@@ -19,7 +19,7 @@ from extract import extract, one_fact_a_line
 
 def exports(library: Path) -> dict[str, Any]:
     rows = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).splitlines()
-    names = (name.partition("@")[0] for _, kind, name in map(str.split, rows) if kind == "T")
+    names = (name.partition("@")[0] for _, kind, name in map(str.split, rows) if kind in "TW")
     return dict.fromkeys(sorted(names), 1)
 
 

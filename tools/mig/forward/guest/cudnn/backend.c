@@ -97,8 +97,9 @@ cudnnStatus_t descriptor_get(void *untyped, cudnnBackendAttributeName_t name,
 	if (wanted < 0 || name == CUDNN_ATTR_TENSOR_CONSTANT_VALUE)
 		return CUDNN_STATUS_BAD_PARAM;
 	count = count ?: &unwanted;
+	/* NVIDIA's library cannot read one back either. */
 	if (is_pack(descriptor))
-		return pack_get(descriptor, name, type, wanted, count, values);
+		return CUDNN_STATUS_NOT_SUPPORTED;
 	if (values && names_objects(type)) {
 		ids = ids_of(values, wanted);
 		if (!ids)

@@ -25,8 +25,5 @@ struct descriptor {
 
 cudnnStatus_t pack_set(struct descriptor *pack, cudnnBackendAttributeName_t name,
 		       cudnnBackendAttributeType_t type, int64_t count, const void *values);
-cudnnStatus_t pack_get(const struct descriptor *pack, cudnnBackendAttributeName_t name,
-		       cudnnBackendAttributeType_t type, int64_t wanted, int64_t *count,
-		       void *values);
 /* Asks the worker which tensors a plan has, once that is final. */
 cudnnStatus_t plan_learn(struct descriptor *plan);

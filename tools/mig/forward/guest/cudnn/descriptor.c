@@ -59,9 +59,17 @@ cudnnStatus_t tensor_set(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, i
 			 const int *dims, const int *strides)
 {
 	struct cudnnTensorStruct made = { type, rank };
+	cudnnStatus_t status = check_layout(type, CUDNN_TENSOR_NCHW) ?:
+			       take(made.dims, dims, rank, 1) ?:
+			       take(made.strides, strides, rank, INT_MIN);
 
-	return check_layout(type, CUDNN_TENSOR_NCHW) ?: take(made.dims, dims, rank, 1) ?:
-	       take(made.strides, strides, rank, 0) ?: STORE(tensor, true, *tensor = made);
+	for (int i = 0; !status && i < rank; i++) {
+		if (strides[i] < 0)
+			return library_unsupported("a negative stride", "reverse the tensor instead");
+		if (!strides[i] && dims[i] > 1)
+			return CUDNN_STATUS_BAD_PARAM;
+	}
+	return status ?: STORE(tensor, true, *tensor = made);
 }
 
 cudnnStatus_t tensor_set_packed(cudnnTensorDescriptor_t tensor, cudnnTensorFormat_t format,

@@ -55,23 +55,6 @@ cudnnStatus_t pack_set(struct descriptor *pack, cudnnBackendAttributeName_t name
 	return STORE(pack, count == 1, pack->workspace = *(void *const *)values);
 }
 
-cudnnStatus_t pack_get(const struct descriptor *pack, cudnnBackendAttributeName_t name,
-		       cudnnBackendAttributeType_t type, int64_t wanted, int64_t *count,
-		       void *values)
-{
-	cudnnStatus_t status = check_attribute(name, type);
-	const void *from = pack->uids;
-
-	if (status || !pack->is_final)
-		return status ?: CUDNN_STATUS_BAD_PARAM_NOT_FINALIZED;
-	*count = name == CUDNN_ATTR_VARIANT_PACK_WORKSPACE ? 1 : pack->nr_uids;
-	if (name != CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS)
-		from = name == CUDNN_ATTR_VARIANT_PACK_WORKSPACE ? &pack->workspace : pack->pointers;
-	if (values && from)
-		memcpy(values, from, MIN(wanted, *count) * sizeof(uint64_t));
-	return CUDNN_STATUS_SUCCESS;
-}
-
 cudnnStatus_t plan_learn(struct descriptor *plan)
 {
 	uint32_t room = 0, count = USUAL_OPERANDS;

@@ -44,9 +44,7 @@ static bool widen(long long to[3], struct lengths from, int rank)
 
 struct shape advanced(struct lengths n, struct lengths in, struct lengths out, struct proto_fft fft)
 {
-	if (fft.rank < 1 || fft.rank > 3)
-		return (struct shape){ .fault = CUFFT_INVALID_SIZE };
-	if (!widen(fft.n, n, fft.rank))
+	if (fft.rank < 1 || fft.rank > 3 || !widen(fft.n, n, fft.rank))
 		return (struct shape){ .fault = CUFFT_INVALID_VALUE };
 	fft.in.is_advanced = widen(fft.in.embed, in, fft.rank);
 	fft.out.is_advanced = widen(fft.out.embed, out, fft.rank);

@@ -33,6 +33,7 @@ static const struct library {
 	{ "libcufft", NULL },
 	{ "libcusolver", NULL },
 	{ "libcurand", NULL },
+	{ "libnccl", NULL },
 };
 
 /* Our folder and a slash, then the name last handed out. The loader's lock guards it. */

@@ -3,7 +3,6 @@
 #include "lib/util.h"
 
 #define MANY			4096
-#define MAX_DIMENSIONS		CUDNN_DIM_MAX
 
 #define RUN(first, last)	CUDNN_ATTR_##first, CUDNN_ATTR_##last
 #define NAME(name)		CUDNN_ATTR_##name, CUDNN_ATTR_##name

@@ -4,6 +4,7 @@
 
 #include "cudnn_api.h"
 
+#define MAX_DIMENSIONS	12
 #define CAN_SET		1
 #define CAN_GET		2
 #define ANY_OPERATION	(-1)

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "attribute.h"
 #include "backend.h"
 
 /* The library may go by a count that it has already, and not by the one that it is given. */
@@ -56,7 +55,7 @@ static cudnnStatus_t check(const struct attribute *attribute, cudnnBackendAttrib
 		/* The standard error stream is the guest's. */
 		fprintf(stderr, "libcudnn (mig-mdev): %s the attribute numbered %u is not supported\n",
 			access == CAN_SET ? "setting" : "reading", name);
-		return CUDNN_STATUS_NOT_SUPPORTED;
+		return attribute ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_BAD_PARAM;
 	}
 	if (type >= 64 || !(attribute->types >> type & 1))
 		return CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE;
@@ -69,8 +68,8 @@ static void *copy_with_room(const void *values, size_t size)
 }
 
 /*
- * Puts the library's pointers in place of @count ids. The objects are what the command holds from
- * the index that is returned.
+ * Puts the library's pointers in place of @count ids, and has the command hold their objects. The
+ * library would take a descriptor of any type for the one that it expects.
  */
 static cudnnStatus_t translate(struct command *command, const struct backend *backend,
 			       const struct attribute *attribute, uint64_t *words, int64_t count)

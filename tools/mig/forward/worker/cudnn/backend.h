@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "attribute.h"
 #include "hooks.h"
 
 /* What the library has accepted for a tensor. */
 struct shape {
 	int64_t uid, rank, nr_strides, vector_count;
-	int64_t dims[CUDNN_DIM_MAX], strides[CUDNN_DIM_MAX];
+	int64_t dims[MAX_DIMENSIONS], strides[MAX_DIMENSIONS];
 	cudnnDataType_t type;
 	bool is_virtual, by_value, is_ragged, has_constant;
 	uint64_t constant[SCALAR_ROOM / sizeof(uint64_t)];

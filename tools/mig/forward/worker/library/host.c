@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,20 +29,40 @@ static bool is_loaded_by(unsigned int libraries, const char *file)
 	return false;
 }
 
+static void add_file(char *path)
+{
+	files = xreallocarray(files, nr_files + 2, sizeof(*files));
+	files[nr_files++] = path;
+	files[nr_files] = NULL;
+}
+
 static void add_files(const char *directory, unsigned int libraries)
 {
 	DIR *stream = directory && libraries ? opendir(directory) : NULL;
 	struct dirent *each;
 
 	while (stream && (each = readdir(stream))) {
-		if (!is_loaded_by(libraries, each->d_name))
-			continue;
-		files = xreallocarray(files, nr_files + 2, sizeof(*files));
-		files[nr_files++] = xasprintf("%s/%s", directory, each->d_name);
-		files[nr_files] = NULL;
+		if (is_loaded_by(libraries, each->d_name))
+			add_file(xasprintf("%s/%s", directory, each->d_name));
 	}
 	if (stream)
 		closedir(stream);
+}
+
+/* The simulations keep links to the libraries that they compute with beside the driver. */
+static void add_linked(const char *driver_path)
+{
+	char **beside = directories_beside(driver_path);
+	char *pattern = *beside ? xasprintf("%s/linked/lib*.so.*", *beside) : NULL;
+	glob_t found = {};
+
+	if (pattern)
+		glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		add_file(xasprintf("%s", found.gl_pathv[i]));
+	globfree(&found);
+	free(pattern);
+	directories_free(beside);
 }
 
 char **host_libraries_find(const char *driver_path, unsigned int allowed)
@@ -63,6 +84,7 @@ char **host_libraries_find(const char *driver_path, unsigned int allowed)
 	/* What a library loads may lie in any of them, as it does with the wheels of CUDA 12. */
 	for (char **each = directories; *each; each++)
 		add_files(*each, allowed & present);
+	add_linked(driver_path);
 	return files;
 }
 
