@@ -14,7 +14,8 @@ BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py b
 	hardware/bundle.py hardware/device.py hardware/machine_torch.py hardware/report.py \
 	frameworks/decode.py frameworks/eager.py frameworks/machine_code.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \
-	programs/kernels.ptx frameworks/libraries.py) $(wildcard tools/testing/programs/*.py)
+	programs/kernels.ptx programs/tables/math.table \
+	frameworks/libraries.py frameworks/one_rank.py) $(wildcard tools/testing/programs/*.py)
 BUNDLED_LIBRARIES := $(filter-out %.a,$(filter $(LIBDIR)/guest/%,$(TOOLS)))
 
 hardware-bundle: $(BUNDLED_PROGRAMS) $(O)/testing/portable-worker $(BUNDLED_LIBRARIES) $(MIG_RUN)
