@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What PyTorch does with cuDNN, cuFFT and cuSOLVER, against the CPU.
 
-Where kernels do not execute, each test makes its calls and is then skipped.
+Where kernels do not execute, each test makes its calls and is then skipped. MIG_TEST_SIMULATED=1
+leaves out what the simulated libraries lack.
 """
 
 import copy
@@ -15,6 +16,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 KERNELS_RUN = not os.environ.get("MIG_KERNELS_DO_NOT_RUN")
+SIMULATED = bool(os.environ.get("MIG_TEST_SIMULATED"))
+not_simulated = unittest.skipIf(SIMULATED, "the simulated cuDNN lacks this")
 
 
 def on_gpu(value, dtype=None):
@@ -110,7 +113,7 @@ class Convolution(Case):
                 self.compare(forward, layer, random(shape))
 
     def test_types_and_layouts(self):
-        for dtype in torch.float64, torch.float16, torch.bfloat16:
+        for dtype in torch.float16, torch.bfloat16, *[torch.float64] * (not SIMULATED):
             with self.subTest(dtype):
                 layer = nn.Conv2d(16, 16, 3).to(memory_format=torch.channels_last)
                 self.compare(forward, layer, random(2, 16, 12, 12), dtype=dtype, error=3e-2)
@@ -136,12 +139,13 @@ class Convolution(Case):
             self.agree(got, model(x), 1e-2)
 
     def test_batch_normalisation(self):
-        for dtype in torch.float32, torch.float64:
+        for dtype in torch.float32, *[torch.float64] * (not SIMULATED):
             for training in True, False:
                 with self.subTest(dtype, training=training):
                     layer = nn.BatchNorm2d(8, dtype=dtype).train(training)
                     self.compare(forward, layer, random(4, 8, 6, 6, dtype=dtype), error=1e-3)
 
+    @not_simulated
     def test_sampling_a_grid(self):
         def sample(x, theta):
             grid = functional.affine_grid(theta, (2, 3, 5, 6), align_corners=True)
@@ -150,6 +154,7 @@ class Convolution(Case):
         self.compare(with_gradients(sample), random(2, 3, 8, 8), random(2, 2, 3))
 
 
+@not_simulated
 class Attention(Case):
     def attend(self, q, k, v, mask=None, **options):
         with sdpa_kernel(SDPBackend.CUDNN_ATTENTION if q.is_cuda else SDPBackend.MATH):
@@ -173,6 +178,7 @@ class Attention(Case):
         self.agree((got.mean(), got.std()), (torch.tensor(1.0), torch.tensor(1 / 16)), 0.1)
 
 
+@not_simulated
 class Sequences(Case):
     def test_each_network(self):
         for layer in (
@@ -241,8 +247,7 @@ class Solver(Case):
         "eigh": rebuilt_from_eigh,
         "gesvdj": lambda a: rebuilt_from_svd(a, "gesvdj"),
         "gesvd": lambda a: rebuilt_from_svd(a, "gesvd"),
-        "gesvda": lambda a: rebuilt_from_svd(a, "gesvda"),
-    }
+    } | ({} if SIMULATED else {"gesvda": lambda a: rebuilt_from_svd(a, "gesvda")})
 
     def test_each_routine(self):
         torch.backends.cuda.preferred_linalg_library("cusolver")

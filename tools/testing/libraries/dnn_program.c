@@ -258,6 +258,8 @@ static void normalise(struct run *run)
 			variance[i] = 1 / (scale[i] * scale[i]) - epsilon;
 		require(run, dnnl_batch_normalization_backward_desc_init(&back, dnnl_backward, &x,
 									 &x, epsilon, flags));
+		/* oneDNN asks for the shift, on which no gradient depends. */
+		give(run, DNNL_ARG_SHIFT, w, mean);
 		give(run, DNNL_ARG_DIFF_DST, x, input(run, Y));
 		give(run, DNNL_ARG_DIFF_SRC, x, output(run, DX));
 		give(run, DNNL_ARG_DIFF_SCALE, w, output(run, DW));

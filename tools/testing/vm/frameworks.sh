@@ -27,6 +27,12 @@ fetch_torch() {
 	quietly "$1/bin/python" -m compileall -q "$1"/lib/python3.13/site-packages/{sympy,mpmath,networkx}
 }
 
+# For PYTHONPATH, with the PyTorch above.
+fetch_torchvision() {
+	quietly "$("$0" torch)/bin/python" -m pip install --no-deps --target "$1" \
+		torchvision==0.25.0 pillow==12.1.0
+}
+
 fetch_torch-pypi() {
 	say "Installing into $1, from PyPI: the newest torch and torchvision, with NVIDIA's wheels"
 	quietly /usr/bin/python3 -m venv "$1"
