@@ -23,7 +23,9 @@ def work():
 def all_reduce():
     values = torch.arange(4.0).cuda()
     distributed.all_reduce(values)
-    assert values.cpu().tolist() == [0, 1, 2, 3]
+    gathered = torch.ones(4, device="cuda")
+    distributed.all_gather_into_tensor(gathered, values)
+    assert values.cpu().tolist() == gathered.cpu().tolist() == [0, 1, 2, 3]
 
 
 for name in sys.argv[1:] or ["group", "work", "all_reduce"]:

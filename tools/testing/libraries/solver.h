@@ -31,6 +31,8 @@ struct problem {
 	char uplo, job, other_job;
 	/* Pivots have 64 bits. Matrices are arrays of pointers. V is wanted in place of its adjoint. */
 	bool is_wide, is_indirect, gives_v;
+	/* The eigenvalues' real parts come before all of their imaginary parts. */
+	bool has_parts;
 	/* With 0 there is no batch. With @has_one_info, a batch shares that. */
 	int64_t batch, list_stride;
 	bool has_one_info;

@@ -69,7 +69,7 @@ static void with_pivots(struct view *v)
 	}
 }
 
-/* A real matrix's eigenvalues come as two lists of parts, and go as one of complex numbers. */
+/* LAPACK gives a real matrix's eigenvalues as two lists of parts. */
 static void general_eigenvalues(struct view *v)
 {
 	const struct problem *p = v->problem;
@@ -83,7 +83,8 @@ static void general_eigenvalues(struct view *v)
 	geev[v->letter](&p->job, &p->other_job, &v->n, v->a, &v->lda, real, imaginary, v->b,
 			&v->ldb, v->c, &v->ldc, v->work, &v->room, &v->info, LENGTHS);
 	for (int i = 0; i < 2 * v->n; i++)
-		memcpy(v->list + i * v->size, (i % 2 ? imaginary : real) + i / 2 * v->size, v->size);
+		memcpy(v->list + i * v->size,
+		       real + (p->has_parts ? i : i % 2 * v->n + i / 2) * v->size, v->size);
 }
 
 static void put_adjoint(const struct view *v, const char *from, int ld)

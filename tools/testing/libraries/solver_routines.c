@@ -209,4 +209,5 @@ ROUTINE(Xgeev, type,
 	(HOW, MODE, cusolverEigMode_t right, int64_t n, A(), VALUES(), VECTORS(), cudaDataType inner,
 	 ROOMS),
 	GENERAL_EIGENVALUES, SQUARE, LIST(n), JOBZ, .other_job = option("NV", right),
+	.has_parts = list_type == type,
 	.b = { b, jobz ? n : 0, n, ldb }, .c = { c, right ? n : 0, n, ldc })

@@ -11,6 +11,8 @@ cuda, nvml, sample, cublas, cublaslt = (
     importlib.import_module(f"{name}_spec")
     for name in ("cuda", "nvml", "sample", "cublas", "cublaslt")
 )
+MATH = [importlib.import_module(f"cu{name}_spec") for name in ("dnn", "fft", "solver", "rand")]
+MATH_CALLS = {name: f for each in MATH for name, f in each.FUNCTIONS.items() if f["number"]}
 # Everything that crosses a channel, by name.
 BLAS_CALLS = {name: f for name, f in (cublas.FUNCTIONS | cublaslt.FUNCTIONS).items() if f["number"]}
 CALLS = {name: f for name, f in (cuda.FUNCTIONS | sample.FUNCTIONS).items() if f["number"]}

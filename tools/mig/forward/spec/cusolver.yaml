@@ -177,7 +177,8 @@ routines:
     {number: 0x5312, A: "typed(dataTypeA, stacked(batchSize, n, n, lda))",
      W: "typed(dataTypeW, repeated(batchSize, vector(n, 1)))", info: *each}
   cusolverDnXgeev{,_bufferSize}:
-    {number: 0x5314, A: *square, W: *w, VL: "typed(dataTypeVL, square(jobvl ? n : 0, ldvl))",
+    {number: 0x5314, A: *square, W: "2 * typed(real_part(dataTypeW), vector(n, 1))",
+     VL: "typed(dataTypeVL, square(jobvl ? n : 0, ldvl))",
      VR: "typed(dataTypeVR, square(jobvr ? n : 0, ldvr))"}
   cusolverDnXgesvd{,_bufferSize}:
     {number: 0x5316, A: *typed, S: &s "typed(dataTypeS, least(m, n))",

@@ -14,12 +14,7 @@ CALL = """if True:
     for _ in range(2):
         print(function(*(room if word == "h" else int(word) for word in sys.argv[3:])))"""
 LIBRARIES = {
-    "cuDNN": "libcudnn.so.9 cudnnCreate h",
-    "cuFFT": "libcufft.so.?? cufftPlan1d h 8 41 1",
-    "cuSOLVER": "libcusolver.so.?? cusolverDnCreate h",
     "cuSPARSE": "libcusparse.so.12 cusparseCreate h",
-    "cuRAND": "libcurand.so.10 curandCreateGenerator h 100",
-    "NCCL": "libnccl.so.2 ncclCommInitAll h 1 0",
     "CUPTI": "libcupti.so.?? cuptiActivityEnable 10",
 }
 COMPILE_AND_LINK = """if True:
@@ -69,8 +64,6 @@ class NotForwarded(tenant.Case):
     def test_each_library_is_named(self):
         for torch in "torch", "torch-pypi":
             for name, call in LIBRARIES.items():
-                if (torch, name) == ("torch-pypi", "cuRAND"):
-                    continue  # That build does not install it.
                 with self.subTest(torch=torch, library=name):
                     pattern, *arguments = call.split()
                     path = self.find(torch, pattern)

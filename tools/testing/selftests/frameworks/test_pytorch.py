@@ -17,7 +17,7 @@ NVRTC_GIVES_PTX = (
     f"LD_AUDIT={BUILD}/testing/nvrtc-ptx.so:{LIBDIR}/guest/mig-audit.so",
     "USE_PYTORCH_KERNEL_CACHE=0",
 )
-LIBRARY = re.compile(r"\b(lib)?(cudnn|cufft|cusolver|cusparse|magma)", re.IGNORECASE)
+LIBRARY = re.compile(r"\b(lib)?(cusparse|magma)", re.IGNORECASE)
 
 
 class Case(tenant.Case):
@@ -41,6 +41,16 @@ class Eager(Case):
         done = self.program("eager.py", env=NVRTC_GIVES_PTX)
         passes(done)
         self.assertNotIn("(mig-mdev)", done.stderr)
+
+    def test_resnet_convolutions_transforms_and_solvers(self):
+        env = *NVRTC_GIVES_PTX, f"PYTHONPATH={tenant.fetched('torchvision')}"
+        done = self.program("libraries.py", "-v", env=(*env, "MIG_TEST_SIMULATED=1"))
+        self.assertRegex(done.stderr, r"(?s)ResNet.test_a_training_step\) ... ok.*\nOK \(skipped=8\)")
+        self.assertNotIn("(mig-mdev)", done.stderr)
+
+    def test_a_process_group_of_one_rank(self):
+        done = self.program("one_rank.py")
+        self.assertEqual(done.stdout.split(), ["group", "work", "all_reduce"])
 
     def test_distilgpt2_in_float32(self):
         self.correct(self.program("gpt2.py", tenant.fetched("distilgpt2"), "float32"), 2)

@@ -109,7 +109,7 @@ class Loading(Case):
 
     def test_what_we_do_not_have_is_left_alone(self):
         names = """libcudart.so.11.0 libcudart.so.1 libcudart.so.120 libcudart.so.14 libcudart.so
-            libcublas.so.13 libcublasLt.so.12 libcudadebugger.so.1 libcublasmp.so.12 libcudnn.so.9
+            libcublas.so.13 libcublasLt.so.12 libcudadebugger.so.1 libcublasmp.so.12 libcudnn.so.8
             libcudart_extra.so.12 libcuda-helpers.so.1 libcuda.so.bak libcuda.sox mylibcuda.so.1
             libcuda libcuda.so.1/libother.so""".split()
         (self.dir / "libcuda.so.1").mkdir()

@@ -68,7 +68,7 @@ const struct variable *variables(void)
 		/* Triton links with libcuda, and otherwise asks ldconfig where that is. */
 		{ "TRITON_LIBCUDA_PATH", NULL, NULL },
 		{ "GLIBC_TUNABLES", TLS_TUNABLE TLS_RESERVE, join_tunables },
-		/* cuDNN is not forwarded, and PyTorch has other kernels for attention. */
+		/* A host need not offer cuDNN, and PyTorch has other kernels for attention. */
 		{ "TORCH_CUDNN_SDPA_DEPRIORITIZED", "1", NULL },
 		{},
 	};
