@@ -8,6 +8,16 @@ FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o %/extents.o,$(WORKER
 
 $(O)/testing/fuzz-bridge: $(call objects,tools/mig/control/bridge/relay.c)
 $(O)/testing/fuzz-commands: $(FUZZED_WORKER) $(FUZZED_SIMULATOR) | $(ECHO)/libsample.so.1
+MATH_ECHOES := $(patsubst %,$(ECHO)/lib%,cudnn.so.9 cufft.so.11 cusolver.so.11 curand.so.10)
+ON_REQUEST += $(MATH_ECHOES)
+$(O)/testing/fuzz-commands: | $(MATH_ECHOES)
+$(foreach name,$(MATH),$(eval $(filter $(ECHO)/lib$(name).%,$(MATH_ECHOES)): \
+	$(call generated_objects,$(name)_echo)))
+$(MATH_ECHOES): $(call objects,$(ECHO_DIR)/echo.c) $(BLAS_WIRE) $(MATH_WIRE)
+$(MATH_ECHOES): private LINK += -shared -Wl,-Bsymbolic
+$(call generated_objects,$(MATH:=_echo)): private EXTRA_CFLAGS += -I$(ECHO_DIR)
+$(call generated_objects,$(MATH:=_echo)): private override CFLAGS += -O0 -g0
+
 $(O)/testing/fuzz-export: \
 	$(call objects,$(addprefix tools/mig/accounting/report/,export.c instant.c jsonl.c lines.c \
 		match.c sheet.c))

@@ -12,6 +12,7 @@
 
 #include "../local/table.h"
 #include "cuda_worker.h"
+#include "cusolver_calls.h"
 #include "forward/wire/extents.h"
 #include "forward/worker/core/backlog.h"
 #include "forward/worker/core/callback.h"
@@ -138,7 +139,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
 	CUDA_FUNCTIONS(USE_SIMULATOR)
 	/* The echoes of the other libraries touch every byte that the real ones may. */
-	cublas_places = cublas_locate("", getenv("LD_LIBRARY_PATH"), NULL);
+	host_libraries_find("", ALL_LIBRARIES);
 	assert(cublas_directory(&cublas_places, CUBLAS_OLDEST));
 	setenv("MIG_SIM_KERNEL_TIMEOUT_MS", "0", 1);
 	channel.doorbell.fd = -1;
@@ -226,6 +227,12 @@ static void clean_up(void)
 			call(CALL_cuGraphDestroy, 0, 0, id, 0);
 		else if (object_find(id, KIND_EXEC))
 			call(CALL_cuGraphExecDestroy, 0, 0, id, 0);
+		else if (object_find(id, KIND_SOLVER_PARAMS))
+			call(CALL_cusolverDnDestroyParams, 0, 0, id, 0);
+		else if (object_find(id, KIND_SYEVJ))
+			call(CALL_cusolverDnDestroySyevjInfo, 0, 0, id, 0);
+		else if (object_find(id, KIND_GESVDJ))
+			call(CALL_cusolverDnDestroyGesvdjInfo, 0, 0, id, 0);
 	}
 	while (nr_chosen)
 		call(CALL_sampleDestroy, PROTO_NO_SLOT, 0, chosen[--nr_chosen], 0);

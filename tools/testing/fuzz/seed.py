@@ -13,17 +13,24 @@ from pathlib import Path
 import cublas_spec
 import cublaslt_spec
 import cuda_spec
+import cudnn_spec
+import cufft_spec
+import curand_spec
+import cusolver_spec
 import sample_spec
 
 TOP = Path(__file__).resolve().parents[3]
 PTX = (TOP / "tools/testing/programs/kernels.ptx").read_bytes()
 SPECS = cuda_spec, sample_spec, cublas_spec, cublaslt_spec
+SPECS += cudnn_spec, cufft_spec, cusolver_spec, curand_spec
 CALLS = {name: call for spec in SPECS for name, call in spec.FUNCTIONS.items() if call["number"]}
 SMALL = b""".version 7.0\n.target sm_52\n.address_size 64\n.global .u32 k0;
 .entry k(.param .u64 p) { .reg .u64 %a; ld.param.u64 %a, [p]; red.add.u32 [%a], 1; }\0"""
 JIT = struct.pack("4I40I40Q", 2, 0, 0, 0, 5, 6, *[0] * 38, 1, 64, *[0] * 38)
 LAYOUT = struct.pack("5q4iQ", 4, 4, 4, 16, 0, 0, 0, 2, 0, 1)
 OPERATION = struct.pack("48x18i", 68, 0, 0, 0, 0, 0, 2, 4, 0, -1, -1, *[0] * 7)
+TENSOR = struct.pack("6i16x4i16x", 0, 4, 2, 2, 2, 2, 8, 4, 2, 1)
+FFT = struct.pack("4q40xi4x40xi4x2i", 8, 0, 0, 1, 4, 4, 1, 4)
 WINDOW, INLINE = (1, 384 << 10, 16, 2), (2, 0, 16, 2)
 
 
@@ -42,6 +49,8 @@ class Guest:
             return self.reference(arg["kind"], arg["or_kind"])
         if arg["where"]:
             return self.reference(None) * values["on_device"]
+        if arg["role"] in ("IN", "OUT") and arg["name"] not in values:
+            return int(arg["passed"] != "" or arg["name"] in ("lengths", "values"))
         if arg["name"] == "algo" and arg["size"] == 8:
             return self.latest.get("algo", 0)
         if "SIZE" in arg["flags"]:
@@ -55,6 +64,9 @@ class Guest:
         for each in arg["references"]:
             struct.pack_into("Q", element, each["offset"], self.reference(each["kind"]))
         block = element * (1 if arg["amount"] == "1" else values.get(arg["amount"], 0))
+        # cuDNN's scales and lengths.
+        if re.match(r"scale\(|element\(|\w*batch|labels_in", arg["amount"]):
+            block = struct.pack("2i", 1, 1)
         return block + bytes(-len(block) % 8)
 
     def call(self, name, values, blocks, rest):
@@ -90,6 +102,16 @@ def steps_before(name):
         "fence": ["fence_place", "launch", "cuEventRecord", "fence_await", "fence_copy"],
         "^cublas|^lt_": ["cublasCreate_v2"],
         "^cublasLt|^lt_": ["cublasLtCreate", "lt_algo_init"],
+        "^cudnn|^dropout|^plan_": ["cudnnCreate"],
+        "^backend_|^plan_": ["backend_create"],
+        "^fft_": ["fft_create", "fft_plan"],
+        "^cusolverDn": [
+            "cusolverDnCreate", "cusolverDnCreateParams", "cusolverDnCreateSyevjInfo",
+            "cusolverDnCreateGesvdjInfo",
+        ],
+        "^curand": ["curandCreateGeneratorHost"],
+        "^curand.*[em]$": ["curandCreateGenerator"],
+        "RNNForward|fft_execute": ["fence_place"],
         # These two are then parked, or captured.
         "Sgemm|lt_matmul": ["fence_place"],
         "Dgemm|lt_transform": ["capture_begin"],
@@ -113,6 +135,7 @@ def command_seeds():
         values = {"type": 1, "name_size": 8, "WidthInBytes": 8, "Height": 8, "ElementSizeBytes": 4}
         values |= {"count": 2, "plans": 1, "rank": 2, "numDependencies": 1, "dptr": memory}
         values |= {"on_device": call["number"] // 2 % 2, "wanted": 2, "size": 4}
+        values |= {"aim": 1, "in_size": 64, "out_size": 64}
         rests = {
             "cublas": bytes(256), "lt_": bytes(32),
             "load": SMALL, "link_add": SMALL, "Global": b"k0", "Get": b"k", "copy": bytes(8),
@@ -122,6 +145,9 @@ def command_seeds():
             ends = (*device, *INLINE, 8, 1, 1) if step == "copy" else (*WINDOW, *device, 8, 2, 2)
             blocks = {
                 "struct proto_jit": JIT,
+                "struct cudnnTensorStruct": TENSOR,
+                "struct cudnnRNNDataStruct": struct.pack("qQ6i", 2, 0, 0, 0, 2, 2, 2, 0),
+                "struct proto_fft": FFT,
                 "struct proto_matmul": OPERATION + LAYOUT * 4,
                 "struct proto_transform": bytes(16) + LAYOUT * 3,
                 "struct proto_launch": struct.pack("8I", 1, 1, 1, 2, 1, 1, 0, 0),
@@ -132,6 +158,43 @@ def command_seeds():
             guest.call(step, values, blocks, rest)
         yield guest.ring
     yield from slab_seeds()
+    yield from backend_seeds()
+
+
+def backend_seeds():
+    """A plan of cuDNN's is made, read and run, and then the last thing that was made goes."""
+    for before in [], ["fence_place"], ["capture_begin"]:
+        guest = Guest()
+
+        def call(name, rest=b"", blocks=None, guest=guest, **values):
+            return guest.call(name, values, blocks or {}, rest)
+
+        def described(kind, *attributes):
+            made = call("backend_create", type=kind)
+            for name, attribute_type, value in attributes:
+                values = {"name": name, "type": attribute_type, "count": 1}
+                call("backend_set", struct.pack("Q", value), **values)
+            call("backend_finalize")
+            return made
+
+        call("cuCtxCreate_v2")
+        guest.latest["allocation"] = call("cuMemAlloc_v2", bytesize=4096)
+        handle = call("cudnnCreate")
+        x = described(17, (902, 3, 16), (903, 3, 1), (906, 3, 1))
+        scalar = described(17, (902, 3, 1), (903, 3, 1), (906, 3, 2), (908, 2, 1))
+        operation = described(13, (751, 15, x), (752, 15, scalar))
+        graph = described(15, (800, 0, handle), (801, 15, operation))
+        config = call("backend_create", type=3)
+        described(4, (201, 15, graph))
+        call("backend_get", struct.pack("Q", config), name=202, type=15, wanted=1)
+        described(5, (401, 15, config))
+        for step in "plan_operands", "cuStreamCreate", *before:
+            call(step, wanted=2)
+        for uid in 1, 2:
+            call("plan_execute", count=1, blocks={"struct proto_binding": struct.pack("q24x", uid)})
+        call("backend_destroy")
+        call("cuCtxSynchronize")
+        yield guest.ring
 
 
 def slab_seeds():

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 import ctext
-from model import Arg, Function, Library
+from model import Arg, Function, Library, names_in
 
 
 def plain(value: Any) -> Any:
@@ -49,14 +49,22 @@ def echo_function(library: Library, function: Function) -> str:
     def amount(arg: Arg) -> str:
         return arg.amount if arg.role == "OUT" else "1"
 
+    # The library gets what the worker has made from these, and cannot see into that.
+    made = {arg.name for arg in function.args if arg.passed}
+    opaque = made | {arg.name for arg in function.args if names_in(arg.amount) & made}
+
+    def shown(arg: Arg) -> str:
+        return f"&{arg.name}, sizeof({arg.name})" if arg.name in opaque else recorded(library, arg)
+
     # An array's length may be a result too, so arrays are filled first.
     results = function.with_role("OUT") + function.with_role("RESULT", "NEW")
+    results = [arg for arg in results if arg.name not in opaque]
     return ctext.define(
         ctext.signature(function),
         "echo_begin(__func__);",
-        *(f'echo_argument("{a.name}", {recorded(library, a)});' for a in function.declared),
+        *(f'echo_argument("{a.name}", {shown(a)});' for a in function.declared),
         *(f'echo_result("{a.name}", {a.name}, {a.size} * (size_t)({amount(a)}));' for a in results),
-        "return echo_end(__func__);",
+        f"{'return ' * (function.returns != 'void')}echo_end(__func__);",
     )
 
 

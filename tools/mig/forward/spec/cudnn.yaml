@@ -135,7 +135,7 @@ functions:
   cudnnBackendExecute: {guest: execute}
 
   # Tensors and filters
-  cudnnCreateTensorDescriptor: {guest: CREATE(tensorDesc)}
+  cudnnCreateTensorDescriptor: {args: {tensorDesc: out}, guest: CREATE(tensorDesc)}
   cudnnDestroyTensorDescriptor: {guest: DESTROY(tensorDesc)}
   cudnnSetTensorNdDescriptor: {guest: tensor_set}
   cudnnSetTensorNdDescriptorEx: {guest: tensor_set_packed}
@@ -148,7 +148,7 @@ functions:
   cudnnGetTensor4dDescriptor: {guest: tensor_get_4d}
   cudnnGetTensorSizeInBytes: {guest: "FETCH(tensorDesc, PUT(size, tensor(tensorDesc)))"}
   cudnnDeriveBNTensorDescriptor: {guest: tensor_derive}
-  cudnnCreateFilterDescriptor: {guest: CREATE(filterDesc)}
+  cudnnCreateFilterDescriptor: {args: {filterDesc: out}, guest: CREATE(filterDesc)}
   cudnnDestroyFilterDescriptor: {guest: DESTROY(filterDesc)}
   cudnnSetFilterNdDescriptor: {guest: filter_set}
   cudnnSetFilter4dDescriptor:
@@ -158,7 +158,7 @@ functions:
   cudnnGetFilterSizeInBytes: {guest: "FETCH(filterDesc, PUT(size, filter(filterDesc)))"}
 
   # Convolution and pooling
-  cudnnCreateConvolutionDescriptor: {guest: "CREATE(convDesc, .groups = 1)"}
+  cudnnCreateConvolutionDescriptor: {args: {convDesc: out}, guest: "CREATE(convDesc, .groups = 1)"}
   cudnnDestroyConvolutionDescriptor: {guest: DESTROY(convDesc)}
   cudnnSetConvolutionNdDescriptor: {guest: convolution_set}
   cudnnSetConvolution2dDescriptor:
@@ -173,7 +173,7 @@ functions:
   cudnnGetConvolutionGroupCount: {guest: "FETCH(convDesc, PUT(groupCount, convDesc->groups))"}
   cudnnGetConvolutionNdForwardOutputDim: {guest: convolution_output}
   cudnnGetConvolution2dForwardOutputDim: {guest: convolution_output_2d}
-  cudnnCreatePoolingDescriptor: {guest: CREATE(poolingDesc)}
+  cudnnCreatePoolingDescriptor: {args: {poolingDesc: out}, guest: CREATE(poolingDesc)}
   cudnnDestroyPoolingDescriptor: {guest: DESTROY(poolingDesc)}
   cudnnSetPoolingNdDescriptor: {guest: pooling_set}
   cudnnSetPooling2dDescriptor:
@@ -183,7 +183,8 @@ functions:
   cudnnGetPooling2dForwardOutputDim: {guest: pooling_output_2d}
 
   # Other operations
-  cudnnCreateActivationDescriptor: {guest: "CREATE(activationDesc, .swish_beta = 1)"}
+  cudnnCreateActivationDescriptor:
+    {args: {activationDesc: out}, guest: "CREATE(activationDesc, .swish_beta = 1)"}
   cudnnDestroyActivationDescriptor: {guest: DESTROY(activationDesc)}
   cudnnSetActivationDescriptor:
     guest: REPLACE(activationDesc, mode <= CUDNN_ACTIVATION_SWISH && reluNanOpt <= 1, mode,
@@ -195,26 +196,28 @@ functions:
     guest: STORE(activationDesc, true, activationDesc->swish_beta = swish_beta)
   cudnnGetActivationDescriptorSwishBeta:
     guest: FETCH(activationDesc, PUT(swish_beta, activationDesc->swish_beta))
-  cudnnCreateOpTensorDescriptor: {guest: CREATE(opTensorDesc)}
+  cudnnCreateOpTensorDescriptor: {args: {opTensorDesc: out}, guest: CREATE(opTensorDesc)}
   cudnnDestroyOpTensorDescriptor: {guest: DESTROY(opTensorDesc)}
   cudnnSetOpTensorDescriptor:
     guest: REPLACE(opTensorDesc, opTensorOp <= CUDNN_OP_TENSOR_NOT && opTensorNanOpt <= 1,
       opTensorOp, opTensorCompType, opTensorNanOpt)
-  cudnnCreateReduceTensorDescriptor: {guest: CREATE(reduceTensorDesc)}
+  cudnnCreateReduceTensorDescriptor:
+    {args: {reduceTensorDesc: out}, guest: CREATE(reduceTensorDesc)}
   cudnnDestroyReduceTensorDescriptor: {guest: DESTROY(reduceTensorDesc)}
   cudnnSetReduceTensorDescriptor:
     guest: REPLACE(reduceTensorDesc, reduceTensorOp <= CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS,
       reduceTensorOp, reduceTensorCompType, reduceTensorNanOpt, reduceTensorIndices,
       reduceTensorIndicesType)
-  cudnnCreateLRNDescriptor: {guest: "CREATE(normDesc, 1e-4, 0.75, 2, 5)"}
+  cudnnCreateLRNDescriptor: {args: {normDesc: out}, guest: "CREATE(normDesc, 1e-4, 0.75, 2, 5)"}
   cudnnDestroyLRNDescriptor: {guest: DESTROY(lrnDesc)}
   cudnnSetLRNDescriptor:
     guest: REPLACE(normDesc, lrnN >= CUDNN_LRN_MIN_N && lrnN <= CUDNN_LRN_MAX_N && lrnK >= 1e-5 &&
       lrnBeta >= 0.01, lrnAlpha, lrnBeta, lrnK, lrnN)
-  cudnnCreateSpatialTransformerDescriptor: {guest: CREATE(stDesc)}
+  cudnnCreateSpatialTransformerDescriptor: {args: {stDesc: out}, guest: CREATE(stDesc)}
   cudnnDestroySpatialTransformerDescriptor: {guest: DESTROY(stDesc)}
   cudnnSetSpatialTransformerNdDescriptor: {guest: transformer_set}
-  cudnnCreateCTCLossDescriptor: {guest: "CREATE(ctcLossDesc, .max_label = -1)"}
+  cudnnCreateCTCLossDescriptor:
+    {args: {ctcLossDesc: out}, guest: "CREATE(ctcLossDesc, .max_label = -1)"}
   cudnnDestroyCTCLossDescriptor: {guest: DESTROY(ctcLossDesc)}
   cudnnSetCTCLossDescriptor: {guest: "REPLACE(ctcLossDesc, true, compType, 0, 0, -1)"}
   cudnnSetCTCLossDescriptorEx:
@@ -226,7 +229,7 @@ functions:
       maxLabelLength, true)
 
   # Recurrent networks
-  cudnnCreateDropoutDescriptor: {guest: CREATE(dropoutDesc)}
+  cudnnCreateDropoutDescriptor: {args: {dropoutDesc: out}, guest: CREATE(dropoutDesc)}
   cudnnDestroyDropoutDescriptor: {guest: DESTROY(dropoutDesc)}
   dropout_seed:
     number: 0x3020
@@ -241,11 +244,11 @@ functions:
   cudnnGetDropoutDescriptor:
     guest: FETCH(dropoutDesc, PUT(dropout, dropoutDesc->dropout),
       PUT(states, (void *)dropoutDesc->states), PUT(seed, dropoutDesc->seed))
-  cudnnCreateRNNDescriptor: {guest: CREATE(rnnDesc)}
+  cudnnCreateRNNDescriptor: {args: {rnnDesc: out}, guest: CREATE(rnnDesc)}
   cudnnDestroyRNNDescriptor: {guest: DESTROY(rnnDesc)}
   cudnnSetRNNDescriptor_v8: {guest: rnn_set}
   cudnnRNNSetClip_v9: {guest: rnn_clip}
-  cudnnCreateRNNDataDescriptor: {guest: sequences_create}
+  cudnnCreateRNNDataDescriptor: {args: {rnnDataDesc: out}, guest: sequences_create}
   cudnnDestroyRNNDataDescriptor: {guest: sequences_destroy}
   cudnnSetRNNDataDescriptor: {guest: sequences_set}
 

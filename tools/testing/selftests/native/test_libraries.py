@@ -61,7 +61,7 @@ class Work(Case):
             re.findall(r"\] message (.*)", each) for each in re.findall("(?s)begin(.*?)end\n", said)
         )
         self.assertEqual(later, ["plan_execute", "fft_execute"])
-        self.assertEqual(first, [f"{name}, with a reply" for name in later])
+        self.assertEqual(first, [f"{name} waits" for name in later])
 
     def test_memory_that_is_too_small_or_not_the_devices(self):
         text = """

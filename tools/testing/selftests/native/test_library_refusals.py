@@ -56,7 +56,7 @@ class Case(ByHand):
         }.items():
             self.ids[kind] = self.accepted(name, rng_type=161)
 
-    def word(self, arg):
+    def good_word(self, arg):
         if arg["role"] in ("USE", "DESTROY"):
             return self.ids[arg["kind"]["name"]]
         if arg["role"] == "DEVICE" or arg["where"]:
@@ -65,7 +65,7 @@ class Case(ByHand):
             return 1
         return SCALARS.get(arg["name"], 2 * ("SIZE" in arg["flags"] or arg["ctype"] == "size_t"))
 
-    def block(self, arg):
+    def good_block(self, arg):
         """Each array and each scale takes eight bytes."""
         is_struct = arg["element"].startswith("struct")
         return BLOCKS.get(arg["element"], bytes(arg["size"]) if is_struct else struct.pack("2i", 1, 1))
@@ -76,9 +76,9 @@ class Case(ByHand):
         for arg in MATH_CALLS[name]["args"]:
             change = changes.get(arg["name"])
             if arg["word"] is not None:
-                words.append(change % 2**64 if isinstance(change, int) else self.word(arg))
+                words.append(change % 2**64 if isinstance(change, int) else self.good_word(arg))
             if arg["role"] == "IN" or "UPDATED" in arg["flags"]:
-                block = change if isinstance(change, bytes) else self.block(arg)
+                block = change if isinstance(change, bytes) else self.good_block(arg)
                 blocks.append(block + bytes(-len(block) % 8))
         payload = struct.pack(f"{len(words[8:])}Q", *words[8:]) + b"".join(blocks)
         return self.call(MATH_CALLS[name]["number"], *words[:8], payload=payload)
