@@ -27,7 +27,8 @@ $(HOST_PAGES) $(GUEST_PAGES) $(GUESTD_PAGE):
 # $(call install_libraries,FOLDER,FILES) installs those, and the links, from that folder of LIBDIR.
 define install_libraries
 for file in $(2:$(O)/%=%); do install -Dm644 $(O)/$$file $(TO)/$$file || exit; done
-find $(LIBDIR)/$(1) -type l -printf '%l $(TO)/lib/mig-mdev/$(1)/%P\n' | xargs -rn2 ln -sf
+find $(LIBDIR)/$(1) -type l ! -path '*/linked/*' -printf '%l $(TO)/lib/mig-mdev/$(1)/%P\n' | \
+	xargs -rn2 ln -sf
 endef
 
 install: install-tools $(if $(KDIR),install-host-module)

@@ -17,6 +17,7 @@ sys.path[:0] = [
 ]
 
 import datapath  # noqa: E402
+import machine_libraries  # noqa: E402
 import machine_torch  # noqa: E402
 import pinned  # noqa: E402
 import table  # noqa: E402
@@ -29,7 +30,8 @@ from report import Outcome, Report  # noqa: E402
 TEST_SECONDS, PAIR_SECONDS, LONGEST_BENCHMARK = 15, 10, 60
 ALL_SECONDS = 470
 # These follow the stages nvml and start, which always run.
-STAGES = "pytorch", "table", "conformance", "pinning", "kernels", "independence", "benchmarks"
+STAGES = "pytorch", "libraries", "table", "conformance", "pinning", "kernels", "independence"
+STAGES += ("benchmarks",)
 # CLONE_NEWNS and CLONE_NEWNET.
 UNSHARE = "import ctypes; assert not ctypes.CDLL(None).unshare(0x40020000)"
 ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"
@@ -139,6 +141,8 @@ class Check:
         match name:
             case "pytorch" if forwarded:
                 machine_torch.check(self.report, args.python, forwarded, self.routes[forwarded])
+            case "libraries" if forwarded:
+                machine_libraries.check(self.report, args.python, forwarded, self.routes[forwarded])
             case "table":
                 self.tables(device["version"])
             case "conformance":

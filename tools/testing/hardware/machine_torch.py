@@ -63,7 +63,7 @@ def decoding(report, python, routes):
         report.add("pytorch", f"decoding, {way}", label, judge(way, *runs.values()))
 
 
-def compute(report, routes, name, *argv):
+def compute(report, routes, stage, name, *argv):
     for label, start in routes.items():
         if "MIG_KERNELS_DO_NOT_RUN" in os.environ:
             outcome = Outcome("skipped", "it checks what kernels compute, and none runs here")
@@ -71,17 +71,22 @@ def compute(report, routes, name, *argv):
             outcome = Outcome("skipped", "the simulator runs no machine code")
         else:
             outcome = report.run([*start, *argv], SECONDS)
-        report.add("pytorch", name, label, outcome)
+        report.add(stage, name, label, outcome)
 
 
-def check(report, python, label, prefix):
-    """prefix starts the command line of a forwarded program, on the route that label names."""
+def describe(report, python, stage):
+    """The facts about a torch that works here, or None."""
     outcome = report.run([python, "-B", "-c", DESCRIBE], SECONDS)
     facts = last_line(outcome) if outcome.result == "passed" else None
     if facts and "lacks" in facts:
         outcome = Outcome("skipped", facts["lacks"])
-    report.add("pytorch", "a product", "direct", outcome)
-    if outcome.result != "passed":
+    report.add(stage, "a product", "direct", outcome)
+    return facts if outcome.result == "passed" else None
+
+
+def check(report, python, label, prefix):
+    """prefix starts the command line of a forwarded program, on the route that label names."""
+    if not (facts := describe(report, python, "pytorch")):
         return
     report.note(torch=facts)
 
@@ -91,11 +96,12 @@ def check(report, python, label, prefix):
     routes = {"direct": [], label: forwarded}
     decoding(report, python, routes)
     for program in ("eager.py", "machine_code.py"):
-        compute(report, routes, program, python, "-B", PROGRAMS / program)
+        compute(report, routes, "pytorch", program, python, "-B", PROGRAMS / program)
 
     folder, major = Path(facts["cublas"]).parent, facts["cuda"].partition(".")[0]
     path = ":".join(filter(None, (str(folder), os.environ.get("LD_LIBRARY_PATH"))))
     routes["direct"] = ["/usr/bin/env", f"LD_LIBRARY_PATH={path}"]
     for program in ("blas_numbers.py", "blas_conformance.py"):
         argv = *PYTHON, PROGRAMS.with_name("programs") / program
-        compute(report, routes, program, "/usr/bin/env", f"MIG_TEST_CUBLAS={major}", *argv)
+        argv = "/usr/bin/env", f"MIG_TEST_CUBLAS={major}", *argv
+        compute(report, routes, "pytorch", program, *argv)

@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """Whichever cuDNN, cuFFT, cuSOLVER and cuRAND the loader finds, through ctypes.
 
-Each is loaded at its first call: dnn.Create(WORD) calls cudnnCreate.
+Each is loaded at its first call: dnn.Create(WORD) calls cudnnCreate. MIG_TEST_CUDA is the major
+version of the CUDA that they came with, 13 by default.
 """
 
 import ctypes
 import functools
 import math
+import os
 import struct
 from ctypes import byref, c_float, c_int64
 
 from binding import WORD, Binding, ints, words
 from driver import download, upload
 
+MAJOR = int(os.environ.get("MIG_TEST_CUDA", "13")) - 1
 load = functools.cache(ctypes.CDLL)
 
 
@@ -45,8 +48,8 @@ RAND_STATUSES = numbered("NOT_INITIALIZED ALLOCATION_FAILED TYPE_ERROR OUT_OF_RA
 RAND_STATUSES |= {105: "LENGTH_NOT_MULTIPLE", 203: "INITIALIZATION_FAILED"}
 
 dnn = binding("libcudnn.so.9", "cudnn", DNN_STATUSES)
-fft = binding("libcufft.so.12", "cufft", FFT_STATUSES)
-solver = binding("libcusolver.so.12", "cusolverDn", SOLVER_STATUSES)
+fft = binding(f"libcufft.so.{MAJOR}", "cufft", FFT_STATUSES)
+solver = binding(f"libcusolver.so.{MAJOR}", "cusolverDn", SOLVER_STATUSES)
 rand = binding("libcurand.so.10", "curand", RAND_STATUSES)
 
 ONE, ZERO = byref(c_float(1)), byref(c_float(0))

@@ -68,7 +68,10 @@ IN_FRAMEWORKS = {
     "llama.cpp": "test_llama_cpp.py",
     "`nvcc -cudart shared`": "test_nvcc.py",
     "pynvml, nvitop": "test_nvml.py",
-    "`torch.fft`": "test_not_forwarded.py",
+    "`torch.fft`": "test_pytorch.py",
+    "PyTorch's RNNs": "test_nvidia_libraries.py",
+    "NCCL": "test_pytorch.py",
+    "Sparse products": "test_not_forwarded.py",
 }
 
 

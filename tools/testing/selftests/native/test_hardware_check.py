@@ -61,7 +61,7 @@ class Bundle(unittest.TestCase):
         argv = BUILD / "hardware-check/run", "--out", self.out, "--no-benchmarks"
         routes.direct("env", f"MIG_SIM_DIR={routes.gpu.dir}/link", *argv, status=1)
         tests = self.read()["tests"]
-        failed = [test for test in tests if test["result"] != "passed"]
+        failed = [t for t in tests if t["result"] != "passed" and t["stage"] != "libraries"]
         self.assertEqual(
             [(test["stage"], test["route"]) for test in failed if test["stage"] != "pytorch"],
             [("nvml", "direct"), ("start", "forwarded"), ("start", "with the filter only logging")],

@@ -12,7 +12,7 @@ import standin
 from common import BUILD, LONG, run
 from programs import make
 
-STAGES = ["nvml", "start", "pytorch", "table", "conformance", "pinning", "kernels", "independence"]
+STAGES = "nvml start pytorch libraries table conformance pinning kernels independence".split()
 
 
 class Bundle(standin.Case):
