@@ -166,8 +166,8 @@ def backend_seeds():
     for before in [], ["fence_place"], ["capture_begin"]:
         guest = Guest()
 
-        def call(name, rest=b"", blocks=None, guest=guest, **values):
-            return guest.call(name, values, blocks or {}, rest)
+        def call(step, rest=b"", blocks=None, guest=guest, **values):
+            return guest.call(step, values, blocks or {}, rest)
 
         def described(kind, *attributes):
             made = call("backend_create", type=kind)
