@@ -207,6 +207,27 @@ static void call(uint16_t number, uint8_t slot, uint64_t context, uint64_t first
 	assert(serve((uint64_t *)&whole, command_size(&whole.command)));
 }
 
+/* @value is the result of some call, and perhaps memory that would outlast every context. */
+static void release_memory(uint64_t value)
+{
+	struct object *mapping;
+
+	while ((mapping = object_find_overlap(value, 1ULL << 32)) && mapping->kind == KIND_MAPPING)
+		call(CALL_cuMemUnmap, 0, 0, mapping->address, mapping->size);
+	if (object_find_start(value, KIND_POOLED))
+		call(CALL_cuMemFree_v2, 0, 0, value, 0);
+	else if (object_find(value, KIND_PHYSICAL))
+		call(CALL_cuMemRelease, 0, 0, value, 0);
+	else if (object_find(value, KIND_POOL))
+		call(CALL_cuMemPoolDestroy, 0, 0, value, 0);
+}
+
+/* The default pool and graphs' memory stay for good, and no reply has a reservation's size. */
+static bool may_remain(uint16_t kind)
+{
+	return kind == KIND_POOL || kind == KIND_GRAPH_MEMORY || kind == KIND_RESERVATION;
+}
+
 static void clean_up(void)
 {
 	unsigned int count = nr_results;
@@ -233,6 +254,8 @@ static void clean_up(void)
 			call(CALL_cusolverDnDestroySyevjInfo, 0, 0, id, 0);
 		else if (object_find(id, KIND_GESVDJ))
 			call(CALL_cusolverDnDestroyGesvdjInfo, 0, 0, id, 0);
+		else
+			release_memory(id);
 	}
 	while (nr_chosen)
 		call(CALL_sampleDestroy, PROTO_NO_SLOT, 0, chosen[--nr_chosen], 0);
@@ -241,7 +264,7 @@ static void clean_up(void)
 	for (uint8_t slot = 0; slot < PROTO_SLOTS; slot++)
 		call(CALL_read_output, slot, 0, 1 + slot % 2, 0);
 	for (uint16_t kind = 1; kind < 4096; kind++)
-		assert(!object_count(kind));
+		assert(!object_count(kind) || may_remain(kind));
 	assert(bytes_are_zero((void *)channel.window->pending, PROTO_CELLS));
 	table_close(CHANNEL, GUEST);
 	take_extents();
