@@ -51,7 +51,9 @@ def check(report, python, label, prefix):
     routes = {"direct": [*start, f"LD_LIBRARY_PATH={searched}"], label: forwarded}
 
     compute(report, routes, STAGE, "libraries.py", python, "-B", PROGRAMS / "libraries.py")
-    compute(report, {label: forwarded}, STAGE, "one_rank.py", python, "-B", PROGRAMS / "one_rank.py")
+    compute(
+        report, {label: forwarded}, STAGE, "one_rank.py", python, "-B", PROGRAMS / "one_rank.py"
+    )
     # Some builds of PyTorch come without cuRAND, which the other two programs need.
     if not any(any(folder.glob("libcurand.so.10")) for folder in folders(facts["cublas"])):
         why = Outcome("skipped", "this torch has no cuRAND: pip install nvidia-curand")

@@ -51,6 +51,9 @@ struct program {
 	struct step steps[MAX_STEPS];
 };
 
+/* From libgomp, on which oneDNN runs. Only GCC has its header. */
+void omp_set_num_threads(int count);
+
 int64_t elements_of(const struct cudnnTensorStruct *tensor);
 /* Whether it makes sense, and can be simulated. */
 cudnnStatus_t program_check(const struct program *program);

@@ -148,7 +148,8 @@ static bool add_step(struct program *program, const struct descriptor *operation
 	else if (IS(operation, OPERATION_CONVOLUTION_BACKWARD_FILTER))
 		step->kind = CONVOLVE_FOR_FILTER;
 	else
-		return IS(operation, OPERATION_POINTWISE) && add_pointwise(program, step, operation);
+		return IS(operation, OPERATION_POINTWISE) &&
+		       add_pointwise(program, step, operation);
 	return add_convolution(program, step, operation,
 			       CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA + 6 * step->kind);
 }
@@ -196,7 +197,8 @@ cudnnStatus_t cudnnBackendSetAttribute(void *untyped, cudnnBackendAttributeName_
 	*attribute = (struct attribute){ name, type, count };
 	memcpy(attribute->numbers, values, count * size_of(type));
 	descriptor->nr_attributes++;
-	if (name == CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH || name == CUDNN_ATTR_ENGINE_OPERATION_GRAPH)
+	if (name == CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH ||
+	    name == CUDNN_ATTR_ENGINE_OPERATION_GRAPH)
 		descriptor->graph = attribute->parts[0];
 	if (name == CUDNN_ATTR_ENGINECFG_ENGINE || name == CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG)
 		descriptor->graph = attribute->parts[0]->graph;

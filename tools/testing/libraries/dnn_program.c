@@ -2,9 +2,9 @@
 /* Runs a program. Each tensor is gathered into packed floats, which is what oneDNN is given. */
 #include <dnnl.h>
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "dnn.h"
 #include "lib/util.h"
@@ -58,28 +58,46 @@ static void *reach(struct run *run, const struct cudnnTensorStruct *tensor, bool
 	return found;
 }
 
-union bits {
-	float number;
-	uint32_t word;
-};
+/* The two 16-bit types, by the bits of their fractions. */
+static int fraction_bits(cudnnDataType_t type)
+{
+	return type == CUDNN_DATA_HALF ? 10 : 7;
+}
 
 static float load(cudnnDataType_t type, const void *memory, int64_t at)
 {
-	if (type == CUDNN_DATA_BFLOAT16)
-		return (union bits){ .word = (uint32_t)((const uint16_t *)memory)[at] << 16 }.number;
-	return type == CUDNN_DATA_HALF ? ((const _Float16 *)memory)[at] : ((const float *)memory)[at];
+	int bits = fraction_bits(type), top = (1 << (15 - bits)) - 1, word, exponent;
+	float number;
+
+	if (type == CUDNN_DATA_FLOAT)
+		return ((const float *)memory)[at];
+	word = ((const uint16_t *)memory)[at];
+	exponent = word >> bits & top;
+	number = (float)(word & ((1 << bits) - 1));
+	if (exponent == top)
+		number = number ? NAN : INFINITY;
+	else
+		number = ldexpf(number + (float)(!!exponent << bits),
+				(exponent ?: 1) - top / 2 - bits);
+	return word >> 15 ? -number : number;
 }
 
 static void store(cudnnDataType_t type, void *memory, int64_t at, float number)
 {
-	uint32_t word = (union bits){ number }.word;
+	int bits = fraction_bits(type), top = (1 << (15 - bits)) - 1;
+	long word = (long)top << bits | !!isnan(number);
 
-	if (type == CUDNN_DATA_BFLOAT16)
-		((uint16_t *)memory)[at] = (word + 0x7fff + (word >> 16 & 1)) >> 16;
-	else if (type == CUDNN_DATA_HALF)
-		((_Float16 *)memory)[at] = (_Float16)number;
-	else
+	if (type == CUDNN_DATA_FLOAT) {
 		((float *)memory)[at] = number;
+		return;
+	}
+	if (isfinite(number)) {
+		int exponent = number ? MAX(ilogbf(number) + top / 2, 1) : 1;
+		long fraction = lrintf(ldexpf(fabsf(number), top / 2 + bits - exponent));
+
+		word = MIN(((exponent - 1L) << bits) + fraction, word);
+	}
+	((uint16_t *)memory)[at] = word | !!signbit(number) << 15;
 }
 
 static float *output(struct run *run, enum place place)
@@ -105,7 +123,8 @@ static float *input(struct run *run, enum place place)
 static void blend(struct run *run, enum place place, float *data, float alpha, float beta)
 {
 	const struct cudnnTensorStruct *tensor = TENSOR(place);
-	void *memory = !tensor || tensor->is_virtual || run->fault ? NULL : reach(run, tensor, true);
+	bool is_stored = tensor && !tensor->is_virtual && !run->fault;
+	void *memory = is_stored ? reach(run, tensor, true) : NULL;
 
 	for (int64_t i = tensor ? elements_of(tensor) - 1 : -1; i >= 0; i--) {
 		int64_t at = offset_of(tensor, i);
@@ -162,8 +181,9 @@ static void execute(struct run *run, const void *operation, const void *forward)
 	if (!run->fault && forward)
 		require(run, dnnl_primitive_desc_create(&hint, forward, NULL, run->engine, NULL));
 	if (!run->fault)
-		require(run, dnnl_primitive_desc_create(&choice, operation, NULL, run->engine, hint) ?:
-			     dnnl_primitive_create(&primitive, choice) ?:
+		require(run, dnnl_primitive_desc_create(&choice, operation, 0, run->engine, hint));
+	if (!run->fault)
+		require(run, dnnl_primitive_create(&primitive, choice) ?:
 			     dnnl_stream_create(&stream, run->engine, dnnl_stream_default_flags) ?:
 			     dnnl_primitive_execute(primitive, stream, run->nr_args, run->args) ?:
 			     dnnl_stream_wait(stream));
@@ -176,7 +196,9 @@ static void execute(struct run *run, const void *operation, const void *forward)
 }
 
 /* oneDNN's functions declare their arrays as longer than they read. */
+#ifndef __clang__
 #pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
 
 static void convolve(struct run *run)
 {
@@ -205,8 +227,9 @@ static void convolve(struct run *run)
 	}
 	give(run, DNNL_ARG_DIFF_DST, y, input(run, Y));
 	if (run->step->kind == CONVOLVE_FOR_DATA) {
-		require(run, dnnl_dilated_convolution_backward_data_desc_init(&back, forward.alg_kind,
-									      &x, &w, &y, GEOMETRY));
+		require(run, dnnl_dilated_convolution_backward_data_desc_init(&back,
+									      forward.alg_kind, &x,
+									      &w, &y, GEOMETRY));
 		give(run, DNNL_ARG_WEIGHTS, w, input(run, W));
 		give(run, DNNL_ARG_DIFF_SRC, x, output(run, X));
 	} else {
@@ -302,9 +325,9 @@ static void apply(struct run *run)
 
 	if (step->kind == POOL) {
 		require(run, dnnl_pooling_forward_desc_init(&how.pooling, dnnl_forward_inference,
-							    step->algorithm, &x, &y, window->strides,
-							    window->size, window->before,
-							    window->after));
+							    step->algorithm, &x, &y,
+							    window->strides, window->size,
+							    window->before, window->after));
 	} else if (step->kind == SOFTMAX) {
 		x = SHAPE(x.dims[0], window->size[0],
 			  elements_of(TENSOR(X)) / x.dims[0] / window->size[0]);
@@ -375,7 +398,8 @@ static bool step_fits(const struct program *program, const struct step *step)
 		       y->dims[1] == w->dims[0] && !(x->dims[1] % w->dims[1]) &&
 		       !(w->dims[0] % (x->dims[1] / w->dims[1]));
 	if (step->kind == POOL)
-		return window_fits(&step->window, x, step->window.size, y) && x->dims[1] == y->dims[1];
+		return window_fits(&step->window, x, step->window.size, y) &&
+		       x->dims[1] == y->dims[1];
 	if (step->kind <= NORMALISE_BACK && (w->dims[1] != x->dims[1] || !step->at[B]))
 		return false;
 	return !memcmp(x->dims, y->dims, sizeof(x->dims)) && (step->kind != COMBINE || step->at[B]);
@@ -388,7 +412,8 @@ cudnnStatus_t program_check(const struct program *program)
 
 		if (!program->tensors[i].rank)
 			return CUDNN_STATUS_BAD_PARAM;
-		if (type != CUDNN_DATA_FLOAT && type != CUDNN_DATA_HALF && type != CUDNN_DATA_BFLOAT16)
+		if (type != CUDNN_DATA_FLOAT && type != CUDNN_DATA_HALF &&
+		    type != CUDNN_DATA_BFLOAT16)
 			return CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE;
 	}
 	for (unsigned int i = 0; i < program->nr_steps; i++) {

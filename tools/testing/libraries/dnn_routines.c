@@ -2,7 +2,6 @@
 /* Handles, the older descriptors as far as a worker uses them, and the routines that take those. */
 #include <dnnl_types.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "dnn.h"
 #include "lib/util.h"
@@ -25,13 +24,13 @@ struct cudnnActivationStruct {
 	cudnnActivationMode_t mode;
 };
 
-#define OBJECT(Name, type) \
-	cudnnStatus_t cudnnCreate##Name(type *made) \
+#define OBJECT(Name, T) \
+	cudnnStatus_t cudnnCreate##Name(T *made) \
 	{ \
 		*made = xcalloc(1, sizeof(**made)); \
 		return CUDNN_STATUS_SUCCESS; \
 	} \
-	cudnnStatus_t cudnnDestroy##Name(type made) \
+	cudnnStatus_t cudnnDestroy##Name(T made) \
 	{ \
 		free(made); \
 		return CUDNN_STATUS_SUCCESS; \
@@ -160,7 +159,8 @@ struct operand {
 };
 
 /* The rest are the step's struct operands, by their places. */
-#define LAUNCH(step, ...) launch(handle, alpha, beta, step, (struct operand[NR_PLACES]){ __VA_ARGS__ })
+#define LAUNCH(step, ...) \
+	launch(handle, alpha, beta, step, (struct operand[NR_PLACES]) { __VA_ARGS__ })
 
 static cudnnStatus_t launch(cudnnHandle_t handle, const float *alpha, const float *beta,
 			    struct step step, const struct operand *operands)
@@ -224,8 +224,8 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
 				  const void *beta, cudnnTensorDescriptor_t y_desc, void *y)
 {
 	static const int algorithms[] = {
-		dnnl_pooling_max, dnnl_pooling_avg_include_padding, dnnl_pooling_avg_exclude_padding,
-		dnnl_pooling_max,
+		dnnl_pooling_max, dnnl_pooling_avg_include_padding,
+		dnnl_pooling_avg_exclude_padding, dnnl_pooling_max,
 	};
 
 	if (!how || how->mode >= ARRAY_SIZE(algorithms))
@@ -237,8 +237,8 @@ cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t
 
 cudnnStatus_t cudnnActivationForward(cudnnHandle_t handle, cudnnActivationDescriptor_t how,
 				     const void *alpha, cudnnTensorDescriptor_t x_desc,
-				     const void *x, const void *beta, cudnnTensorDescriptor_t y_desc,
-				     void *y)
+				     const void *x, const void *beta,
+				     cudnnTensorDescriptor_t y_desc, void *y)
 {
 	static const int algorithms[] = {
 		dnnl_eltwise_logistic, dnnl_eltwise_relu, dnnl_eltwise_tanh,
@@ -294,8 +294,9 @@ cudnnStatus_t cudnnBatchNormalizationForwardInference(cudnnHandle_t handle,
 	cudnnActivationDescriptor_t activation, void *work, size_t work_size, void *reserve, \
 	size_t reserve_size
 
-cudnnStatus_t cudnnBatchNormalizationForwardTraining(cudnnHandle_t handle, cudnnBatchNormMode_t mode,
-						     const void *alpha, const void *beta,
+cudnnStatus_t cudnnBatchNormalizationForwardTraining(cudnnHandle_t handle,
+						     cudnnBatchNormMode_t mode, const void *alpha,
+						     const void *beta,
 						     cudnnTensorDescriptor_t x_desc, const void *x,
 						     TRAINING_PARAMETERS)
 {
@@ -306,9 +307,10 @@ cudnnStatus_t cudnnBatchNormalizationForwardTrainingEx(cudnnHandle_t handle,
 						       cudnnBatchNormMode_t mode,
 						       cudnnBatchNormOps_t fused, const void *alpha,
 						       const void *beta,
-						       cudnnTensorDescriptor_t x_desc, const void *x,
-						       cudnnTensorDescriptor_t z_desc, const void *z,
-						       TRAINING_PARAMETERS, EXTRAS)
+						       cudnnTensorDescriptor_t x_desc,
+						       const void *x,
+						       cudnnTensorDescriptor_t z_desc,
+						       const void *z, TRAINING_PARAMETERS, EXTRAS)
 {
 	return fused ? CUDNN_STATUS_NOT_SUPPORTED : TRAIN;
 }
@@ -329,8 +331,9 @@ cudnnStatus_t cudnnBatchNormalizationBackwardEx(cudnnHandle_t handle, cudnnBatch
 {
 	if (!dx_desc || !dx || !dw || !x_desc || elements_of(dx_desc) != elements_of(x_desc))
 		return CUDNN_STATUS_BAD_PARAM;
-	if (fused || !mean || !saved_scale || memcmp(alpha, scale_alpha, sizeof(float)) ||
-	    memcmp(beta, scale_beta, sizeof(float)))
+	if (fused || !mean || !saved_scale ||
+	    *(const float *)alpha != *(const float *)scale_alpha ||
+	    *(const float *)beta != *(const float *)scale_beta)
 		return CUDNN_STATUS_NOT_SUPPORTED;
 	return NORMALISATION(NORMALISE_BACK, 0, [SAVED_SCALE] = { each, saved_scale },
 			     { dx_desc, dx }, { each, dw });

@@ -39,23 +39,26 @@ static uint64_t lay_out(const struct plan *plan, const struct side *side, ptrdif
 
 	for (int i = plan->rank - 1; i >= 0; i--) {
 		bool is_last = i == plan->rank - 1;
-		long long half = plan->n[i] / 2 + 1, length = is_half && is_last ? half : plan->n[i];
+		long long half = plan->n[i] / 2 + 1;
+		long long length = is_half && is_last ? half : plan->n[i];
 
 		strides[i] = (ptrdiff_t)step;
 		span += (length - 1) * step;
-		step *= plan->is_advanced ? side->embed[i] : is_padded && is_last ? 2 * half : length;
+		step *= plan->is_advanced ? side->embed[i] :
+			is_padded && is_last ? 2 * half : length;
 	}
 	strides[3] = plan->is_advanced ? side->distance : (ptrdiff_t)step;
 	span += (plan->batch - 1) * (uint64_t)strides[3];
 	return span * (side->is_real ? 1 : 2) * (plan->is_double ? 8 : 4);
 }
 
+#define LAYOUT	rank, dims, 1, &batch, in, out
+#define FLAGS	(FFTW_ESTIMATE | FFTW_UNALIGNED)
 #define TRANSFORM(fftw) ({ \
-	unsigned int flags = FFTW_ESTIMATE | FFTW_UNALIGNED; \
 	fftw##_plan made = \
-		plan->in.is_real ? fftw##_plan_guru64_dft_r2c(rank, dims, 1, &batch, in, out, flags) : \
-		plan->out.is_real ? fftw##_plan_guru64_dft_c2r(rank, dims, 1, &batch, in, out, flags) : \
-		fftw##_plan_guru64_dft(rank, dims, 1, &batch, in, out, plan->direction, flags); \
+		plan->in.is_real ? fftw##_plan_guru64_dft_r2c(LAYOUT, FLAGS) : \
+		plan->out.is_real ? fftw##_plan_guru64_dft_c2r(LAYOUT, FLAGS) : \
+		fftw##_plan_guru64_dft(LAYOUT, plan->direction, FLAGS); \
 	if (made) \
 		fftw##_execute(made); \
 	fftw##_destroy_plan(made); \
@@ -76,7 +79,9 @@ static CUresult transform(struct sim_device *device, const void *untyped)
 	for (int i = 0; i < rank; i++)
 		dims[i] = (fftw_iodim64){ plan->n[i], from[i], to[i] };
 	guard_mutex(&lock);
-	return plan->is_double ? TRANSFORM(fftw) : TRANSFORM(fftwf);
+	if (plan->is_double)
+		return TRANSFORM(fftw);
+	return TRANSFORM(fftwf);
 }
 
 cufftResult cufftCreate(cufftHandle *handle)

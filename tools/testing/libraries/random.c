@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The simulated cuRAND. Every pseudorandom type is Random123's Philox, so the numbers are its own. */
+/* The simulated cuRAND. Every pseudorandom type is Random123's Philox, with its own numbers. */
 #include <math.h>
 #include <stdlib.h>
 

@@ -29,7 +29,7 @@ struct problem {
 	int *info;
 	/* LAPACK's options. */
 	char uplo, job, other_job;
-	/* Pivots have 64 bits. Matrices are arrays of pointers. V is wanted in place of its adjoint. */
+	/* Pivots have 64 bits. Matrices are arrays of pointers. V is wanted, not its adjoint. */
 	bool is_wide, is_indirect, gives_v;
 	/* The eigenvalues' real parts come before all of their imaginary parts. */
 	bool has_parts;

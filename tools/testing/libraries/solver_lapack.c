@@ -9,9 +9,11 @@
 #include "solver.h"
 
 /* Fortran takes every argument by its address, and then the length of each option. */
+typedef void fortran_fn(const void *first, ...);
+typedef fortran_fn *fortran_t;
 #define ROUTINE(name, real, complex) \
-	void s##real##_(), d##real##_(), c##complex##_(), z##complex##_(); \
-	static void (*const name[])() = { s##real##_, d##real##_, c##complex##_, z##complex##_ }
+	fortran_fn s##real##_, d##real##_, c##complex##_, z##complex##_; \
+	static const fortran_t name[] = { s##real##_, d##real##_, c##complex##_, z##complex##_ }
 #define SAME(name)	ROUTINE(name, name, name)
 #define LENGTHS		(size_t)1, (size_t)1
 SAME(potrf);
@@ -76,8 +78,9 @@ static void general_eigenvalues(struct view *v)
 	char *real = v->real_work, *imaginary = real + v->n * v->size;
 
 	if (is_complex(v)) {
-		geev[v->letter](&p->job, &p->other_job, &v->n, v->a, &v->lda, v->list, v->b, &v->ldb,
-				v->c, &v->ldc, v->work, &v->room, v->real_work, &v->info, LENGTHS);
+		geev[v->letter](&p->job, &p->other_job, &v->n, v->a, &v->lda, v->list, v->b,
+				&v->ldb, v->c, &v->ldc, v->work, &v->room, v->real_work, &v->info,
+				LENGTHS);
 		return;
 	}
 	geev[v->letter](&p->job, &p->other_job, &v->n, v->a, &v->lda, real, imaginary, v->b,
@@ -107,8 +110,9 @@ static void singular_values(struct view *v)
 	int ld = p->gives_v ? v->n : v->ldc;
 
 	/* A real routine has no second workspace, and takes that place for its info. */
-	gesvd[v->letter](&p->job, &p->other_job, &v->m, &v->n, v->a, &v->lda, v->list, v->b, &v->ldb,
-			 adjoint, &ld, v->work, &v->room, is_complex(v) ? v->real_work : &v->info,
+	gesvd[v->letter](&p->job, &p->other_job, &v->m, &v->n, v->a, &v->lda, v->list, v->b,
+			 &v->ldb, adjoint, &ld, v->work, &v->room,
+			 is_complex(v) ? v->real_work : &v->info,
 			 is_complex(v) ? &v->info : (void *)1, LENGTHS);
 	if (p->gives_v) {
 		put_adjoint(v, adjoint, ld);
@@ -137,7 +141,8 @@ static void compute(struct view *v)
 					&v->info);
 	case APPLY_Q:
 		return ormqr[v->letter](&p->job, &p->other_job, &rows, &columns, &k, v->a, &v->lda,
-					v->list, v->b, &v->ldb, v->work, &v->room, &v->info, LENGTHS);
+					v->list, v->b, &v->ldb, v->work, &v->room, &v->info,
+					LENGTHS);
 	case EIGENVALUES:
 		return syev[v->letter](&p->job, &p->uplo, &v->n, v->a, &v->lda, v->list, v->work,
 				       &v->room, is_complex(v) ? v->real_work : &v->info,

@@ -156,7 +156,9 @@ class Dnn(Case):
 
 def transformed(values, sign=-1):
     turn = sign * 2j * math.pi / len(values)
-    return [sum(v * cmath.exp(turn * i * k) for i, v in enumerate(values)) for k in range(len(values))]
+    return [
+        sum(v * cmath.exp(turn * i * k) for i, v in enumerate(values)) for k in range(len(values))
+    ]
 
 
 def complex_numbers(pointer, count, letter="f"):

@@ -194,7 +194,7 @@ static void *load(const char *check, const char *path)
 	struct stat st;
 
 	if (!library) {
-		finding(check, "Install it again, with the libraries that it needs.", "%s", dlerror());
+		finding(check, "Install it again, with what it needs.", "%s", dlerror());
 	} else if (dlsym(library, "mig_guest_library")) {
 		finding(check, "Remove the guest packages from this host.",
 			"%s is the guest's library, not NVIDIA's", path);
@@ -253,8 +253,9 @@ static void check_library(enum host_library library, char **directories, int ver
 		finding(facts->name, "Install an older one, or update NVIDIA's driver.",
 			"%s is too new for a driver for CUDA %d", any, version / 1000);
 	else if (!path)
-		finding(facts->name, NULL, "there is none, so guests cannot use it: %s %s, or set %s",
-			"install", facts->title, LIBRARY_PATH_VARIABLE " for migd");
+		finding(facts->name, NULL,
+			"there is none, so guests cannot use it: install %s, or set %s for migd",
+			facts->title, LIBRARY_PATH_VARIABLE);
 	free(any);
 	free(path);
 }

@@ -50,7 +50,9 @@ def query_call(library: Library, function: Function, query: Entry) -> str:
     return f"{name}({', '.join(known[param] for param in wanted)})"
 
 
-def read_routine(library: Library, roles: Roles, name: str, entry: Entry, shared: Entry) -> Function:
+def read_routine(
+    library: Library, roles: Roles, name: str, entry: Entry, shared: Entry
+) -> Function:
     hooks = "guest", "before", "worker"
     allow(shared, "mode", "carries", "args", "tasks", "descriptors", "query", *hooks)
     if name not in library.facts["functions"] or "number" not in entry:

@@ -38,7 +38,9 @@ def header(library: Library) -> str:
     lines += [f"extern const struct handle_ops {k.worker};" for k in library.kinds if k.worker]
     if routine := library.routine:
         lines.append(write_info.args_struct(routine, as_checked))
-        lines += [f"CUresult {hook}({COMMAND});" for hook in (routine.before, routine.worker)]
+        # All tasks have one first hook, which their header declares.
+        hooks = [routine.before] * (not library.has_tasks) + [routine.worker]
+        lines += [f"CUresult {hook}({COMMAND});" for hook in hooks]
     if not library.is_driver:
         lines += [
             "/* The host's functions, once it is loaded. One that it lacks is not supported. */",

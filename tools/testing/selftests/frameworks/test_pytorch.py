@@ -45,7 +45,9 @@ class Eager(Case):
     def test_resnet_convolutions_transforms_and_solvers(self):
         env = *NVRTC_GIVES_PTX, f"PYTHONPATH={tenant.fetched('torchvision')}"
         done = self.program("libraries.py", "-v", env=(*env, "MIG_TEST_SIMULATED=1"))
-        self.assertRegex(done.stderr, r"(?s)ResNet.test_a_training_step\) ... ok.*\nOK \(skipped=8\)")
+        self.assertRegex(
+            done.stderr, r"(?s)ResNet.test_a_training_step\) ... ok.*\nOK \(skipped=8\)"
+        )
         self.assertNotIn("(mig-mdev)", done.stderr)
 
     def test_a_process_group_of_one_rank(self):

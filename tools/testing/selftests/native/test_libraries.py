@@ -35,7 +35,9 @@ class Case(unittest.TestCase):
         self.nodes = [] if simgpu.why_no_sandbox() else self.routes.nodes
 
     def prints(self, text, expected, *options, env=()):
-        done = self.routes.forwarded("env", *env, *script(MATH + text), local=[*self.nodes, *options])
+        done = self.routes.forwarded(
+            "env", *env, *script(MATH + text), local=[*self.nodes, *options]
+        )
         self.assertEqual(done.stdout.split(), expected.split(), done.stderr)
         return done.stderr
 
@@ -47,7 +49,8 @@ class Work(Case):
     def test_a_plan_that_has_run_is_one_message_with_no_reply(self):
         text = """
     handle, shape = dnn.Create(WORD), (1, 1, 1, 1)
-    plan, transform = plan_for(handle, convolution_operation(*[shape] * 3)), fft.Plan1d(c_int, 1, C2C, 1)
+    plan = plan_for(handle, convolution_operation(*[shape] * 3))
+    transform = fft.Plan1d(c_int, 1, C2C, 1)
     two, out, spectrum = put([2.0, 0.0]), room(8), room(8)
     for _ in range(2):
         pack = pack_for(plan, {1: two, 2: two, 3: out})
@@ -67,7 +70,8 @@ class Work(Case):
         text = """
     handle, big, small = dnn.Create(WORD), room(4096), room(60)
     plan = plan_for(handle, convolution_operation((1, 1, 4, 4), (1, 1, 1, 1), (1, 1, 4, 4)))
-    transform, solving, shape = fft.Plan1d(c_int, 14, R2C, 1), solver.Create(WORD), tensor(1, 1, 4, 4)
+    transform, solving = fft.Plan1d(c_int, 14, R2C, 1), solver.Create(WORD)
+    shape = tensor(1, 1, 4, 4)
     generator, host = rand.CreateGenerator(WORD, PHILOX), create_string_buffer(4096)
     for place in small, address(host), big:
         status(dnn.BackendExecute, handle, plan, pack_for(plan, {1: big, 2: big, 3: place}))
@@ -120,14 +124,18 @@ class HostsLibraries(Case):
         self.assertEqual(self.prints(CREATE_EACH, "ok " * 5), "")
         some = "ok NOT_SUPPORTED ok NOT_SUPPORTED ok"
         said = self.prints(CREATE_EACH, some, "--libraries", "cuFFT,curand,cublas")
-        self.assertEqual(re.findall(r"turned (\w+) off: .*migd --libraries", said), ["cuDNN", "cuSOLVER"])
+        self.assertEqual(
+            re.findall(r"turned (\w+) off: .*migd --libraries", said), ["cuDNN", "cuSOLVER"]
+        )
         none = "refused" + " NOT_SUPPORTED" * 3 + " INITIALIZATION_FAILED"
         self.assertEqual(self.prints(CREATE_EACH, none, "--libraries", "none").count(" off: "), 5)
 
     def test_migd_refuses_a_wrong_list(self):
         for text, word in ("cudnn,nccl", "nccl"), ("", ""), ("cufft,", ""), ("all,cufft", "all"):
             said = run(BUILD / "bin/migd", "--libraries", text, status=2).stderr
-            self.assertIn(f'"{word}" is not a library: use all, none, or some of cublas,cudnn', said)
+            self.assertIn(
+                f'"{word}" is not a library: use all, none, or some of cublas,cudnn', said
+            )
 
     def test_the_operators_folder_comes_first(self):
         self.assertEqual(self.doctor()["cudnn"], (True, f"{LIBDIR}/sim/libcudnn.so.9 loads"))

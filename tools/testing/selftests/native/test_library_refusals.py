@@ -68,7 +68,9 @@ class Case(ByHand):
     def good_block(self, arg):
         """Each array and each scale takes eight bytes."""
         is_struct = arg["element"].startswith("struct")
-        return BLOCKS.get(arg["element"], bytes(arg["size"]) if is_struct else struct.pack("2i", 1, 1))
+        return BLOCKS.get(
+            arg["element"], bytes(arg["size"]) if is_struct else struct.pack("2i", 1, 1)
+        )
 
     def outcome(self, name, /, **changes):
         """A change is a word, or a block's bytes."""
@@ -180,7 +182,9 @@ class Plans(Case):
         """A ReLU from tensor 1 to tensor 2, of 64 bytes each. Returns its parts too."""
         x, y = (self.described(17, (902, 3, 16), (903, 3, 1), (906, 3, uid)) for uid in (1, 2))
         how = self.described(0, (0, 14, dnn.CUDNN_POINTWISE_RELU_FWD))
-        graph = self.described(15, (801, 15, self.described(13, (750, 15, how), (751, 15, x), (753, 15, y))))
+        graph = self.described(
+            15, (801, 15, self.described(13, (750, 15, how), (751, 15, x), (753, 15, y)))
+        )
         config = self.described(3, (300, 15, self.described(2, (1300, 15, graph))))
         return self.described(5, (401, 15, config)), config, x
 

@@ -117,10 +117,9 @@ cudnnStatus_t descriptor_finalize(void *untyped)
 
 	if (!descriptor)
 		return CUDNN_STATUS_BAD_PARAM_NULL_POINTER;
-	if (is_pack(descriptor))
-		status = descriptor->nr_uids == descriptor->nr_pointers ? 0 : CUDNN_STATUS_BAD_PARAM;
-	else
-		status = ASK(backend_finalize, descriptor->remote.id);
+	if (descriptor->nr_uids != descriptor->nr_pointers)
+		return CUDNN_STATUS_BAD_PARAM;
+	status = is_pack(descriptor) ? 0 : ASK(backend_finalize, descriptor->remote.id);
 	if (!status && descriptor->type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
 		status = plan_learn(descriptor);
 	descriptor->is_final |= !status;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Descriptors that have dimensions. They stay here, and the library judges them when it is called. */
+/* Descriptors that have dimensions. They stay here, and the library judges them in a routine. */
 #include <limits.h>
 #include <string.h>
 #include <sys/param.h>
@@ -65,7 +65,7 @@ cudnnStatus_t tensor_set(cudnnTensorDescriptor_t tensor, cudnnDataType_t type, i
 
 	for (int i = 0; !status && i < rank; i++) {
 		if (strides[i] < 0)
-			return library_unsupported("a negative stride", "reverse the tensor instead");
+			return library_unsupported("a negative stride", "reverse the tensor");
 		if (!strides[i] && dims[i] > 1)
 			return CUDNN_STATUS_BAD_PARAM;
 	}

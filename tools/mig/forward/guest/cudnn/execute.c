@@ -18,7 +18,9 @@ static cudnnStatus_t check_attribute(cudnnBackendAttributeName_t name,
 	case CUDNN_ATTR_VARIANT_PACK_WORKSPACE:
 		return type == CUDNN_TYPE_VOID_PTR ? 0 : CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE;
 	case CUDNN_ATTR_VARIANT_PACK_INTERMEDIATES:
-	case CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS ... CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES:
+	case CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS:
+	case CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES:
+	case CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES:
 		return library_unsupported("a variant pack with intermediates or new shapes",
 					   "make a plan for each shape");
 	default:
@@ -44,7 +46,7 @@ static cudnnStatus_t replace(void *place, int64_t *length, const void *values, i
 cudnnStatus_t pack_set(struct descriptor *pack, cudnnBackendAttributeName_t name,
 		       cudnnBackendAttributeType_t type, int64_t count, const void *values)
 {
-	cudnnStatus_t status = pack->is_final ? CUDNN_STATUS_BAD_PARAM : check_attribute(name, type);
+	cudnnStatus_t status = pack->is_final ? BAD_VALUE : check_attribute(name, type);
 
 	if (status)
 		return status;

@@ -16,15 +16,15 @@ struct cudnnContext {
 
 #define INTS(...) ((const int[]){ __VA_ARGS__ })
 #define CREATE(place, ...) \
-	descriptor_copy(place, &(__typeof__(**(place))){ __VA_ARGS__ }, sizeof(**(place)))
+	descriptor_copy(place, &(__typeof__(**(place))) { __VA_ARGS__ }, sizeof(**(place)))
 #define DESTROY(descriptor) (free(descriptor), CUDNN_STATUS_SUCCESS)
 #define STORE(descriptor, is_valid, assignment) \
 	((descriptor) && (is_valid) ? ((assignment), CUDNN_STATUS_SUCCESS) : CUDNN_STATUS_BAD_PARAM)
 #define REPLACE(descriptor, is_valid, ...) \
-	STORE(descriptor, is_valid, *(descriptor) = ((__typeof__(*(descriptor))){ __VA_ARGS__ }))
+	STORE(descriptor, is_valid, *(descriptor) = ((__typeof__(*(descriptor))) { __VA_ARGS__ }))
 /* The rest are up to four uses of PUT(). */
 #define FETCH(descriptor, ...) \
-	((descriptor) ? first_failure((uint32_t[4]){ __VA_ARGS__ }) : CUDNN_STATUS_BAD_PARAM)
+	((descriptor) ? first_failure((uint32_t[4]) { __VA_ARGS__ }) : CUDNN_STATUS_BAD_PARAM)
 
 static inline cudnnStatus_t first_failure(const uint32_t statuses[4])
 {

@@ -41,9 +41,9 @@ cudnnStatus_t rnn_set(cudnnRNNDescriptor_t rnn, cudnnRNNAlgo_t algo, cudnnRNNMod
 		return library_unsupported("CUDNN_RNN_ALGO_PERSIST_DYNAMIC",
 					   "choose another algorithm");
 	return REPLACE(rnn, input_size > 0 && hidden_size > 0 && projection_size > 0 && layers > 0,
-		       dropout ? *dropout : (struct cudnnDropoutStruct){}, 0, 0, CUDNN_RNN_CLIP_NONE,
-		       algo, cell, bias, direction, input, type, precision, math, input_size,
-		       hidden_size, projection_size, layers, flags);
+		       dropout ? *dropout : (struct cudnnDropoutStruct){}, 0, 0,
+		       CUDNN_RNN_CLIP_NONE, algo, cell, bias, direction, input, type, precision,
+		       math, input_size, hidden_size, projection_size, layers, flags);
 }
 
 cudnnStatus_t rnn_clip(cudnnRNNDescriptor_t rnn, cudnnRNNClipMode_t mode, double low, double high)

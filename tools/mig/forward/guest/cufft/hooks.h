@@ -23,13 +23,14 @@ struct lengths {
 #define LENGTHS(array) ((struct lengths){ array, sizeof(*(array)) })
 #define LAYOUT(in_type, out_type, type) \
 	advanced(LENGTHS(n), LENGTHS(inembed), LENGTHS(onembed), (struct proto_fft){ \
-		{}, batch, { {}, istride, idist, in_type }, { {}, ostride, odist, out_type }, rank, \
-		type })
+		{}, batch, { {}, istride, idist, in_type }, { {}, ostride, odist, out_type }, \
+		rank, type })
 #define MANY	with_type(LAYOUT(0, 0, 0), type)
 #define TYPED	LAYOUT(inputtype, outputtype, executiontype)
 
 struct shape simple(int rank, int nx, int ny, int nz, cufftType type, int batch);
-struct shape advanced(struct lengths n, struct lengths in, struct lengths out, struct proto_fft fft);
+struct shape advanced(struct lengths n, struct lengths in, struct lengths out,
+		      struct proto_fft fft);
 struct shape with_type(struct shape shape, cufftType type);
 
 cufftResult plan_make(cufftHandle handle, struct shape shape, size_t *work_size);

@@ -66,9 +66,12 @@ static struct plan *take(cufftHandle handle)
 
 cufftResult plan_create(cufftHandle *handle)
 {
-	struct plan *plan;
-	cufftResult result = remote_create(&fft_create_call, handle ? &plan : NULL, sizeof(*plan), 0);
+	struct plan *plan = NULL;
+	cufftResult result;
 
+	if (!handle)
+		return CUFFT_INVALID_VALUE;
+	result = remote_create(&fft_create_call, &plan, sizeof(*plan), 0);
 	if (result)
 		return result;
 	*handle = enter(plan);
@@ -171,7 +174,8 @@ cufftResult plan_run(cufftHandle handle, cufftType type, void *in, void *out, in
 	if (!plan || !plan->is_made)
 		return CUFFT_INVALID_PLAN;
 	shape = &plan->shape;
-	if (type != ANY_TYPE && (typed.in.type != shape->in.type || typed.out.type != shape->out.type))
+	if (type != ANY_TYPE &&
+	    (typed.in.type != shape->in.type || typed.out.type != shape->out.type))
 		return CUFFT_INVALID_TYPE;
 	return run_work(&(struct request){
 		CALL(fft_execute, plan->remote.id, plan->stream, direction, in,

@@ -54,7 +54,8 @@ static uint64_t span(cudnnDataType_t type, int rank, const int *dims, const int 
 		wide_dims[i] = dims[i];
 		wide_strides[i] = strides ? strides[i] : 0;
 	}
-	return elements_size(type, elements_spanned(rank, wide_dims, strides ? wide_strides : NULL));
+	return elements_size(type,
+			     elements_spanned(rank, wide_dims, strides ? wide_strides : NULL));
 }
 
 uint64_t tensor(const struct cudnnTensorStruct *tensor)

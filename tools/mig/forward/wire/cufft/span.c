@@ -16,8 +16,10 @@ uint64_t fft_span(const struct proto_fft *shape, const struct proto_fft_side *si
 	if (shape->rank < 1 || shape->rank > 3)
 		return UINT64_MAX;
 	for (int i = shape->rank - 1; i >= 0; i--) {
-		int64_t length = is_half && i == shape->rank - 1 ? shape->n[i] / 2 + 1 : shape->n[i];
+		int64_t length = shape->n[i];
 
+		if (is_half && i == shape->rank - 1)
+			length = length / 2 + 1;
 		if (length > 1 && step > INT64_MAX)
 			return UINT64_MAX;
 		span = strided(length, (int64_t)step, span);

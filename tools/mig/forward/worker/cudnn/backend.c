@@ -53,7 +53,8 @@ static cudnnStatus_t check(const struct attribute *attribute, cudnnBackendAttrib
 {
 	if (!attribute || !(attribute->access & access)) {
 		/* The standard error stream is the guest's. */
-		fprintf(stderr, "libcudnn (mig-mdev): %s the attribute numbered %u is not supported\n",
+		fprintf(stderr,
+			"libcudnn (mig-mdev): %s the attribute numbered %u is not supported\n",
 			access == CAN_SET ? "setting" : "reading", name);
 		return attribute ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_BAD_PARAM;
 	}

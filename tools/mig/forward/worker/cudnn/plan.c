@@ -31,7 +31,7 @@ static void add_operand(struct backend *plan, const struct shape *shape)
 /* Every tensor that the library can know of is among what the plan uses, at some remove. */
 static void find_tensors(struct backend *plan)
 {
-	struct backend **pending = xcalloc(1, sizeof(*pending));
+	void **pending = xcalloc(1, sizeof(*pending));
 	static uint64_t last_walk;
 	size_t count = 1;
 
@@ -69,8 +69,9 @@ cudnnStatus_t plan_survey(struct backend *plan)
 
 	plan->nr_operands = 0;
 	find_tensors(plan);
-	if (plan->operands)
-		qsort(plan->operands, plan->nr_operands, sizeof(*plan->operands), compare_uids);
+	if (!plan->operands)
+		return CUDNN_STATUS_BAD_PARAM;
+	qsort(plan->operands, plan->nr_operands, sizeof(*plan->operands), compare_uids);
 	for (uint32_t i = 0; i < plan->nr_operands; i++) {
 		struct proto_operand each = plan->operands[i];
 
@@ -112,9 +113,9 @@ CUresult plan_operands(struct command *command, struct handle *handle, uint32_t 
 static void *pointer_for(struct task *task, const struct backend *plan,
 			 const struct proto_binding *binding)
 {
-	const struct proto_operand *operand =
-		!plan->operands ? NULL : bsearch(&binding->uid, plan->operands, plan->nr_operands,
-						 sizeof(*operand), compare_uids);
+	const struct proto_operand *operand = bsearch(&binding->uid, plan->operands,
+						      plan->nr_operands, sizeof(*operand),
+						      compare_uids);
 
 	if (!task_require(task, operand))
 		return NULL;
@@ -131,7 +132,8 @@ static void run_with(struct task *task, void *plan, uint32_t count, int64_t *uid
 
 	TASK_STEP(task, cudnn.cudnnBackendCreateDescriptor(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
 							   &pack));
-	TASK_STEP(task, set(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, uids));
+	TASK_STEP(task, set(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count,
+			    uids));
 	TASK_STEP(task, set(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count,
 			    pointers));
 	TASK_STEP(task, set(pack, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
@@ -149,8 +151,8 @@ void plan_execute(struct task *task, CUstream stream)
 	int64_t *uids;
 	void **pointers;
 
-	if (!task_require(task, is_plan(plan) &&
-				args->workspace_size == (uint64_t)plan->workspace_size))
+	if (!task_require(task, is_plan(plan)) ||
+	    !task_require(task, args->workspace_size == (uint64_t)plan->workspace_size))
 		return;
 	uids = xcalloc(args->count + 1, sizeof(*uids));
 	pointers = xcalloc(args->count + 1, sizeof(*pointers));

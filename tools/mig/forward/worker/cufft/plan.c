@@ -45,7 +45,8 @@ CUresult fft_create(struct command *command, struct proto_fft_plan **made)
 static cufftResult ask(cufftHandle number, struct proto_fft shape, enum proto_fft_aim aim,
 		       size_t *work_size)
 {
-	__auto_type call = aim == FFT_MEASURE ? cufft.cufftXtGetSizeMany : cufft.cufftXtMakePlanMany;
+	__auto_type call = aim == FFT_MEASURE ? cufft.cufftXtGetSizeMany :
+						cufft.cufftXtMakePlanMany;
 	struct proto_fft_side *in = &shape.in, *out = &shape.out;
 
 	return (aim == FFT_MEASURE ? 0 : cufft.cufftSetAutoAllocation(number, aim != FFT_MAKE)) ?:
@@ -82,11 +83,10 @@ void fft_execute(struct task *task, CUstream stream)
 {
 	const struct fft_execute_args *args = task->command->args;
 	struct plan *plan = (struct plan *)args->plan;
+	bool suits = plan->state == PLAN_MADE && args->in_size == plan->in_size &&
+		     args->out_size == plan->out_size && args->work_size == plan->work_size;
 
-	if (!task_require(task, plan->state == PLAN_MADE && args->in_size == plan->in_size &&
-				args->out_size == plan->out_size &&
-				args->work_size == plan->work_size &&
-				(args->work || !plan->has_guests_area)))
+	if (!task_require(task, suits && (args->work || !plan->has_guests_area)))
 		return;
 	if (args->work && plan->work_size) {
 		plan->has_guests_area = true;

@@ -99,7 +99,8 @@ static void *refuse(enum host_library library, const char *before, const char *a
 bool host_library_is_allowed(enum host_library library)
 {
 	if (turned_off & BIT(library))
-		refuse(library, "the host has turned", " off: ask its operator about migd --libraries");
+		refuse(library, "the host has turned",
+		       " off: ask its operator about migd --libraries");
 	return !(turned_off & BIT(library));
 }
 
@@ -121,5 +122,6 @@ void *host_library_open(enum host_library library)
 	if (opened)
 		return opened;
 	say("cannot load %s: %s", library_facts[library].title, dlerror());
-	return refuse(library, "the host's", " does not load: ask its operator to see the host's log");
+	return refuse(library, "the host's",
+		      " does not load: ask its operator to see the host's log");
 }

@@ -6,13 +6,6 @@
 #include "forward/worker/cuda/capture.h"
 #include "task.h"
 
-bool task_require(struct task *task, bool holds)
-{
-	if (!holds && !task_has_failed(task))
-		task->refusal = CUDA_ERROR_INVALID_VALUE;
-	return !task_has_failed(task);
-}
-
 void *task_own(struct task *task, const void *pointer, uint64_t size)
 {
 	uint64_t address = (uintptr_t)pointer;

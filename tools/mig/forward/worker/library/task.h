@@ -48,7 +48,13 @@ static inline CUresult needs_context(const struct command *command)
 }
 
 /* Refuses the task unless @holds, and returns whether it can go on. */
-bool task_require(struct task *task, bool holds);
+static inline bool task_require(struct task *task, bool holds)
+{
+	if (!holds && !task_has_failed(task))
+		task->refusal = CUDA_ERROR_INVALID_VALUE;
+	return holds && !task_has_failed(task);
+}
+
 /* Requires the guest to own @size bytes at @pointer, and returns that. */
 void *task_own(struct task *task, const void *pointer, uint64_t size);
 /* Has @end called when the task is over, before those that were added earlier. */
