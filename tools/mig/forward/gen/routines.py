@@ -73,8 +73,10 @@ def read_routine(
     for arg in args:
         arg.passed = given[arg.name].pop("passed", "")
         arg.source = given[arg.name].pop("is", "")
-        if (arg.passed and not shared.get("tasks")) or bool(arg.source) != (arg in extra):
-            raise SpecError(f"{arg.name}: passed is for a task, and is for what an entry carries")
+        if arg.passed and not shared.get("tasks"):
+            raise SpecError(f"{arg.name}: only a task's argument is passed as another")
+        if bool(arg.source) != (arg in extra):
+            raise SpecError(f'{arg.name}: what an entry carries, and only that, has an "is"')
 
     function = Function(name, fact["returns"], in_checking_order(args, given), entry["number"])
     function.mode, function.is_routine = list(merge(shared["mode"])), True

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import programs
+import yaml
 from common import TOP, run
 
 SPECS = TOP / "tools/mig/forward/spec"
@@ -48,6 +49,16 @@ REFUSED = {
     "own: {number: 900, params: 'void **a', args: {a: out}, worker: w}":
         "pointer void * has no role",
 }  # fmt: skip
+# They are added to this, which stays the same as more functions are forwarded.
+BASE = f"""
+library: cuda
+soname: libcuda.so.1
+facts: {{file: {TOP}/tools/mig/nvidia/cuda.json}}
+objects: {{stream: {{type: CUstream}}, graph: {{type: CUgraph}}, node: {{type: CUgraphNode}},
+  context: {{type: CUcontext}}, function: {{type: CUfunction}}, kernel: {{type: CUkernel}}}}
+functions:
+  cuCtxSynchronize: {{number: 41}}
+"""
 # One entry each, for scalars, handles, arrays, plain structs and a device pointer.
 ACCEPTED = """
   cuCtxGetSharedMemConfig: {number: 900, args: {pConfig: out}}
@@ -65,11 +76,14 @@ class Generator(unittest.TestCase):
     def setUp(self):
         self.dir = Path(self.enterContext(tempfile.TemporaryDirectory()))
         shutil.copy(SPECS / "cuda.lock", self.dir)
+        self.text = (SPECS / "cuda.yaml").read_text().replace("../../", f"{SPECS}/../../")
 
-    def generate(self, old, new, status=1):
-        text = (SPECS / "cuda.yaml").read_text().replace("../../", f"{SPECS}/../../")
-        self.assertIn(old, text)
-        (self.dir / "cuda.yaml").write_text(text.replace(old, new, 1))
+    def generate(self, old, new):
+        self.assertIn(old, self.text)
+        return self.generate_from(self.text.replace(old, new, 1))
+
+    def generate_from(self, text, status=1):
+        (self.dir / "cuda.yaml").write_text(text)
         return run(
             *programs.PYTHON, GENERATE, self.dir / "cuda.yaml", self.dir, status=status
         ).stderr
@@ -77,7 +91,7 @@ class Generator(unittest.TestCase):
     def test_entries_that_leave_something_unchecked(self):
         for entry, message in REFUSED.items():
             with self.subTest(entry):
-                said = self.generate("\nfunctions:\n", f"\nfunctions:\n  {entry}\n")
+                said = self.generate_from(f"{BASE}  {entry}\n")
                 self.assertIn(message, said)
                 self.assertEqual(said.count("\n"), 1, said)
 
@@ -98,7 +112,11 @@ class Generator(unittest.TestCase):
                 self.assertIn("would break released guests or hosts", self.generate(old, new))
 
     def test_one_entry_is_all_that_both_ends_need(self):
-        self.generate("\nfunctions:\n", "\nfunctions:" + ACCEPTED, status=0)
+        # Some of them take the place of an entry that is there, and so change the wire format.
+        spec = yaml.safe_load(self.text)
+        spec["functions"] |= yaml.safe_load(ACCEPTED)
+        (self.dir / "cuda.lock").unlink()
+        self.generate_from(yaml.safe_dump(spec, sort_keys=False), status=0)
         includes = (
             f"-I{path}" for path in (self.dir, TOP / "tools/mig", TOP / "tools/testing/echo")
         )
@@ -129,6 +147,9 @@ class Routines(unittest.TestCase):
             "cublasScopy_v2: {number: 5000, x: 'vector(n, *y)'}": "cannot depend on y",
             "cublasSaxpy_v2: {number: 5000, alpha: {in: 1, where: '*x'}}": "cannot depend on x",
             "cublasSaxpy_v2: {number: 5000, alpha: {updated: 1}}": "cannot be const",
+            "cublasScopy_v2: {number: 5000, n: {passed: 1}}": "n: only a task's argument is passed",
+            "cublasScopy_v2: {number: 5000, carries: int more}": "more: what an entry carries",
+            "cublasScopy_v2: {number: 5000, z: in}": "z does not apply",
             "cublas{S,Q}copy_v2: {number: 5000}": "cublasQcopy_v2: a routine is in the headers",
             "cublas{S,D}copy_v2: {number: 8191}": "cublasDcopy_v2: numbers go from 4097 to 8191",
         }.items():
