@@ -13,6 +13,7 @@ from ctypes import byref, c_double, c_float, c_int, c_longlong, c_uint64, create
 from arguments import (
     DEVICE,
     GRAIN,
+    OF_ARRAY,
     StreamCallback,
     access,
     copy_3d,
@@ -21,6 +22,9 @@ from arguments import (
     launch_config,
     physical,
     place,
+    resource,
+    sampling,
+    shape,
 )
 from binding import WORD, ints, words
 from driver import cu, launch, library, params
@@ -77,6 +81,8 @@ CREATORS = {
     ),
     "memory": ("cuMemAlloc_v2", lambda o: cu.MemAlloc(WORD, 1 << 20)),
     "pool": ("cuMemPoolCreate", lambda o: cu.MemPoolCreate(WORD, bytes(88))),
+    "array": ("cuArray3DCreate_v2", lambda o: cu.Array3DCreate(WORD, shape(4))),
+    "mipmap": ("cuMipmappedArrayCreate", lambda o: cu.MipmappedArrayCreate(WORD, shape(4), 2)),
     "sample_handle": ("sampleCreate", lambda o: sample_create("sampleCreate", WORD, 0)),
     "sample_plan": (
         "samplePlanCreate",
@@ -252,6 +258,10 @@ def mapped(then=lambda base, memory: None):
         cu.MemRelease(memory)
 
     return action
+
+
+def textured(o):
+    cu.TexObjectDestroy(cu.TexObjectCreate(WORD, resource(OF_ARRAY, o["array"]), sampling(3), 0))
 
 
 # For each call whose hook decides what the host gets: how to make it, the function that this
@@ -471,6 +481,21 @@ HOOKED = {
         lambda o: cu.DeviceSetGraphMemAttribute(5, 3, words(0)),
         "cuDeviceSetGraphMemAttribute", {"device": 5, "attr": 3},
     ),
+    "cuArray3DCreate_v2": (
+        lambda o: cu.Array3DCreate(WORD, shape(5, 6, 7)),
+        "cuArray3DCreate_v2", {"pAllocateArray": lambda o: shape(5, 6, 7)},
+    ),
+    "cuMipmappedArrayCreate": (
+        lambda o: cu.MipmappedArrayCreate(WORD, shape(5, 6), 3),
+        "cuMipmappedArrayCreate", {"numMipmapLevels": 3},
+    ),
+    "array_layout": (
+        lambda o: library.cuMemcpyAtoH_v2(text, WORD(o["array"]), WORD(0), WORD(0)),
+        "cuArray3DGetDescriptor_v2", {"hArray": "array"},
+    ),
+    "texture_create": (textured, "cuTexObjectCreate", {"pTexDesc": lambda o: sampling(3),
+        "pResDesc": lambda o: resource(OF_ARRAY, real[o["array"]])}),
+    "texture_destroy": (textured, "cuTexObjectDestroy", {}),
     "fence_enter": (fenced, "cuStreamSynchronize", {"hStream": "stream"}),
     "fence_copy": (fenced, "cuMemcpyHtoDAsync_v2", {"dstDevice": "memory", "ByteCount": 50_000}),
     "fence_place": (placed, "cuMemcpyDtoHAsync_v2", {"srcDevice": "memory", "ByteCount": 77}),
@@ -479,7 +504,7 @@ HOOKED = {
 WITHOUT_A_HOST_FUNCTION = {
     "upload", "fetch", "read_output", "features", "fetch_to_window", "count_objects",
     "cuDevicePrimaryCtxGetState", "fence_await", "fence_lift", "stream_has_room",
-    "cuDeviceGetByPCIBusId", "cuMemRetainAllocationHandle",
+    "cuDeviceGetByPCIBusId", "cuMemRetainAllocationHandle", "texture_describe",
     # An echo has no pinned memory: test_pinned.py covers these.
     "slab_arena", "slab_map", "slab_unmap",
 }  # fmt: skip

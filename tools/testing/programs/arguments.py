@@ -9,7 +9,10 @@ from binding import WORD, address, words
 
 PTX_FILE = Path(__file__).with_name("kernels.ptx")
 PTX = PTX_FILE.read_bytes()
-HOST, DEVICE = 1, 2
+HOST, DEVICE, ARRAY = 1, 2, 3
+# Formats of an array's elements, and the kinds of what a texture shows.
+BYTES, WORDS, FLOATS = 1, 3, 32
+OF_ARRAY, OF_MIPMAP, OF_MEMORY, OF_ROWS = range(4)
 NON_BLOCKING, PER_THREAD = 1, 2
 # A mode of capture.
 RELAXED = 2
@@ -24,8 +27,8 @@ StreamCallback = CFUNCTYPE(None, WORD, c_int, WORD)
 
 def place(pointer, kind, pitch=0, rows=0, x=0, y=0, z=0):
     """One half of a CUDA_MEMCPY3D."""
-    host, device = (pointer, 0) if kind == HOST else (0, pointer)
-    return x, y, z, 0, kind, host, device, 0, 0, pitch, rows
+    ends = (pointer * is_it for is_it in (kind == HOST, kind not in (HOST, ARRAY), kind == ARRAY))
+    return x, y, z, 0, kind, *ends, 0, pitch, rows
 
 
 def copy_3d(dst, src, width, height=1, depth=1):
@@ -47,6 +50,19 @@ def fill_node(pointer, value, element_size, width):
 def launch_config(block=1, attribute=None):
     attributes = (address(attribute), 1) if attribute else (0, 0)
     return struct.pack("7IQQQ", 1, 1, 1, block, 1, 1, 0, 0, *attributes)
+
+
+def shape(width, height=0, depth=0, form=BYTES, channels=1, flags=0):
+    """A CUDA_ARRAY3D_DESCRIPTOR."""
+    return struct.pack("3Q3I4x", width, height, depth, form, channels, flags)
+
+
+def resource(kind, what, form=0, channels=0, *sizes):
+    return struct.pack(f"QQII{len(sizes)}Q", kind, what, form, channels, *sizes).ljust(144, b"\0")
+
+
+def sampling(address_mode=1, linear=False, flags=0):
+    return struct.pack("5I84x", *[address_mode] * 3, linear, flags)
 
 
 def physical(kind=1, handles=0, where=ON_DEVICE, device=0):

@@ -44,11 +44,18 @@ objects:
   # The program has handles for these again. The first's is a number.
   physical: {contextless: true, guest: physical_ops, worker: physical_ops}
   pool: {type: CUmemoryPool, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true}
+  array: {type: CUarray, ends_with_owner: true, guest: array_ops, worker: array_ops}
+  mipmap: {type: CUmipmappedArray, ends_with_owner: true, guest: array_ops, worker: array_ops}
+  # The addresses by which copies name an array, and a texture or surface object.
+  array_bytes: {}
+  texture: {ends_with_owner: true, worker: texture_ops}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
-  # payload, or come back as the reply's data. With SLAB it is a pointer into a slab.
-  enum proto_space: {PROTO_DEVICE: 0, PROTO_WINDOW: 1, PROTO_INLINE: 2, PROTO_SLAB: 3}
+  # payload, or come back as the reply's data. With SLAB it is a pointer into a slab, and with ARRAY
+  # one of those that array_layout gives.
+  enum proto_space:
+    {PROTO_DEVICE: 0, PROTO_WINDOW: 1, PROTO_INLINE: 2, PROTO_SLAB: 3, PROTO_ARRAY: 4}
   # BLOCKING is as the calls without Async in their names. FINISHED is QUEUED, after which the
   # stream is synchronised.
   enum proto_order: {PROTO_BLOCKING: 0, PROTO_QUEUED: 1, PROTO_FINISHED: 2}
@@ -72,9 +79,16 @@ types:
   # A stream's write of the word at a place, or its wait for that word. A barrier has no place.
   struct proto_memory_op: struct proto_place place, uint64_t value, uint32_t operation,
     uint32_t flags
+  # What a texture or a surface shows, besides its array. The `width` of linear memory is in bytes.
+  struct proto_resource: uint32_t type, uint32_t flags, uint32_t format, uint32_t channels,
+    uint64_t address, uint64_t width, uint64_t height, uint64_t pitch
+  struct proto_texture: uint64_t array, struct proto_resource resource, CUDA_TEXTURE_DESC sampling,
+    CUDA_RESOURCE_VIEW_DESC view
 
 structs:
   CUlaunchAttribute: {value: {plain_if: launch_attribute_is_plain(id)}}
+  CUDA_ARRAY3D_DESCRIPTOR:
+    Flags: {plain_if: "!(Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING))"}
   CUmemLocation: {"": plain}
   # Memory in another location would be the worker's own.
   CUmemAccessDesc: {location: &on_device {plain_if: location_is_plain(location)}}
@@ -512,9 +526,9 @@ functions:
   cuMemcpyDtoD_v2: {guest: "COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, NULL, false)"}
   cuMemcpyDtoDAsync_v2:
     guest: COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, hStream, true)
-  cuMemcpy2D_v2: {guest: "copy_2d(pCopy, NULL, false)"}
-  cuMemcpy2DUnaligned_v2: {guest: "copy_2d(pCopy, NULL, false)"}
-  cuMemcpy2DAsync_v2: {guest: "copy_2d(pCopy, hStream, true)"}
+  cuMemcpy2D_v2: {guest: "copy_3d(copy_in_3d(&(CUDA_MEMCPY3D){}, pCopy), NULL, false)"}
+  cuMemcpy2DUnaligned_v2: {guest: "copy_3d(copy_in_3d(&(CUDA_MEMCPY3D){}, pCopy), NULL, false)"}
+  cuMemcpy2DAsync_v2: {guest: "copy_3d(copy_in_3d(&(CUDA_MEMCPY3D){}, pCopy), hStream, true)"}
   cuMemcpy3D_v2: {guest: "copy_3d(pCopy, NULL, false)"}
   cuMemcpy3DAsync_v2: {guest: "copy_3d(pCopy, hStream, true)"}
   cuMemsetD8_v2: {guest: "fill_rows(dstDevice, 0, uc, 1, N, 1, NULL, false)"}
@@ -529,6 +543,78 @@ functions:
   cuMemsetD2D8Async: {guest: "fill_rows(dstDevice, dstPitch, uc, 1, Width, Height, hStream, true)"}
   cuMemsetD2D16Async: {guest: "fill_rows(dstDevice, dstPitch, us, 2, Width, Height, hStream, true)"}
   cuMemsetD2D32Async: {guest: "fill_rows(dstDevice, dstPitch, ui, 4, Width, Height, hStream, true)"}
+
+  # Arrays
+  cuArray3DCreate_v2: {number: 250, args: {pHandle: new, pAllocateArray: in}, unsafe: true,
+                       guest: array_create, worker: array_create}
+  cuArrayCreate_v2:
+    args: {pHandle: new}
+    guest: array_create(pHandle, shape_in_3d(&(CUDA_ARRAY3D_DESCRIPTOR){}, pAllocateArray))
+    unsafe: true
+  cuArray3DGetDescriptor_v2: {number: 251, args: {pArrayDescriptor: out}}
+  cuArrayGetDescriptor_v2: {guest: array_shape_in_2d}
+  cuArrayGetPlane: {number: 252, args: {pPlaneArray: {new: hArray}}}
+  cuArrayDestroy: {number: 253, mode: drains, args: {hArray: destroy}, before: before_unload,
+                   unsafe: true}
+  cuMipmappedArrayCreate:
+    number: 254
+    args: {pHandle: new, pMipmappedArrayDesc: in}
+    guest: "FORWARD(cuMipmappedArrayCreate, pHandle, pMipmappedArrayDesc, numMipmapLevels) ?:
+      array_count(*pHandle, pMipmappedArrayDesc)"
+    worker: mipmap_create
+    unsafe: true
+  cuMipmappedArrayGetLevel: {number: 255, args: {pLevelArray: {new: hMipmappedArray}}}
+  cuMipmappedArrayDestroy: {number: 256, mode: drains, args: {hMipmappedArray: destroy},
+                            before: before_unload, unsafe: true}
+  array_layout:
+    number: 257
+    params: uint64_t *address, uint64_t *pitch, uint64_t *rows, uint64_t *layers, CUarray array
+    args: {address: out, pitch: out, rows: out, layers: out}
+    worker: array_layout
+  cuMemcpyAtoA_v2:
+    guest: copy_3d(ROW_COPY(ARRAY(dstArray, dstOffset), ARRAY(srcArray, srcOffset), ByteCount),
+      NULL, false)
+  cuMemcpyAtoD_v2:
+    guest: copy_3d(ROW_COPY(DEVICE(dstDevice), ARRAY(srcArray, srcOffset), ByteCount), NULL, false)
+  cuMemcpyDtoA_v2:
+    guest: copy_3d(ROW_COPY(ARRAY(dstArray, dstOffset), DEVICE(srcDevice), ByteCount), NULL, false)
+  cuMemcpyAtoH_v2:
+    guest: copy_3d(ROW_COPY(HOST(dstHost), ARRAY(srcArray, srcOffset), ByteCount), NULL, false)
+  cuMemcpyAtoHAsync_v2:
+    guest: copy_3d(ROW_COPY(HOST(dstHost), ARRAY(srcArray, srcOffset), ByteCount), hStream, true)
+  cuMemcpyHtoA_v2:
+    guest: copy_3d(ROW_COPY(ARRAY(dstArray, dstOffset), HOST(srcHost), ByteCount), NULL, false)
+  cuMemcpyHtoAAsync_v2:
+    guest: copy_3d(ROW_COPY(ARRAY(dstArray, dstOffset), HOST(srcHost), ByteCount), hStream, true)
+
+  # Texture and surface objects
+  cuDeviceGetTexture1DLinearMaxWidth: {number: 260, args: {maxWidthInElements: out}}
+  texture_create:
+    number: 261
+    params: uint64_t *number, CUarray array, const struct proto_resource *resource,
+      const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view
+    args: {number: out, array: [optional, {or: mipmap}], resource: in, sampling: [in, optional],
+           view: [in, optional]}
+    worker: texture_create
+  cuTexObjectCreate:
+    args: {pTexObject: out}
+    guest: "pTexDesc ? texture_create(pTexObject, pResDesc, pTexDesc, pResViewDesc) :
+      CUDA_ERROR_INVALID_VALUE"
+  cuSurfObjectCreate:
+    {args: {pSurfObject: out}, guest: "texture_create(pSurfObject, pResDesc, NULL, NULL)"}
+  texture_destroy: {number: 262, mode: drains, params: "bool is_surface, uint64_t number",
+                    worker: texture_destroy}
+  cuTexObjectDestroy: {guest: "FORWARD(texture_destroy, false, texObject)"}
+  cuSurfObjectDestroy: {guest: "FORWARD(texture_destroy, true, surfObject)"}
+  texture_describe:
+    number: 263
+    params: struct proto_texture *given, bool is_surface, uint64_t number
+    args: {given: out}
+    worker: texture_describe
+  cuTexObjectGetResourceDesc: {guest: "texture_resource(pResDesc, false, texObject)"}
+  cuSurfObjectGetResourceDesc: {guest: "texture_resource(pResDesc, true, surfObject)"}
+  cuTexObjectGetTextureDesc: {guest: texture_sampling}
+  cuTexObjectGetResourceViewDesc: {guest: texture_view}
 
   # Tensor maps. Their address is not checked, since a kernel can write any into a map.
   cuTensorMapEncodeTiled:
@@ -743,7 +829,10 @@ absent:
     cu(Coredump|Checkpoint|Logs).*|cuGraphDebugDotPrint
   a MIG instance has no peers and no multicast: .*(Peer|P2P|Multicast|GPUDirect).*
   a slice is not divided further: .*(Cig|GreenCtx|DevResource|DevSmResource|ExecAffinity).*
-  arrays, textures and surfaces are not forwarded: .*(Array|Tex|Surf|toA|Ato[DH]).*
+  sparse arrays, and those that are mapped later, are not forwarded:
+    .*Array(Async|GetSparseProperties|GetMemoryRequirements)
+  texture and surface references are not forwarded, since CUDA 12's compiler has dropped them:
+    .*(Tex|Surf)Ref.*
   memory is not shared between processes: cuIpc.*|cuMem.*(Export|Import).*|.*HandleForAddressRange
   a module's managed variables would be in the worker's memory: cuLibraryGetManaged
   it needs managed memory that migrates: cuMem(Discard|Prefetch).*
@@ -751,5 +840,6 @@ absent:
   this part of graphs is not forwarded: .*(Graph|Capture|UserObject).*
   it is the form from before CUDA 3.2, with 32-bit sizes and pointers:
     "cu(CtxCreate|DeviceTotalMem|ModuleGetGlobal|Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)\
-    |HostGetDevicePointer|cpy([23]D|[DH]to[DH])(Async|Unaligned)?|setD(2D)?(8|16|32)))"
+    |HostGetDevicePointer|cpy([23]D|[ADH]to[ADH])(Async|Unaligned)?|setD(2D)?(8|16|32))\
+    |Array(3D)?(Create|GetDescriptor))"
   it is not forwarded: .*

@@ -11,6 +11,11 @@
 #define PROTO_MAX_JIT_LOG	(1 << 20)
 #define PROTO_MAX_MEMORY_OPS	255
 
+static inline bool place_is_on_device(const struct proto_place *place)
+{
+	return place->space == PROTO_DEVICE || place->space == PROTO_ARRAY;
+}
+
 /* From the first byte to the last. Fails if rows overlap, or the extent is empty or absurd. */
 bool place_span(const struct proto_place *place, const struct proto_extent *extent, uint64_t *span);
 /* Fails for a bad element size or alignment too. */

@@ -2,10 +2,12 @@
 /* Copies and fills. Each is treated as three-dimensional. */
 #include <string.h>
 
+#include "array.h"
 #include "capture.h"
 #include "copy.h"
 #include "lock.h"
 #include "memory.h"
+#include "nvidia/arrays.h"
 #include "object.h"
 #include "operation.h"
 #include "queue.h"
@@ -111,6 +113,19 @@ static CUresult prepare(const struct end *to, const struct end *from, size_t wid
 	return ret ?: GIVE(result, op);
 }
 
+static CUresult enter_array(struct end *end, CUarray array, size_t depth)
+{
+	if (end->type != CU_MEMORYTYPE_ARRAY)
+		return CUDA_SUCCESS;
+	if (!object_is(array, KIND_ARRAY))
+		return require(array) ?: CUDA_ERROR_INVALID_HANDLE;
+	end->type = DEVICE;
+	end->address = array->bytes->range.address;
+	end->pitch = array->pitch;
+	end->height = array->rows;
+	return require(end->z <= array->layers && depth <= array->layers - end->z);
+}
+
 CUresult prepare_copy(const CUDA_MEMCPY3D *c, struct operation **op)
 {
 	struct end to, from;
@@ -125,7 +140,9 @@ CUresult prepare_copy(const CUDA_MEMCPY3D *c, struct operation **op)
 		c->srcMemoryType, c->srcMemoryType == HOST ? (uintptr_t)c->srcHost : c->srcDevice,
 		c->srcXInBytes, c->srcY, c->srcZ, c->srcPitch, c->srcHeight, false
 	};
-	return prepare(&to, &from, c->WidthInBytes, c->Height, c->Depth, op);
+	return enter_array(&to, c->dstArray, c->Depth) ?:
+	       enter_array(&from, c->srcArray, c->Depth) ?:
+	       prepare(&to, &from, c->WidthInBytes, c->Height, c->Depth, op);
 }
 
 CUresult prepare_fill(const CUDA_MEMSET_NODE_PARAMS *fill, struct operation **op)
@@ -214,13 +231,7 @@ static CUresult copy_1d(CUmemorytype to_type, uint64_t to, CUmemorytype from_typ
 
 static CUresult copy_2d(const CUDA_MEMCPY2D *c, CUstream stream, bool async)
 {
-	return require(c) ?: copy(&(CUDA_MEMCPY3D){
-		.dstMemoryType = c->dstMemoryType, .dstDevice = c->dstDevice, .dstHost = c->dstHost,
-		.dstXInBytes = c->dstXInBytes, .dstY = c->dstY, .dstPitch = c->dstPitch,
-		.srcMemoryType = c->srcMemoryType, .srcDevice = c->srcDevice, .srcHost = c->srcHost,
-		.srcXInBytes = c->srcXInBytes, .srcY = c->srcY, .srcPitch = c->srcPitch,
-		.WidthInBytes = c->WidthInBytes, .Height = c->Height, .Depth = 1,
-	}, stream, async);
+	return copy(copy_in_3d(&(CUDA_MEMCPY3D){}, c), stream, async);
 }
 
 CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size)
@@ -286,6 +297,41 @@ CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *params)
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *params, CUstream stream)
 {
 	return copy(params, stream, true);
+}
+
+CUresult cuMemcpyAtoA_v2(CUarray dst, size_t to, CUarray src, size_t from, size_t size)
+{
+	return copy(ROW_COPY(ARRAY(dst, to), ARRAY(src, from), size), NULL, false);
+}
+
+CUresult cuMemcpyAtoD_v2(CUdeviceptr dst, CUarray src, size_t from, size_t size)
+{
+	return copy(ROW_COPY(DEVICE(dst), ARRAY(src, from), size), NULL, false);
+}
+
+CUresult cuMemcpyDtoA_v2(CUarray dst, size_t to, CUdeviceptr src, size_t size)
+{
+	return copy(ROW_COPY(ARRAY(dst, to), DEVICE(src), size), NULL, false);
+}
+
+CUresult cuMemcpyAtoH_v2(void *dst, CUarray src, size_t from, size_t size)
+{
+	return copy(ROW_COPY(HOST(dst), ARRAY(src, from), size), NULL, false);
+}
+
+CUresult cuMemcpyAtoHAsync_v2(void *dst, CUarray src, size_t from, size_t size, CUstream stream)
+{
+	return copy(ROW_COPY(HOST(dst), ARRAY(src, from), size), stream, true);
+}
+
+CUresult cuMemcpyHtoA_v2(CUarray dst, size_t to, const void *src, size_t size)
+{
+	return copy(ROW_COPY(ARRAY(dst, to), HOST(src), size), NULL, false);
+}
+
+CUresult cuMemcpyHtoAAsync_v2(CUarray dst, size_t to, const void *src, size_t size, CUstream stream)
+{
+	return copy(ROW_COPY(ARRAY(dst, to), HOST(src), size), stream, true);
 }
 
 /* Only a synchronous fill of host memory waits. */

@@ -13,7 +13,6 @@
 #include "lock.h"
 #include "memory.h"
 #include "object.h"
-#include "pool.h"
 #include "queue.h"
 
 #define GRANULE		512
@@ -184,7 +183,8 @@ static CUresult region_free(uint64_t address, enum region_type type)
 	ret = (region->ctx ? ret : CUDA_SUCCESS) ?:
 	      require(!region->object.destroyed && !region->freed);
 	if (!ret) {
-		pool_note_free(region);
+		if (region->note_free)
+			region->note_free(region);
 		region->freed = true;
 	}
 	/* A graph can allocate its memory again. */

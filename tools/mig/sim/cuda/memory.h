@@ -29,6 +29,7 @@ struct region {
 	/* The rest belongs to pool.c. Work that is in a stream can still use what is @freed. */
 	bool freed;
 	CUstream freed_in;
+	void (*note_free)(struct region *region);
 	unsigned int nr_frees_due;
 	LIST_ENTRY(region) link;
 };

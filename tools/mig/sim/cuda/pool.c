@@ -294,6 +294,17 @@ CUresult cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attr
 	return ret;
 }
 
+/* Takes an allocation out of its pool's count. */
+static void note_free(struct region *region)
+{
+	CUmemoryPool pool = (CUmemoryPool)region->owner;
+
+	if (region->type != REGION_POOLED)
+		return;
+	pool->values[P(USED_MEM_CURRENT)] -= region->range.size;
+	shrink(pool, pool->values[P(RELEASE_THRESHOLD)]);
+}
+
 static CUresult take(CUmemoryPool pool, size_t size, CUstream stream, struct region **result)
 {
 	struct region *region;
@@ -308,9 +319,11 @@ static CUresult take(CUmemoryPool pool, size_t size, CUstream stream, struct reg
 		}
 	}
 	ret = region_new(NULL, REGION_POOLED, size, result);
-	if (!ret)
-		(*result)->owner = object_get(pool);
-	return ret;
+	if (ret)
+		return ret;
+	(*result)->owner = object_get(pool);
+	(*result)->note_free = note_free;
+	return CUDA_SUCCESS;
 }
 
 static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
@@ -365,16 +378,6 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 	return ret ?: allocate_from(address, size, current_pool ?: default_pool, stream);
 }
 
-void pool_note_free(struct region *region)
-{
-	CUmemoryPool pool = (CUmemoryPool)region->owner;
-
-	if (region->type != REGION_POOLED)
-		return;
-	pool->values[P(USED_MEM_CURRENT)] -= region->range.size;
-	shrink(pool, pool->values[P(RELEASE_THRESHOLD)]);
-}
-
 /* If the region was given out again and freed again, that later operation is the one to end it. */
 static CUresult run_free(CUcontext ctx, const struct operation *op)
 {
@@ -410,7 +413,7 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 		region->freed_in = stream;
 		region->nr_frees_due++;
 		LIST_INSERT_HEAD(&leaving, region, link);
-		pool_note_free(region);
+		note_free(region);
 	}
 	return queue_submit(stream, op);
 }

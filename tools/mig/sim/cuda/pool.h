@@ -4,8 +4,6 @@
 #include "memory.h"
 #include "operation.h"
 
-/* Takes an allocation out of its pool's count, as it is freed. */
-void pool_note_free(struct region *region);
 /* The operations of a graph's nodes that allocate and free. */
 CUresult prepare_allocation(size_t size, CUdeviceptr *address, struct operation **op);
 CUresult prepare_free(CUdeviceptr address, struct operation **op);

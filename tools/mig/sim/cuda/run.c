@@ -15,6 +15,7 @@
 #include "object.h"
 #include "operation.h"
 #include "run.h"
+#include "texture.h"
 
 #define WORKSPACE_SIZE 64
 
@@ -56,6 +57,20 @@ static bool kernel_find(struct ptx_launch *launch, uint64_t address, struct ptx_
 	found = region && region_is_for(region, run->ctx) && hold(run, region);
 	if (found)
 		*range = region->range;
+	sim_unlock();
+	return found;
+}
+
+static bool kernel_find_image(struct ptx_launch *launch, uint64_t handle, bool is_surface,
+			      struct ptx_image *image)
+{
+	struct run *run = (struct run *)launch;
+	struct region *region;
+	bool found;
+
+	sim_lock();
+	region = texture_find(run->ctx, handle, is_surface, image);
+	found = region && hold(run, region);
 	sim_unlock();
 	return found;
 }
@@ -196,6 +211,7 @@ CUresult run_kernel(CUcontext ctx, const struct operation *op)
 			.dynamic_shared = op->kernel.shared,
 			.nr_sms = instance.nr_sms,
 			.find = kernel_find,
+			.find_image = kernel_find_image,
 			.malloc = kernel_malloc,
 			.free = kernel_free,
 			.print = kernel_print,

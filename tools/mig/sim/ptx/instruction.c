@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "fragment.h"
+#include "image.h"
 #include "instruction.h"
 #include "lex.h"
 #include "names.h"
@@ -335,7 +336,7 @@ static void parse_plain(struct parser *p, struct lexeme opcode)
 
 void parse_instruction(struct parser *p, struct lexeme opcode)
 {
-	if (!parse_matrix(p, opcode))
+	if (!parse_matrix(p, opcode) && !parse_image(p, opcode))
 		parse_plain(p, opcode);
 	expect(p, ";");
 }

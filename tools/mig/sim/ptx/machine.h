@@ -83,6 +83,10 @@ struct machine {
 	/* The global memory used lately. */
 	struct ptx_range ranges[NR_RANGES];
 	uint32_t next_range;
+	/* The texture or surface used last. */
+	struct ptx_image image;
+	uint64_t image_handle;
+	bool image_is_surface;
 
 	jmp_buf abandon;
 	CUresult error;

@@ -41,7 +41,7 @@
  * 1	no operand, but a source of 1
  *
  * A form that starts with : names a parser in instruction.c. Those for matrices are
- * not here, but in fragment.c.
+ * not here, but in fragment.c, and those for textures and surfaces are in image.c.
  */
 struct opcode {
 	const char *name;

@@ -24,6 +24,8 @@ enum ptx_op {
 	OP_NOTHING, OP_FENCE, OP_SPECIAL,
 	/* Run by access.c */
 	OP_LOAD, OP_STORE, OP_ATOMIC, OP_COPY, OP_BULK_LOAD, OP_BULK_STORE,
+	/* By sample.c. A texture's @space is how many axes it has, and its @detail the channel. */
+	OP_TEXTURE, OP_SURFACE,
 	/* By mbarrier.c */
 	OP_MBARRIER_INIT, OP_MBARRIER_ARRIVE, OP_MBARRIER_EXPECT, OP_MBARRIER_TEST,
 	/* By integer.c, unless quick.c has a form for them */

@@ -45,6 +45,22 @@ struct ptx_range {
 	bool read_only;
 };
 
+/* A surface is padded to this size. Then come as many zeros, and room for as much to be dropped. */
+#define PTX_IMAGE_SPARE		32
+
+/* What a texture or a surface object shows. */
+struct ptx_image {
+	uint8_t *data;
+	CUarray_format format;
+	uint32_t channels;
+	/* In elements, along each axis. */
+	uint32_t size[3];
+	uint64_t pitch;
+	/* Of a surface, in global memory. */
+	uint64_t address;
+	CUDA_TEXTURE_DESC sampling;
+};
+
 struct ptx_launch {
 	const struct ptx_function *kernel;
 	const void *params;
@@ -58,6 +74,8 @@ struct ptx_launch {
 
 	/* The range must stay valid until the launch ends or frees it. */
 	bool (*find)(struct ptx_launch *launch, uint64_t address, struct ptx_range *range);
+	bool (*find_image)(struct ptx_launch *launch, uint64_t handle, bool is_surface,
+			   struct ptx_image *image);
 	/* A kernel's malloc(), free() and printf(). */
 	uint64_t (*malloc)(struct ptx_launch *launch, uint64_t size);
 	bool (*free)(struct ptx_launch *launch, uint64_t address);

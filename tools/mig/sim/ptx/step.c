@@ -5,6 +5,7 @@
 #include "access.h"
 #include "mbarrier.h"
 #include "quick.h"
+#include "sample.h"
 #include "step.h"
 
 static uint64_t for_warp(const struct machine *m, unsigned int which)
@@ -133,6 +134,12 @@ static void execute(struct machine *m, uint32_t lanes)
 	case OP_BULK_LOAD:
 	case OP_BULK_STORE:
 		run_bulk_copy(m, lanes);
+		break;
+	case OP_TEXTURE:
+		run_texture(m, lanes);
+		break;
+	case OP_SURFACE:
+		run_surface(m, lanes);
 		break;
 	case OP_MBARRIER_INIT ... OP_MBARRIER_TEST:
 		run_mbarrier(m, lanes);

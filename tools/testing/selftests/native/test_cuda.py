@@ -40,9 +40,9 @@ class Conformance(Case):
             for name in ("conformance.py", *programs.WIDER_CONFORMANCE)
         )
         succeeded = set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace))
-        # The simulator has no tensor maps. The hardware check has a GPU use them.
+        # The simulator has no tensor maps, which the hardware check uses, and no planar formats.
         missing = {name for name in specs.traced(specs.cuda) - succeeded if "TensorMap" not in name}
-        self.assertEqual(missing, set())
+        self.assertEqual(missing, {"cuArrayGetPlane"})
 
     def test_every_call_synchronous(self):
         programs.conformance(lambda *argv: self.routes.forwarded("env", "MIG_SYNC=1", *argv))

@@ -82,7 +82,7 @@ class Interpreter(unittest.TestCase):
         self.assertEqual(self.outcome(kernel("st.u32 [%a+60], %r;")), "")
         for line, name in {
             "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 %a, %a, %a, %a;": "mma.sync",
-            "tex.1d.v4.u32.s32 {%r, %r, %r, %r}, [%a, {%r}];": "tex.1d",
+            "tex.cube.v4.u32.s32 {%r, %r, %r, %r}, [%a, {%r}];": "tex.cube",
             "add.rn.u32 %r, %r, 1;": "add.rn.u32",
             "ld.global.novel.u32 %r, [%a];": "ld.global.novel",
             "mov.u32 %r, %clusterid.x;": "%clusterid",

@@ -19,6 +19,7 @@ CREATORS = {
     "module": "module_load", "function": "cuModuleGetFunction", "library": "library_load",
     "kernel": "cuLibraryGetKernel", "linker": "link_create", "graph": "cuGraphCreate",
     "node": "cuGraphAddEmptyNode", "exec": "cuGraphInstantiateWithFlags",
+    "pool": "cuMemPoolCreate", "array": "cuArray3DCreate_v2", "mipmap": "cuMipmappedArrayCreate",
     "sample_handle": "sampleCreate", "sample_plan": "samplePlanCreate",
 }  # fmt: skip
 

@@ -52,6 +52,13 @@ static void flatten(struct proto_copy *wire)
 	}
 }
 
+static CUresult locate_end(struct proto_place *place, uint64_t span, CUmemorytype type,
+			   enum memory_place *where)
+{
+	*where = IN_DEVICE;
+	return type == CU_MEMORYTYPE_ARRAY ? CUDA_SUCCESS : memory_locate(place, span, type, where);
+}
+
 static CUresult locate(struct copy *copy)
 {
 	struct proto_copy *wire = &copy->wire;
@@ -60,8 +67,8 @@ static CUresult locate(struct copy *copy)
 	if (!place_span(&wire->dst, &wire->extent, &dst_span) ||
 	    !place_span(&wire->src, &wire->extent, &src_span))
 		return CUDA_ERROR_INVALID_VALUE;
-	return memory_locate(&wire->dst, dst_span, copy->dst_type, &copy->dst) ?:
-	       memory_locate(&wire->src, src_span, copy->src_type, &copy->src);
+	return locate_end(&wire->dst, dst_span, copy->dst_type, &copy->dst) ?:
+	       locate_end(&wire->src, src_span, copy->src_type, &copy->src);
 }
 
 static void back_to_pointer(struct proto_place *place)
@@ -175,9 +182,10 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 	ret = locate(copy);
 	if (ret)
 		return ret;
-	flatten(wire);
-	crosses = copy->dst == IN_DEVICE ? copy->src != IN_DEVICE : copy->src == IN_DEVICE;
-	if (crosses && (!async || copy->dst == IN_PAGEABLE))
+	if (wire->dst.space != PROTO_ARRAY && wire->src.space != PROTO_ARRAY)
+		flatten(wire);
+	if ((copy->dst == IN_DEVICE) != (copy->src == IN_DEVICE) &&
+	    (!async || copy->dst == IN_PAGEABLE))
 		return send_when_idle(copy, stream, async);
 	return send_copy(copy, stream, async);
 }
@@ -192,9 +200,9 @@ CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype
 	return run(&copy, stream, async);
 }
 
-/* Moves @place from the start of its array to the start of the copy. */
-static bool enter_array(struct proto_place *place, const struct proto_extent *extent, size_t x,
-			size_t y, size_t z)
+/* Moves @place from the start of its rows to the start of the copy. */
+static bool enter_rows(struct proto_place *place, const struct proto_extent *extent, size_t x,
+		       size_t y, size_t z)
 {
 	bool has_rows = extent->height > 1 || extent->depth > 1 || y || z;
 	uint64_t offset;
@@ -211,9 +219,22 @@ static bool enter_array(struct proto_place *place, const struct proto_extent *ex
 	       !__builtin_add_overflow(offset, place->address, &place->address);
 }
 
+/* Makes @place the start of @array, if the copy's layers from @z on are in it. */
+static CUresult find_array(struct proto_place *place, CUarray array, size_t z, size_t depth)
+{
+	uint64_t layers = 0;
+	CUresult ret = !array ? CUDA_ERROR_INVALID_VALUE :
+		       REMEMBERED(array_layout, &place->address, &place->pitch, &place->rows,
+				  &layers, array);
+
+	place->space = PROTO_ARRAY;
+	return ret ?: z <= layers && depth <= layers - z ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 static CUresult from_3d(struct copy *copy, const CUDA_MEMCPY3D *p)
 {
 	struct proto_copy *wire = &copy->wire;
+	CUresult ret = CUDA_SUCCESS;
 
 	if (!p)
 		return CUDA_ERROR_INVALID_VALUE;
@@ -227,10 +248,14 @@ static CUresult from_3d(struct copy *copy, const CUDA_MEMCPY3D *p)
 		},
 		p->dstMemoryType, p->srcMemoryType,
 	};
-	if (p->dstMemoryType == CU_MEMORYTYPE_ARRAY || p->srcMemoryType == CU_MEMORYTYPE_ARRAY)
-		return CUDA_ERROR_NOT_SUPPORTED;
-	if (!enter_array(&wire->dst, &wire->extent, p->dstXInBytes, p->dstY, p->dstZ) ||
-	    !enter_array(&wire->src, &wire->extent, p->srcXInBytes, p->srcY, p->srcZ))
+	if (p->dstMemoryType == CU_MEMORYTYPE_ARRAY)
+		ret = find_array(&wire->dst, p->dstArray, p->dstZ, p->Depth);
+	if (!ret && p->srcMemoryType == CU_MEMORYTYPE_ARRAY)
+		ret = find_array(&wire->src, p->srcArray, p->srcZ, p->Depth);
+	if (ret)
+		return ret;
+	if (!enter_rows(&wire->dst, &wire->extent, p->dstXInBytes, p->dstY, p->dstZ) ||
+	    !enter_rows(&wire->src, &wire->extent, p->srcXInBytes, p->srcY, p->srcZ))
 		return CUDA_ERROR_INVALID_VALUE;
 	return CUDA_SUCCESS;
 }
@@ -240,19 +265,6 @@ CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
 	struct copy copy;
 
 	return from_3d(&copy, params) ?: run(&copy, stream, async);
-}
-
-CUresult copy_2d(const CUDA_MEMCPY2D *p, CUstream stream, bool async)
-{
-	if (!p)
-		return CUDA_ERROR_INVALID_VALUE;
-	return copy_3d(&(CUDA_MEMCPY3D){
-		.srcXInBytes = p->srcXInBytes, .srcY = p->srcY, .srcMemoryType = p->srcMemoryType,
-		.srcHost = p->srcHost, .srcDevice = p->srcDevice, .srcPitch = p->srcPitch,
-		.dstXInBytes = p->dstXInBytes, .dstY = p->dstY, .dstMemoryType = p->dstMemoryType,
-		.dstHost = p->dstHost, .dstDevice = p->dstDevice, .dstPitch = p->dstPitch,
-		.WidthInBytes = p->WidthInBytes, .Height = p->Height, .Depth = 1,
-	}, stream, async);
 }
 
 CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)

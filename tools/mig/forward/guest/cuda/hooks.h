@@ -8,6 +8,7 @@
 #include "forward/guest/channel/session.h"
 #include "forward/guest/channel/thread.h"
 #include "forward/guest/channel/trace.h"
+#include "nvidia/arrays.h"
 #include "nvidia/edges.h"
 #include "nvidia/per_thread.h"
 #include "nvidia/result.h"
@@ -51,7 +52,6 @@ CUresult check_library_options(const CUlibraryOption *options, unsigned int coun
 
 CUresult copy_1d(uint64_t dst, CUmemorytype dst_type, uint64_t src, CUmemorytype src_type,
 		 size_t size, CUstream stream, bool async);
-CUresult copy_2d(const CUDA_MEMCPY2D *params, CUstream stream, bool async);
 CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async);
 CUresult fill_rows(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t element_size,
 		   size_t width, size_t height, CUstream stream, bool async);
@@ -63,6 +63,12 @@ CUresult variable_find(const struct call_info *call, void *args, bool wanted);
 /* pool.c. With no @pool, the device's current one is used. */
 CUresult pool_allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream);
 CUresult pool_check_location(const CUmemLocation *location, CUmemAllocationType type);
+
+/* array.c. The first counts a new array's memory. With no @sampling, the second makes a surface. */
+CUresult array_count(void *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape);
+CUresult texture_create(unsigned long long *number, const CUDA_RESOURCE_DESC *resource,
+			const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view);
+CUresult texture_resource(CUDA_RESOURCE_DESC *resource, bool is_surface, uint64_t number);
 
 /* managed.c */
 CUmemLocation location_of_device(CUdevice device);

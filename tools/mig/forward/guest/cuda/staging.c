@@ -14,6 +14,7 @@
 #include "forward/guest/channel/request.h"
 #include "forward/guest/channel/ring.h"
 #include "forward/guest/channel/window.h"
+#include "forward/wire/payload.h"
 #include "staging.h"
 
 /* From this size on, larger pieces save more waits for the GPU than their first one costs. */
@@ -42,7 +43,7 @@ struct transfer {
 
 static bool is_upload(const struct proto_copy *copy)
 {
-	return copy->dst.space == PROTO_DEVICE;
+	return place_is_on_device(&copy->dst);
 }
 
 static uint64_t address_at(const struct proto_place *place, uint64_t x, uint64_t y, uint64_t z)

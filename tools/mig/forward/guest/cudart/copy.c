@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Copies. */
+#include "array.h"
 #include "hooks.h"
 
 static const struct {
@@ -110,28 +111,48 @@ static bool fits(struct cudaExtent extent, const struct cudaPitchedPtr *in)
 	       (extent.depth <= 1 || extent.height <= in->ysize);
 }
 
+static CUmemorytype type_of(cudaArray_const_t array, CUmemorytype otherwise)
+{
+	return array ? CU_MEMORYTYPE_ARRAY : otherwise;
+}
+
+static cudaError_t check_direction(enum cudaMemcpyKind kind, bool to_array, bool from_array)
+{
+	return kind > cudaMemcpyDefault || (to_array && ends[kind].to == CU_MEMORYTYPE_HOST) ||
+	       (from_array && ends[kind].from == CU_MEMORYTYPE_HOST) ?
+	       cudaErrorInvalidMemcpyDirection : cudaSuccess;
+}
+
+/* Widths and places in an array count its elements. */
 cudaError_t copy_describe(CUDA_MEMCPY3D *to, const struct cudaMemcpy3DParms *from)
 {
-	/* No array can have been made. */
-	if (!from || from->srcArray || from->dstArray)
-		return cudaErrorInvalidValue;
-	if (from->kind > cudaMemcpyDefault)
-		return cudaErrorInvalidMemcpyDirection;
-	if (!from->srcPtr.ptr || !from->dstPtr.ptr)
-		return cudaErrorInvalidValue;
-	if (!fits(from->extent, &from->srcPtr) || !fits(from->extent, &from->dstPtr))
-		return cudaErrorInvalidPitchValue;
+	size_t src_unit = 1, dst_unit = 1;
+	struct cudaExtent extent;
+	cudaError_t ret = from ? check_direction(from->kind, from->dstArray, from->srcArray) :
+				 cudaErrorInvalidValue;
+
+	if (ret || !from->srcPtr.ptr == !from->srcArray || !from->dstPtr.ptr == !from->dstArray)
+		return ret ?: cudaErrorInvalidValue;
+	ret = from->srcArray ? array_element_size(&src_unit, from->srcArray) : ret;
+	ret = !ret && from->dstArray ? array_element_size(&dst_unit, from->dstArray) : ret;
+	extent = from->extent;
+	if (ret || (from->srcArray && from->dstArray && src_unit != dst_unit) ||
+	    __builtin_mul_overflow(extent.width, MAX(src_unit, dst_unit), &extent.width))
+		return ret ?: cudaErrorInvalidValue;
+	if ((!from->srcArray && !fits(extent, &from->srcPtr)) ||
+	    (!from->dstArray && !fits(extent, &from->dstPtr)))
+		return from->srcArray || from->dstArray ? cudaErrorInvalidValue :
+							  cudaErrorInvalidPitchValue;
 	*to = (CUDA_MEMCPY3D){
-		.srcXInBytes = from->srcPos.x, .srcY = from->srcPos.y, .srcZ = from->srcPos.z,
-		.srcMemoryType = ends[from->kind].from,
-		.srcHost = from->srcPtr.ptr, .srcDevice = (CUdeviceptr)from->srcPtr.ptr,
-		.srcPitch = from->srcPtr.pitch, .srcHeight = from->srcPtr.ysize,
-		.dstXInBytes = from->dstPos.x, .dstY = from->dstPos.y, .dstZ = from->dstPos.z,
-		.dstMemoryType = ends[from->kind].to,
-		.dstHost = from->dstPtr.ptr, .dstDevice = (CUdeviceptr)from->dstPtr.ptr,
-		.dstPitch = from->dstPtr.pitch, .dstHeight = from->dstPtr.ysize,
-		.WidthInBytes = from->extent.width, .Height = from->extent.height,
-		.Depth = from->extent.depth,
+		.srcXInBytes = from->srcPos.x * src_unit, from->srcPos.y, from->srcPos.z,
+		.srcMemoryType = type_of(from->srcArray, ends[from->kind].from),
+		from->srcPtr.ptr, (CUdeviceptr)from->srcPtr.ptr, (CUarray)from->srcArray,
+		.srcPitch = from->srcPtr.pitch, from->srcPtr.ysize,
+		.dstXInBytes = from->dstPos.x * dst_unit, from->dstPos.y, from->dstPos.z,
+		.dstMemoryType = type_of(from->dstArray, ends[from->kind].to),
+		from->dstPtr.ptr, (CUdeviceptr)from->dstPtr.ptr, (CUarray)from->dstArray,
+		.dstPitch = from->dstPtr.pitch, from->dstPtr.ysize,
+		.WidthInBytes = extent.width, extent.height, extent.depth,
 	};
 	return cudaSuccess;
 }
@@ -164,26 +185,71 @@ cudaError_t copy_3d_peer(const struct cudaMemcpy3DPeerParms *p, struct order ord
 	return device_check(p->srcDevice) ?: device_check(p->dstDevice) ?: copy_3d(&params, order);
 }
 
-cudaError_t copy_2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t width,
-		    size_t height, enum cudaMemcpyKind kind, struct order order)
+cudaError_t copy_rows(struct rows dst, struct rows src, size_t width, size_t height,
+		      enum cudaMemcpyKind kind, struct order order)
 {
+	cudaError_t ret = check_direction(kind, dst.in_array, src.in_array);
 	CUDA_MEMCPY2D described = {
-		.srcHost = src, .srcDevice = (CUdeviceptr)src, .srcPitch = src_pitch,
-		.dstHost = dst, .dstDevice = (CUdeviceptr)dst, .dstPitch = dst_pitch,
-		.WidthInBytes = width, .Height = height,
+		src.x, src.y, CU_MEMORYTYPE_ARRAY, src.pointer, (CUdeviceptr)src.pointer,
+		(CUarray)src.array, src.pitch,
+		dst.x, dst.y, CU_MEMORYTYPE_ARRAY, (void *)dst.pointer, (CUdeviceptr)dst.pointer,
+		(CUarray)dst.array, dst.pitch,
+		width, height,
 	};
 
 	if (!width || !height)
 		return cudaSuccess;
-	if (height > 1 && (width > dst_pitch || width > src_pitch))
+	if (height > 1 &&
+	    ((!dst.in_array && width > dst.pitch) || (!src.in_array && width > src.pitch)))
 		return cudaErrorInvalidPitchValue;
-	if (kind > cudaMemcpyDefault)
-		return cudaErrorInvalidMemcpyDirection;
-	described.srcMemoryType = ends[kind].from;
-	described.dstMemoryType = ends[kind].to;
+	if (ret)
+		return ret;
+	if (!src.in_array)
+		described.srcMemoryType = ends[kind].from;
+	if (!dst.in_array)
+		described.dstMemoryType = ends[kind].to;
 	if (order.queued)
 		return DRIVER(cuMemcpy2DAsync_v2, &described, order.stream);
 	return DRIVER_AS(order.per_thread, cuMemcpy2DUnaligned_v2, &described);
+}
+
+/* Sets an array's pitch to the bytes of a row. Plain memory is one endless row. */
+static cudaError_t measure(struct rows *end)
+{
+	struct cudaExtent extent;
+	cudaError_t ret;
+
+	if (!end->in_array)
+		return GIVE(&end->pitch, SIZE_MAX);
+	ret = array_info(NULL, &extent, NULL, end->array) ?:
+	      array_element_size(&end->pitch, end->array);
+	if (!ret)
+		end->pitch *= extent.width;
+	return ret ?: end->x < end->pitch ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+static struct rows piece_of(struct rows end, size_t done, size_t width)
+{
+	if (!end.in_array)
+		return IN_ROWS((const char *)end.pointer + done, width);
+	return IN_ARRAY(end.array, (end.x + done) % end.pitch, end.y + (end.x + done) / end.pitch);
+}
+
+cudaError_t copy_run(struct rows dst, struct rows src, size_t size, enum cudaMemcpyKind kind,
+		     struct order order)
+{
+	cudaError_t ret = size ? measure(&dst) ?: measure(&src) : cudaSuccess;
+	size_t pitch = MIN(dst.pitch, src.pitch), width, height;
+	bool in_step = !dst.in_array || !src.in_array || dst.pitch == src.pitch;
+
+	for (size_t done = 0; !ret && done < size; done += width * height) {
+		width = MIN(size - done, MIN(dst.pitch - piece_of(dst, done, 0).x,
+					     src.pitch - piece_of(src, done, 0).x));
+		height = in_step && width == pitch ? (size - done) / width : 1;
+		ret = copy_rows(piece_of(dst, done, width), piece_of(src, done, width), width,
+				height, kind, order);
+	}
+	return ret;
 }
 
 cudaError_t variable_part(void **address, const void *symbol, size_t size, size_t offset,

@@ -35,6 +35,18 @@ struct order {
 #define BLOCKING(per_thread)	((struct order){ false, per_thread, NULL })
 #define QUEUED(stream)		((struct order){ true, false, stream })
 
+/* One end of a copy of rows: memory with a pitch, or a place in an array. */
+struct rows {
+	const void *pointer;
+	size_t pitch;
+	bool in_array;
+	cudaArray_const_t array;
+	size_t x, y;
+};
+
+#define IN_ROWS(start, step)	((struct rows){ .pointer = (start), .pitch = (step) })
+#define IN_ARRAY(...)		((struct rows){ .in_array = true, __VA_ARGS__ })
+
 /* Where the parameters of a node go: into a new one, or if there is @exec into its @node. */
 struct node_place {
 	cudaGraphNode_t *made;
@@ -89,8 +101,11 @@ cudaError_t copy_batch(void *const *dsts, const void *const *srcs, const size_t 
 		       size_t count, const struct cudaMemcpyAttributes *attributes,
 		       const size_t *starts, size_t nr_attributes, size_t *failed,
 		       cudaStream_t stream);
-cudaError_t copy_2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t width,
-		    size_t height, enum cudaMemcpyKind kind, struct order order);
+cudaError_t copy_rows(struct rows dst, struct rows src, size_t width, size_t height,
+		      enum cudaMemcpyKind kind, struct order order);
+/* Copies bytes that run on from the end of one of an array's rows into the next. */
+cudaError_t copy_run(struct rows dst, struct rows src, size_t size, enum cudaMemcpyKind kind,
+		     struct order order);
 cudaError_t copy_describe(CUDA_MEMCPY3D *to, const struct cudaMemcpy3DParms *from);
 cudaError_t copy_3d(const struct cudaMemcpy3DParms *params, struct order order);
 cudaError_t copy_3d_peer(const struct cudaMemcpy3DPeerParms *p, struct order order);
@@ -101,6 +116,25 @@ cudaError_t copy_to_symbol(const void *symbol, const void *src, size_t size, siz
 			   enum cudaMemcpyKind kind, struct order order);
 cudaError_t copy_from_symbol(void *dst, const void *symbol, size_t size, size_t offset,
 			     enum cudaMemcpyKind kind, struct order order);
+
+/* array.c */
+cudaError_t array_allocate(cudaArray_t *array, const struct cudaChannelFormatDesc *given,
+			   struct cudaExtent extent, unsigned int flags);
+cudaError_t mipmap_allocate(cudaMipmappedArray_t *mipmap, const struct cudaChannelFormatDesc *given,
+			    struct cudaExtent extent, unsigned int levels, unsigned int flags);
+cudaError_t array_info(struct cudaChannelFormatDesc *format, struct cudaExtent *extent,
+		       unsigned int *flags, cudaArray_const_t array);
+cudaError_t linear_texture_limit(size_t *width, const struct cudaChannelFormatDesc *given,
+				 int device);
+
+/* texture.c */
+cudaError_t texture_create(cudaTextureObject_t *object, const struct cudaResourceDesc *given,
+			   const struct cudaTextureDesc *how,
+			   const struct cudaResourceViewDesc *view);
+cudaError_t surface_create(cudaSurfaceObject_t *object, const struct cudaResourceDesc *given);
+cudaError_t texture_resource(struct cudaResourceDesc *to, unsigned long long object, bool surface);
+cudaError_t texture_sampling(struct cudaTextureDesc *to, cudaTextureObject_t object);
+cudaError_t texture_view(struct cudaResourceViewDesc *to, cudaTextureObject_t object);
 
 /* graph.c */
 cudaError_t node_kernel(struct node_place at, const struct cudaKernelNodeParams *given);

@@ -243,8 +243,10 @@ groups:
       # Copies and memsets
       cudaMemcpy: copy(dst, src, count, kind, BLOCKING(PER_THREAD))
       cudaMemcpyAsync: copy(dst, src, count, kind, QUEUED(stream))
-      cudaMemcpy2D: copy_2d(dst, dpitch, src, spitch, width, height, kind, BLOCKING(PER_THREAD))
-      cudaMemcpy2DAsync: copy_2d(dst, dpitch, src, spitch, width, height, kind, QUEUED(stream))
+      cudaMemcpy2D: copy_rows(IN_ROWS(dst, dpitch), IN_ROWS(src, spitch), width, height, kind,
+        BLOCKING(PER_THREAD))
+      cudaMemcpy2DAsync:
+        copy_rows(IN_ROWS(dst, dpitch), IN_ROWS(src, spitch), width, height, kind, QUEUED(stream))
       cudaMemcpy3D: copy_3d(p, BLOCKING(PER_THREAD))
       cudaMemcpy3DAsync: copy_3d(p, QUEUED(stream))
       cudaMemcpy3DPeer: copy_3d_peer(p, BLOCKING(PER_THREAD))
@@ -267,6 +269,49 @@ groups:
       cudaMemset2DAsync: fill_2d(devPtr, pitch, value, width, height, QUEUED(stream))
       cudaMemset3D: fill_3d(pitchedDevPtr, value, extent, BLOCKING(PER_THREAD))
       cudaMemset3DAsync: fill_3d(pitchedDevPtr, value, extent, QUEUED(stream))
+
+      # Arrays
+      cudaMallocArray: array_allocate(array, desc, (struct cudaExtent){ width, height }, flags)
+      cudaMalloc3DArray: array_allocate
+      cudaMallocMipmappedArray: mipmap_allocate
+      cudaFreeArray: "array ? DRIVER(cuArrayDestroy, (CUarray)array) : cudaSuccess"
+      cudaFreeMipmappedArray: "mipmappedArray ?
+        DRIVER(cuMipmappedArrayDestroy, (CUmipmappedArray)mipmappedArray) : cudaSuccess"
+      cudaGetMipmappedArrayLevel: cuMipmappedArrayGetLevel
+      cudaArrayGetPlane: cuArrayGetPlane
+      cudaArrayGetInfo: array_info
+      cudaGetChannelDesc: "desc ? array_info(desc, NULL, NULL, array) : cudaErrorInvalidValue"
+      cudaMemcpy2DToArray: copy_rows(IN_ARRAY(dst, wOffset, hOffset), IN_ROWS(src, spitch), width,
+        height, kind, BLOCKING(PER_THREAD))
+      cudaMemcpy2DToArrayAsync: copy_rows(IN_ARRAY(dst, wOffset, hOffset), IN_ROWS(src, spitch),
+        width, height, kind, QUEUED(stream))
+      cudaMemcpy2DFromArray: copy_rows(IN_ROWS(dst, dpitch), IN_ARRAY(src, wOffset, hOffset), width,
+        height, kind, BLOCKING(PER_THREAD))
+      cudaMemcpy2DFromArrayAsync: copy_rows(IN_ROWS(dst, dpitch), IN_ARRAY(src, wOffset, hOffset),
+        width, height, kind, QUEUED(stream))
+      cudaMemcpy2DArrayToArray: copy_rows(IN_ARRAY(dst, wOffsetDst, hOffsetDst),
+        IN_ARRAY(src, wOffsetSrc, hOffsetSrc), width, height, kind, BLOCKING(PER_THREAD))
+      cudaMemcpyToArray: copy_run(IN_ARRAY(dst, wOffset, hOffset), IN_ROWS(src, 0), count, kind,
+        BLOCKING(PER_THREAD))
+      cudaMemcpyToArrayAsync:
+        copy_run(IN_ARRAY(dst, wOffset, hOffset), IN_ROWS(src, 0), count, kind, QUEUED(stream))
+      cudaMemcpyFromArray: copy_run(IN_ROWS(dst, 0), IN_ARRAY(src, wOffset, hOffset), count, kind,
+        BLOCKING(PER_THREAD))
+      cudaMemcpyFromArrayAsync:
+        copy_run(IN_ROWS(dst, 0), IN_ARRAY(src, wOffset, hOffset), count, kind, QUEUED(stream))
+      cudaMemcpyArrayToArray: copy_run(IN_ARRAY(dst, wOffsetDst, hOffsetDst),
+        IN_ARRAY(src, wOffsetSrc, hOffsetSrc), count, kind, BLOCKING(PER_THREAD))
+
+      # Textures and surfaces
+      cudaDeviceGetTexture1DLinearMaxWidth: linear_texture_limit
+      cudaCreateTextureObject: texture_create
+      cudaDestroyTextureObject: cuTexObjectDestroy
+      cudaGetTextureObjectResourceDesc: texture_resource(pResDesc, texObject, false)
+      cudaGetTextureObjectTextureDesc: texture_sampling
+      cudaGetTextureObjectResourceViewDesc: texture_view
+      cudaCreateSurfaceObject: surface_create
+      cudaDestroySurfaceObject: cuSurfObjectDestroy
+      cudaGetSurfaceObjectResourceDesc: texture_resource(pResDesc, surfObject, true)
 
       # Streams and events
       cudaStreamCreate: DRIVER(cuStreamCreate, pStream, 0)
@@ -400,7 +445,7 @@ absent:
   it would have the host's driver write files, or act on other processes: cudaLogs.*
   a MIG instance has no peers and no multicast: .*(Peer|P2P|GPUDirect|MultiDevice).*
   a slice is not divided further: .*(GreenCtx|ExecutionCtx|DevResource|DevSmResource).*
-  arrays, textures and surfaces are not forwarded: .*(Array|Texture|Surface|ChannelDesc).*
+  sparse arrays, and those that are mapped later, are not forwarded: .*ArrayGet.*
   memory is not shared between processes: cudaMemPool(Export|Import).*
   it needs managed memory that migrates: cudaMem(Discard|Prefetch).*
   this part of graphs is not forwarded: cudaGraph.*
@@ -421,6 +466,7 @@ page:
     Graphs: Graph|Captur|UserObject
     Kernels, variables and launches: Func|Kernel|Launch|Occupancy|Library|GetSymbol
     Copies and memsets: Memcpy|Memset
+    Arrays, textures and surfaces: Array|Texture|Surface|ChannelDesc
     Devices: Device(?!Pointer)|Thread
     Memory: Mem|Pointer|Malloc|Free|Host
     Streams and events: Stream|Event

@@ -34,7 +34,7 @@ bool command_hold_span(struct command *command, uint64_t address, uint64_t size)
 {
 	struct object *range = object_find_span(address, size);
 
-	if (!range)
+	if (!range || range->kind == KIND_ARRAY_BYTES)
 		return false;
 	for (;; range = object_find_overlap(range->address + range->size, 1)) {
 		command_hold(command, to_handle(range));

@@ -54,6 +54,20 @@ void graph_add_graph(struct handle *graph, const struct handle *other)
 	}
 }
 
+CUresult graph_use_held(struct handle *graph, const struct command *command)
+{
+	for (unsigned int i = 0; i < command->nr_held; i++) {
+		struct handle *held = command_held(command, i);
+
+		if (held->object.kind != KIND_ARRAY)
+			continue;
+		if (context_of(held) != context_of(graph))
+			return CUDA_ERROR_NOT_SUPPORTED;
+		graph_add_work(graph, held, 0, 0, 0);
+	}
+	return CUDA_SUCCESS;
+}
+
 struct handle *capture_of(const struct queue *stream)
 {
 	return stream && stream->capture ? handle_find(stream->capture, KIND_CAPTURE) : NULL;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "forward/worker/core/queue.h"
+#include "forward/worker/core/command.h"
 
 /* A capture, a graph or an executable graph. It uses each module and library whose code it has. */
 struct graph {
@@ -17,6 +17,8 @@ struct graph {
 void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
 		    uint64_t bytes);
 void graph_add_graph(struct handle *graph, const struct handle *other);
+/* Keeps the arrays that @command holds for as long as @graph lives. They must share a context. */
+CUresult graph_use_held(struct handle *graph, const struct command *command);
 /* For a stream or a context that is being freed. */
 void queue_clear(struct handle *queue);
 /* NULL unless @stream, which may be NULL, takes part in a capture. */

@@ -3,6 +3,7 @@
  * Copies and fills. The driver takes an address that it does not know for one in the worker's
  * memory, so it is given only those that it has handed out itself.
  */
+#include "array.h"
 #include "capture.h"
 #include "context.h"
 #include "copy.h"
@@ -33,42 +34,59 @@ static uintptr_t locate(struct command *command, const struct proto_place *place
 	return command_hold_span(command, place->address, span) ? place->address : 0;
 }
 
+/* One end of a copy, as the driver takes it. */
+struct end {
+	CUmemorytype type;
+	void *host;
+	CUdeviceptr device;
+	struct array_spot spot;
+};
+
+/* @bytes is where a PROTO_INLINE end is, or NULL if it does not fit there. */
+static bool find_end(struct command *command, const struct proto_place *place, uint64_t span,
+		     const void *bytes, struct end *end)
+{
+	*end = (struct end){ .type = CU_MEMORYTYPE_HOST };
+	if (place->space == PROTO_ARRAY) {
+		end->type = CU_MEMORYTYPE_ARRAY;
+		return array_locate(command, place->address, &end->spot);
+	}
+	if (place->space == PROTO_DEVICE) {
+		end->type = CU_MEMORYTYPE_DEVICE;
+		end->device = locate(command, place, span);
+		return end->device;
+	}
+	end->host = place->space == PROTO_INLINE ? (void *)bytes :
+						   (void *)locate(command, place, span);
+	return end->host;
+}
+
+#define END(end) \
+	.end##XInBytes = end.spot.x, .end##Y = end.spot.y, .end##Z = end.spot.z, \
+	.end##MemoryType = end.type, .end##Host = end.host, .end##Device = end.device, \
+	.end##Array = end.spot.array, .end##Pitch = end.spot.array ? 0 : wire->end.pitch, \
+	.end##Height = end.spot.array ? 0 : wire->end.rows
+
 static CUresult describe(struct command *command, const struct proto_copy *wire,
 			 CUDA_MEMCPY3D *copy, struct inline_room room)
 {
 	uint64_t dst_span, src_span;
-	uintptr_t dst, src;
+	struct end dst, src;
 
 	if (!place_span(&wire->dst, &wire->extent, &dst_span) ||
 	    !place_span(&wire->src, &wire->extent, &src_span) ||
-	    (wire->dst.space != PROTO_DEVICE && wire->src.space != PROTO_DEVICE))
+	    (!place_is_on_device(&wire->dst) && !place_is_on_device(&wire->src)))
 		return CUDA_ERROR_INVALID_VALUE;
-
-	if (wire->src.space == PROTO_INLINE && src_span <= room.source_size)
-		src = (uintptr_t)room.source;
-	else
-		src = locate(command, &wire->src, src_span);
-	if (wire->dst.space == PROTO_INLINE && dst_span <= room.reply_size)
-		dst = (uintptr_t)command_give(command, dst_span);
-	else
-		dst = locate(command, &wire->dst, dst_span);
-	if (!dst || !src)
+	if (!find_end(command, &wire->src, src_span,
+		      src_span <= room.source_size ? room.source : NULL, &src) ||
+	    !find_end(command, &wire->dst, dst_span,
+		      wire->dst.space == PROTO_INLINE && dst_span <= room.reply_size ?
+		      command_give(command, dst_span) : NULL, &dst))
 		return CUDA_ERROR_INVALID_VALUE;
 
 	*copy = (CUDA_MEMCPY3D){
-		.srcMemoryType = wire->src.space ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
-		.srcHost = wire->src.space ? (void *)src : NULL,
-		.srcDevice = wire->src.space ? 0 : src,
-		.srcPitch = wire->src.pitch,
-		.srcHeight = wire->src.rows,
-		.dstMemoryType = wire->dst.space ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
-		.dstHost = wire->dst.space ? (void *)dst : NULL,
-		.dstDevice = wire->dst.space ? 0 : dst,
-		.dstPitch = wire->dst.pitch,
-		.dstHeight = wire->dst.rows,
-		.WidthInBytes = wire->extent.width,
-		.Height = wire->extent.height,
-		.Depth = wire->extent.depth,
+		END(src), END(dst), .WidthInBytes = wire->extent.width,
+		.Height = wire->extent.height, .Depth = wire->extent.depth,
 	};
 	return CUDA_SUCCESS;
 }
@@ -119,7 +137,7 @@ static CUresult run_copy(const CUDA_MEMCPY3D *copy, CUstream stream, enum proto_
 	bool async = order != PROTO_BLOCKING;
 	CUresult ret;
 
-	if (copy->Depth > 1)
+	if (copy->Depth > 1 || copy->srcArray || copy->dstArray)
 		ret = async ? driver.cuMemcpy3DAsync_v2(copy, stream) : driver.cuMemcpy3D_v2(copy);
 	else if (copy->Height > 1)
 		ret = copy_layer(copy, stream, async);
@@ -190,6 +208,8 @@ CUresult copy_memory(struct command *command, struct handle *stream, enum proto_
 	if (!ret && (wire->src.space == PROTO_INLINE || wire->dst.space == PROTO_INLINE) &&
 	    capture_of(command->queue))
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+	if (!ret && capture_of(command->queue))
+		ret = graph_use_held(capture_of(command->queue), command);
 	return ret ?: copy_and_count(&copy, command->context, command->queue, order);
 }
 

@@ -59,6 +59,7 @@ CUresult add_copy_node(struct command *command, CUgraphNode *node, struct handle
 {
 	CUDA_MEMCPY3D copy;
 	CUresult ret = give_context(command, graph, NULL) ?: copy_describe(command, wire, &copy) ?:
+		       graph_use_held(graph, command) ?:
 		       driver.cuGraphAddMemcpyNode(node, graph->real, deps, nr_deps, &copy,
 						   command->home->real);
 
@@ -138,7 +139,7 @@ CUresult set_copy_node(struct command *command, struct handle *exec, struct hand
 	CUDA_MEMCPY3D copy;
 
 	backlog_wait_for_all(command, job_changes_object);
-	return copy_describe(command, wire, &copy) ?:
+	return copy_describe(command, wire, &copy) ?: graph_use_held(exec, command) ?:
 	       driver.cuGraphExecMemcpyNodeSetParams(exec->real, node->real, &copy,
 						     context_of(exec)->real);
 }

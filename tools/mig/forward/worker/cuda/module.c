@@ -158,10 +158,10 @@ CUresult library_load_data(struct command *command, CUlibrary *library,
 
 CUresult before_unload(struct command *command, struct handle *module)
 {
-	/* A library's module goes only with the library. */
+	/* A library's module goes only with the library, and a level only with its array. */
 	if (parent_of(module))
 		return CUDA_ERROR_NOT_PERMITTED;
-	/* A parked copy may name one of its variables, which must still be there to be found. */
+	/* A parked copy may name it or one of its variables, which must still be found. */
 	command->reports = true;
 	backlog_wait(command, any_job);
 	return CUDA_SUCCESS;
