@@ -39,7 +39,7 @@ class Stage(tenant.Case):
         for name, old, new in EDITS:
             self.assertIn(old, text := (testing / name).read_text())
             (testing / name).write_text(text.replace(old, new))
-        argv = bundle / "run", "--out", self.home, "--python", python, "--no-benchmarks"
+        argv = bundle / "run", "--out", self.home, "--python", python, "--only", "pytorch"
         # It fails for want of NVML.
         run(*prefix, *argv, status=1)
         report = json.loads((self.home / "report.json").read_text())

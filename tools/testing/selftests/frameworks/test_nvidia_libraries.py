@@ -55,7 +55,9 @@ class StandIn(tenant.Case):
         done = self.forwarded(*guest, tenant.PROGRAMS / "libraries.py", *cases)
         self.assertRegex(done.stderr, r"\nOK \(skipped=\d+\)\n\Z")
         self.assertNotIn("(mig-mdev)", done.stderr)
-        self.assertIn("all_reduce", self.forwarded(*guest, tenant.PROGRAMS / "one_rank.py").stdout)
+        # This PyTorch makes its communicator with the group.
+        done = self.forwarded(*guest, tenant.PROGRAMS / "one_rank.py", "group", "work")
+        self.assertEqual(done.stdout.split(), ["group", "work"])
 
     def test_every_function_that_pytorch_imports_exists(self):
         ours = set().union(*map(exported, (LIBDIR / "guest").glob("lib*.so.*")))
