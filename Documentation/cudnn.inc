@@ -1,7 +1,7 @@
 .. SPDX-License-Identifier: MIT
 .. Written by scripts/spec-regen from tools/mig/forward/spec. Do not edit.
 
-These 149 functions work. Braces stand for each of their choices, as in a shell::
+These 155 functions work. Braces stand for each of their choices, as in a shell::
 
     cudnnCreate cudnnDestroy cudnnSetStream cudnnGetStream cudnnGetVersion cudnnGetCudartVersion
     cudnnGetMaxDeviceVersion cudnnGetProperty cudnnGetErrorString cudnnGetLastErrorString
@@ -15,27 +15,29 @@ These 149 functions work. Braces stand for each of their choices, as in a shell:
     cudnnSetFilter4dDescriptor cudnnGetFilterNdDescriptor cudnnGetFilter4dDescriptor
     cudnnGetFilterSizeInBytes cudnnCreateConvolutionDescriptor cudnnDestroyConvolutionDescriptor
     cudnnSetConvolutionNdDescriptor cudnnSetConvolution2dDescriptor cudnnGetConvolutionNdDescriptor
-    cudnnSetConvolutionMathType cudnnGetConvolutionMathType cudnnSetConvolutionGroupCount
-    cudnnGetConvolutionGroupCount cudnnGetConvolutionNdForwardOutputDim
-    cudnnGetConvolution2dForwardOutputDim cudnnCreatePoolingDescriptor cudnnDestroyPoolingDescriptor
-    cudnnSetPoolingNdDescriptor cudnnSetPooling2dDescriptor cudnnGetPoolingNdForwardOutputDim
-    cudnnGetPooling2dForwardOutputDim cudnnCreateActivationDescriptor
-    cudnnDestroyActivationDescriptor cudnnSetActivationDescriptor cudnnGetActivationDescriptor
-    cudnnSetActivationDescriptorSwishBeta cudnnGetActivationDescriptorSwishBeta
-    cudnnCreateOpTensorDescriptor cudnnDestroyOpTensorDescriptor cudnnSetOpTensorDescriptor
+    cudnnGetConvolution2dDescriptor cudnnSetConvolutionMathType cudnnGetConvolutionMathType
+    cudnnSetConvolutionGroupCount cudnnGetConvolutionGroupCount
+    cudnnGetConvolutionNdForwardOutputDim cudnnGetConvolution2dForwardOutputDim
+    cudnnCreatePoolingDescriptor cudnnDestroyPoolingDescriptor cudnnSetPoolingNdDescriptor
+    cudnnSetPooling2dDescriptor cudnnGetPoolingNdDescriptor cudnnGetPooling2dDescriptor
+    cudnnGetPoolingNdForwardOutputDim cudnnGetPooling2dForwardOutputDim
+    cudnnCreateActivationDescriptor cudnnDestroyActivationDescriptor cudnnSetActivationDescriptor
+    cudnnGetActivationDescriptor cudnnSetActivationDescriptorSwishBeta
+    cudnnGetActivationDescriptorSwishBeta cudnnCreateOpTensorDescriptor
+    cudnnDestroyOpTensorDescriptor cudnnSetOpTensorDescriptor cudnnGetOpTensorDescriptor
     cudnnCreateReduceTensorDescriptor cudnnDestroyReduceTensorDescriptor
-    cudnnSetReduceTensorDescriptor cudnnCreateLRNDescriptor cudnnDestroyLRNDescriptor
-    cudnnSetLRNDescriptor cudnnCreateSpatialTransformerDescriptor
-    cudnnDestroySpatialTransformerDescriptor cudnnSetSpatialTransformerNdDescriptor
-    cudnnCreateCTCLossDescriptor cudnnDestroyCTCLossDescriptor cudnnSetCTCLossDescriptor
-    cudnnSetCTCLossDescriptorEx cudnnSetCTCLossDescriptor_v8 cudnnSetCTCLossDescriptor_v9
-    cudnnCreateDropoutDescriptor cudnnDestroyDropoutDescriptor cudnnSetDropoutDescriptor
-    cudnnRestoreDropoutDescriptor cudnnGetDropoutDescriptor cudnnCreateRNNDescriptor
-    cudnnDestroyRNNDescriptor cudnnSetRNNDescriptor_v8 cudnnRNNSetClip_v9
-    cudnnCreateRNNDataDescriptor cudnnDestroyRNNDataDescriptor cudnnSetRNNDataDescriptor
-    cudnnTransformTensor cudnnAddTensor cudnnOpTensor cudnnScaleTensor cudnnSetTensor
-    cudnnGetReduction{Indices,Workspace}Size cudnnReduceTensor
-    cudnn{Softmax,Pooling,Activation,LRNCrossChannel}{Forward,Backward}
+    cudnnSetReduceTensorDescriptor cudnnGetReduceTensorDescriptor cudnnCreateLRNDescriptor
+    cudnnDestroyLRNDescriptor cudnnSetLRNDescriptor cudnnGetLRNDescriptor
+    cudnnCreateSpatialTransformerDescriptor cudnnDestroySpatialTransformerDescriptor
+    cudnnSetSpatialTransformerNdDescriptor cudnnCreateCTCLossDescriptor
+    cudnnDestroyCTCLossDescriptor cudnnSetCTCLossDescriptor cudnnSetCTCLossDescriptorEx
+    cudnnSetCTCLossDescriptor_v8 cudnnSetCTCLossDescriptor_v9 cudnnCreateDropoutDescriptor
+    cudnnDestroyDropoutDescriptor cudnnSetDropoutDescriptor cudnnRestoreDropoutDescriptor
+    cudnnGetDropoutDescriptor cudnnCreateRNNDescriptor cudnnDestroyRNNDescriptor
+    cudnnSetRNNDescriptor_v8 cudnnRNNSetClip_v9 cudnnCreateRNNDataDescriptor
+    cudnnDestroyRNNDataDescriptor cudnnSetRNNDataDescriptor cudnnTransformTensor cudnnAddTensor
+    cudnnOpTensor cudnnScaleTensor cudnnSetTensor cudnnGetReduction{Indices,Workspace}Size
+    cudnnReduceTensor cudnn{Softmax,Pooling,Activation,LRNCrossChannel}{Forward,Backward}
     cudnnBatchNormalizationForward{Inference,Training,TrainingEx}
     cudnnGetBatchNormalization{ForwardTrainingEx,BackwardEx}WorkspaceSize
     cudnnGetBatchNormalizationTrainingExReserveSpaceSize cudnnBatchNormalizationBackward
@@ -54,7 +56,7 @@ These 149 functions work. Braces stand for each of their choices, as in a shell:
 
 The others do not:
 
-* ``cudnnB2BCausalConv1dBackward`` and 39 more: it is not forwarded.
+* ``cudnnB2BCausalConv1dBackward`` and 33 more: it is not forwarded.
 * ``cudnnBackendPopulateCudaGraph`` and 1 more: capture cudnnBackendExecute into the graph instead.
 * ``cudnnCreateAttnDescriptor`` and 45 more: it is deprecated, and the backend's graphs do its work.
 * ``cudnnGetCallback`` and 1 more: it would have the host's library call the guest's code.

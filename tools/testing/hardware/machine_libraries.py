@@ -15,10 +15,10 @@ STAGE = "libraries"
 TABLE = table.TABLES / "math.table"
 
 
-def folders(cublas):
-    """Each wheel has a folder, beside the others'. conda has one for all."""
-    own = Path(cublas).parent
-    return [own, *sorted(own.parents[1].glob("*/lib"))] if "nvidia" in own.parts else [own]
+def folders(facts):
+    """Where torch has found two of them. Each wheel has a folder, beside the others'."""
+    found = [Path(facts[name]).parent for name in ("cublas", "cudnn") if facts[name]]
+    return found + sorted(found[0].parents[1].glob("*/lib")) * ("nvidia" in found[0].parts)
 
 
 def compare_statuses(report, routes):
@@ -44,7 +44,7 @@ def check(report, python, label, prefix):
         return report.add(STAGE, "a product", "direct", why)
     if not (facts := describe(report, python, STAGE)):
         return None
-    path = ":".join(map(str, folders(facts["cublas"])))
+    path = ":".join(map(str, folders(facts)))
     start = "/usr/bin/env", f"MIG_TEST_CUDA={facts['cuda'].partition('.')[0]}"
     searched = ":".join(filter(None, (path, os.environ.get("LD_LIBRARY_PATH"))))
     forwarded = [*start, f"MIG_LIBRARY_PATH={path}", *prefix, BUILD / "bin/mig-run"]
@@ -55,7 +55,7 @@ def check(report, python, label, prefix):
         report, {label: forwarded}, STAGE, "one_rank.py", python, "-B", PROGRAMS / "one_rank.py"
     )
     # Some builds of PyTorch come without cuRAND, which the other two programs need.
-    if not any(any(folder.glob("libcurand.so.10")) for folder in folders(facts["cublas"])):
+    if not any(any(folder.glob("libcurand.so.10")) for folder in folders(facts)):
         why = Outcome("skipped", "this torch has no cuRAND: pip install nvidia-curand")
         return report.add(STAGE, "math_conformance.py", "direct", why)
     program = PROGRAMS.with_name("programs") / "math_conformance.py"

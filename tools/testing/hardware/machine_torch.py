@@ -27,6 +27,8 @@ ones = torch.ones(8, 8, device="cuda")
 (ones @ ones).cpu()
 cublas = re.search(r"/.*/libcublas[.]so[.].*", open("/proc/self/maps").read())
 facts = {"version": torch.__version__, "cuda": torch.version.cuda, "cublas": cublas and cublas[0]}
+cudnn = re.search(r"/.*/libcudnn[.]so[.].*", open("/proc/self/maps").read())
+facts["cudnn"] = cudnn and cudnn[0]
 print(json.dumps(facts if cublas else {"lacks": "this torch loads no libcublas.so"}))
 """
 

@@ -165,6 +165,10 @@ functions:
     guest: convolution_set(convDesc, 2, INTS(pad_h, pad_w), INTS(u, v),
       INTS(dilation_h, dilation_w), mode, computeType)
   cudnnGetConvolutionNdDescriptor: {guest: convolution_get}
+  cudnnGetConvolution2dDescriptor:
+    guest: FETCH(convDesc, PAIR(pad_h, pad_w, convDesc->pads), PAIR(u, v, convDesc->strides),
+      PAIR(dilation_h, dilation_w, convDesc->dilations), PUT(mode, convDesc->mode),
+      PUT(computeType, convDesc->type))
   cudnnSetConvolutionMathType:
     guest: STORE(convDesc, mathType <= CUDNN_FMA_MATH, convDesc->math = mathType)
   cudnnGetConvolutionMathType: {guest: "FETCH(convDesc, PUT(mathType, convDesc->math))"}
@@ -179,6 +183,12 @@ functions:
   cudnnSetPooling2dDescriptor:
     guest: pooling_set(poolingDesc, mode, maxpoolingNanOpt, 2, INTS(windowHeight, windowWidth),
       INTS(verticalPadding, horizontalPadding), INTS(verticalStride, horizontalStride))
+  cudnnGetPoolingNdDescriptor: {guest: pooling_get}
+  cudnnGetPooling2dDescriptor:
+    guest: FETCH(poolingDesc, PUT(mode, poolingDesc->mode), PUT(maxpoolingNanOpt, poolingDesc->nan),
+      PAIR(windowHeight, windowWidth, poolingDesc->window),
+      PAIR(verticalPadding, horizontalPadding, poolingDesc->pads),
+      PAIR(verticalStride, horizontalStride, poolingDesc->strides))
   cudnnGetPoolingNdForwardOutputDim: {guest: pooling_output}
   cudnnGetPooling2dForwardOutputDim: {guest: pooling_output_2d}
 
@@ -201,6 +211,9 @@ functions:
   cudnnSetOpTensorDescriptor:
     guest: REPLACE(opTensorDesc, opTensorOp <= CUDNN_OP_TENSOR_NOT && opTensorNanOpt <= 1,
       opTensorOp, opTensorCompType, opTensorNanOpt)
+  cudnnGetOpTensorDescriptor:
+    guest: FETCH(opTensorDesc, PUT(opTensorOp, opTensorDesc->op),
+      PUT(opTensorCompType, opTensorDesc->type), PUT(opTensorNanOpt, opTensorDesc->nan))
   cudnnCreateReduceTensorDescriptor:
     {args: {reduceTensorDesc: out}, guest: CREATE(reduceTensorDesc)}
   cudnnDestroyReduceTensorDescriptor: {guest: DESTROY(reduceTensorDesc)}
@@ -208,11 +221,20 @@ functions:
     guest: REPLACE(reduceTensorDesc, reduceTensorOp <= CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS,
       reduceTensorOp, reduceTensorCompType, reduceTensorNanOpt, reduceTensorIndices,
       reduceTensorIndicesType)
+  cudnnGetReduceTensorDescriptor:
+    guest: FETCH(reduceTensorDesc, PUT(reduceTensorOp, reduceTensorDesc->op),
+      PUT(reduceTensorCompType, reduceTensorDesc->type),
+      PUT(reduceTensorNanOpt, reduceTensorDesc->nan),
+      PUT(reduceTensorIndices, reduceTensorDesc->indices),
+      PUT(reduceTensorIndicesType, reduceTensorDesc->index_type))
   cudnnCreateLRNDescriptor: {args: {normDesc: out}, guest: "CREATE(normDesc, 1e-4, 0.75, 2, 5)"}
   cudnnDestroyLRNDescriptor: {guest: DESTROY(lrnDesc)}
   cudnnSetLRNDescriptor:
     guest: REPLACE(normDesc, lrnN >= CUDNN_LRN_MIN_N && lrnN <= CUDNN_LRN_MAX_N && lrnK >= 1e-5 &&
       lrnBeta >= 0.01, lrnAlpha, lrnBeta, lrnK, lrnN)
+  cudnnGetLRNDescriptor:
+    guest: FETCH(normDesc, PUT(lrnN, normDesc->n), PUT(lrnAlpha, normDesc->alpha),
+      PUT(lrnBeta, normDesc->beta), PUT(lrnK, normDesc->k))
   cudnnCreateSpatialTransformerDescriptor: {args: {stDesc: out}, guest: CREATE(stDesc)}
   cudnnDestroySpatialTransformerDescriptor: {guest: DESTROY(stDesc)}
   cudnnSetSpatialTransformerNdDescriptor: {guest: transformer_set}

@@ -219,6 +219,16 @@ cudnnStatus_t pooling_set(cudnnPoolingDescriptor_t pooling, cudnnPoolingMode_t m
 	       STORE(pooling, mode <= CUDNN_POOLING_MAX_DETERMINISTIC && nan <= 1, *pooling = made);
 }
 
+cudnnStatus_t pooling_get(cudnnPoolingDescriptor_t from, int wanted, cudnnPoolingMode_t *mode,
+			  cudnnNanPropagation_t *nan, int *rank, int *window, int *pads,
+			  int *strides)
+{
+	return FETCH(from, PUT(mode, from->mode), PUT(nan, from->nan), PUT(rank, from->rank)) ?:
+	       give(window, from->window, wanted, from->rank) ?:
+	       give(pads, from->pads, wanted, from->rank) ?:
+	       give(strides, from->strides, wanted, from->rank);
+}
+
 cudnnStatus_t pooling_output(cudnnPoolingDescriptor_t pooling, cudnnTensorDescriptor_t x, int rank,
 			     int *dims)
 {

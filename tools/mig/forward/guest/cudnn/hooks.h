@@ -22,13 +22,14 @@ struct cudnnContext {
 	((descriptor) && (is_valid) ? ((assignment), CUDNN_STATUS_SUCCESS) : CUDNN_STATUS_BAD_PARAM)
 #define REPLACE(descriptor, is_valid, ...) \
 	STORE(descriptor, is_valid, *(descriptor) = ((__typeof__(*(descriptor))) { __VA_ARGS__ }))
-/* The rest are up to four uses of PUT(). */
+#define PAIR(first, second, values) (PUT(first, (values)[0]) ?: PUT(second, (values)[1]))
+/* The rest are up to five uses of PUT() or PAIR(). */
 #define FETCH(descriptor, ...) \
-	((descriptor) ? first_failure((uint32_t[4]) { __VA_ARGS__ }) : CUDNN_STATUS_BAD_PARAM)
+	((descriptor) ? first_failure((uint32_t[5]) { __VA_ARGS__ }) : CUDNN_STATUS_BAD_PARAM)
 
-static inline cudnnStatus_t first_failure(const uint32_t statuses[4])
+static inline cudnnStatus_t first_failure(const uint32_t statuses[5])
 {
-	return statuses[0] ?: statuses[1] ?: statuses[2] ?: statuses[3];
+	return statuses[0] ?: statuses[1] ?: statuses[2] ?: statuses[3] ?: statuses[4];
 }
 
 /* Puts a new copy of @model where @place points. */
