@@ -2,7 +2,6 @@
 """Stock PyTorch, unmodified. Each program compares its results with the CPU's."""
 
 import json
-import re
 import tempfile
 from collections import Counter
 
@@ -17,7 +16,17 @@ NVRTC_GIVES_PTX = (
     f"LD_AUDIT={BUILD}/testing/nvrtc-ptx.so:{LIBDIR}/guest/mig-audit.so",
     "USE_PYTORCH_KERNEL_CACHE=0",
 )
-LIBRARY = re.compile(r"\b(lib)?(cusparse|magma)", re.IGNORECASE)
+# Each operator that raises, and part of its error. Documentation/frameworks.rst gives the causes.
+RAISE = {
+    **dict.fromkeys(
+        """cholesky_inverse cholesky_solve lu lu_unpack linalg.lu linalg.lu_factor
+        linalg.lu_factor_ex sparse.sampled_addmm""".split(),
+        "cusparseCreate",
+    ),
+    "sparse.mm.reduce": "from the 'SparseCsrCUDA' backend",
+    "_softmax_backward_data": "expected scalar type Float but found Half",
+    "as_strided.partial_views": "setStorage",
+}
 
 
 class Case(tenant.Case):
@@ -92,14 +101,14 @@ class FromPyPI(Case):
 class Operators(Case):
     timeout = 3600
 
-    def test_every_third(self):
-        lines = self.program("opinfo.py", env=NVRTC_GIVES_PTX).stdout.splitlines()
-        results, problems = Counter(), []
-        for op in map(json.loads, lines):
-            library = op["result"] == "raises" and LIBRARY.search(op["error"] + op["stderr"])
-            results[f"needs {library[2].lower()}" if library else op["result"]] += 1
-            if not library and op["result"] not in ("agrees", "runs"):
-                problems.append("{name} {result}: {error}\n{stderr}".format_map(op))
-        print(f"# of {len(lines)} operators: {dict(results)}")
-        self.assertFalse(problems, "\n".join(problems))
-        self.assertGreaterEqual(results["agrees"], 175)
+    def test_all(self):
+        done = self.program("opinfo.py", "--every=1", env=NVRTC_GIVES_PTX)
+        operators = list(map(json.loads, done.stdout.splitlines()))
+        results = Counter(op["result"] for op in operators)
+        print(f"# of {len(operators)} operators: {dict(results)}")
+        rest = {op["name"]: op for op in operators if op["result"] not in ("agrees", "runs")}
+        self.assertEqual({name: op for name, op in rest.items() if name not in RAISE}, {})
+        for name, cause in RAISE.items():
+            self.assertEqual(rest[name]["result"], "raises", name)
+            self.assertIn(cause, rest[name]["error"])
+        self.assertGreaterEqual(results["agrees"], 595)
