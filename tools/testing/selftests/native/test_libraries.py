@@ -66,6 +66,17 @@ class Work(Case):
         self.assertEqual(later, ["plan_execute", "fft_execute"])
         self.assertEqual(first, [f"{name} waits" for name in later])
 
+    def test_a_size_is_asked_for_once(self):
+        text = """
+    handle, size = dnn.Create(WORD), WORD()
+    for dims in (1, 2, 3, 4), (1, 2, 3, 5), (1, 2, 3, 4), (1, 2, 3, 5):
+        size.value, shape = 7, tensor(*dims)
+        dnn.GetBatchNormalizationTrainingExReserveSpaceSize(handle, 1, 0, 0, shape, byref(size))
+        print(size.value)
+"""
+        said = self.prints(text, "0 0 0 0", env=["MIG_TRACE=2"])
+        self.assertEqual(said.count("message cudnnGetBatchNormalization"), 2)
+
     def test_memory_that_is_too_small_or_not_the_devices(self):
         text = """
     handle, big, small = dnn.Create(WORD), room(4096), room(60)

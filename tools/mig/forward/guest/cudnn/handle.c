@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "hooks.h"
+#include "size.h"
 
 cudnnStatus_t dnn_create(cudnnHandle_t *handle)
 {
@@ -25,7 +25,7 @@ cudnnStatus_t dnn_send(const struct call_info *call, void *untyped)
 		return CUDNN_STATUS_BAD_PARAM_NULL_POINTER;
 	args->handle = handle->remote.id;
 	args->stream = handle->stream;
-	status = run_work(&(struct request){ call, args }, 0);
+	status = run_routine(&(struct request){ call, args });
 	/* MIG_TRACE shows the program's. */
 	args->handle = handle;
 	return status;
