@@ -496,6 +496,45 @@ HOOKED = {
     "texture_create": (textured, "cuTexObjectCreate", {"pTexDesc": lambda o: sampling(3),
         "pResDesc": lambda o: resource(OF_ARRAY, real[o["array"]])}),
     "texture_destroy": (textured, "cuTexObjectDestroy", {}),
+    "capture_begin_in": (
+        lambda o: (cu.StreamBeginCaptureToGraph(o["stream"], o["graph"], 0, 0, 0, 2),
+                   library.cuStreamEndCapture(WORD(o["stream"]), words(0))),
+        "cuStreamBeginCaptureToGraph", {"hStream": "stream", "hGraph": "graph"},
+    ),
+    "cuGraphClone": (
+        lambda o: cu.GraphClone(WORD, o["graph"]), "cuGraphClone", {"originalGraph": "graph"},
+    ),
+    "node_add": (
+        lambda o: cu.GraphAddEventRecordNode(WORD, o["graph"], 0, 0, o["event"]),
+        "cuGraphAddNode_v2", {"hGraph": "graph", "numDependencies": 0},
+    ),
+    "node_set": (
+        lambda o: cu.GraphMemsetNodeSetParams(o["node"], fill_node(o["memory"], 3, 2, 5)),
+        "cuGraphNodeSetParams", {"hNode": "node"},
+    ),
+    "node_get": (
+        lambda o: library.cuGraphHostNodeGetParams(WORD(o["node"]), words(0, 0)),
+        "cuGraphNodeGetType", {"hNode": "node"},
+    ),
+    "cuGraphDestroyNode": (
+        lambda o: cu.GraphDestroyNode(o["node"]), "cuGraphDestroyNode", {"hNode": "node"},
+    ),
+    "cuGraphNodeSetEnabled": (
+        lambda o: cu.GraphNodeSetEnabled(o["exec"], o["node"], 1),
+        "cuGraphNodeSetEnabled", {"hGraphExec": "exec", "hNode": "node", "isEnabled": 1},
+    ),
+    "attribute_get": (
+        lambda o: cu.StreamGetAttribute(o["stream"], 8, text),
+        "cuStreamGetAttribute", {"hStream": "stream", "attr": 8},
+    ),
+    "attribute_set": (
+        lambda o: cu.GraphKernelNodeSetAttribute(o["node"], 8, words(3)),
+        "cuGraphKernelNodeSetAttribute", {"hNode": "node", "attr": 8},
+    ),
+    "attributes_copy": (
+        lambda o: cu.StreamCopyAttributes(0, o["stream"]),
+        "cuStreamCopyAttributes", {"src": "stream"},
+    ),
     "fence_enter": (fenced, "cuStreamSynchronize", {"hStream": "stream"}),
     "fence_copy": (fenced, "cuMemcpyHtoDAsync_v2", {"dstDevice": "memory", "ByteCount": 50_000}),
     "fence_place": (placed, "cuMemcpyDtoHAsync_v2", {"srcDevice": "memory", "ByteCount": 77}),

@@ -2,7 +2,7 @@
 """The structures and images that the Driver API takes."""
 
 import struct
-from ctypes import CFUNCTYPE, c_int
+from ctypes import CFUNCTYPE, c_int, c_void_p, cast, create_string_buffer
 from pathlib import Path
 
 from binding import WORD, address, words
@@ -21,6 +21,9 @@ ON_DEVICE, ON_HOST, READ, READ_WRITE, GRAIN = 1, 2, 1, 3, 2 << 20
 # A stream's memory operations, and how a wait compares.
 WAIT_32, WRITE_32, WAIT_64, WRITE_64, BARRIER = 1, 2, 4, 5, 6
 AT_LEAST, EQUAL, AND, NOR = range(4)
+# Types of node, and attributes of streams and kernel nodes.
+KERNEL, COPY, FILL, HOST_CALL, CHILD, EMPTY, AWAIT, RECORD = range(8)
+COOPERATIVE, POLICY, PRIORITY, DOMAIN = 2, 3, 8, 10
 HostFunction = CFUNCTYPE(None, WORD)
 StreamCallback = CFUNCTYPE(None, WORD, c_int, WORD)
 
@@ -90,3 +93,17 @@ def fatbin(ptx):
     # The header of a PTX entry points to this: where its compiler options are, and their length.
     entry += struct.pack("II8x", 72, 0)
     return struct.pack("IHHQ", 0xBA55ED50, 1, 16, len(entry + text)) + entry + text
+
+
+def any_node(kind, params=b""):
+    """A CUgraphNodeParams, which the driver may write to."""
+    return create_string_buffer(struct.pack("I12x", kind) + bytes(params), 256)
+
+
+def allocation_node(size):
+    """A CUDA_MEM_ALLOC_NODE_PARAMS, whose last word becomes the address."""
+    return words(*struct.unpack("11Q", pool_properties()), 0, 0, size, 0)
+
+
+def host_node(function, data=0):
+    return words(cast(function, c_void_p).value, data)

@@ -18,7 +18,7 @@ NVRTC = NVIDIA / "cuda_nvrtc/lib/libnvrtc.so.12"
 PYTHON = (sys.executable, "-B")
 LOCAL = BUILD / "testing/mig-local"
 # These run only where that is quick.
-WIDER_CONFORMANCE = "memory_conformance.py", "texture_conformance.py"
+WIDER_CONFORMANCE = "memory_conformance.py", "texture_conformance.py", "graph_conformance.py"
 
 
 def make(*targets):

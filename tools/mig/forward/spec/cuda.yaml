@@ -27,7 +27,8 @@ objects:
   kernel: {type: CUkernel, contextless: true, guest: code_ops, worker: code_ops}
   linker: {type: CUlinkState, guest: linker_ops, worker: compiler_ops}
   graph: {type: CUgraph, invalid: CUDA_ERROR_INVALID_VALUE, worker: graph_ops}
-  node: {type: CUgraphNode, invalid: CUDA_ERROR_INVALID_VALUE, ends_with_owner: true}
+  node: {type: CUgraphNode, invalid: CUDA_ERROR_INVALID_VALUE, ends_with_owner: true,
+         guest: node_ops}
   exec: {type: CUgraphExec, invalid: CUDA_ERROR_INVALID_VALUE, ordered: true, worker: work_ops}
   # The program has no handle for the rest.
   allocation: {ends_with_owner: true, guest: memory_ops, worker: allocation_ops}
@@ -49,6 +50,8 @@ objects:
   # The addresses by which copies name an array, and a texture or surface object.
   array_bytes: {}
   texture: {ends_with_owner: true, worker: texture_ops}
+  # Only the guest has these.
+  user_object: {guest: user_object_ops}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
@@ -84,6 +87,12 @@ types:
     uint64_t address, uint64_t width, uint64_t height, uint64_t pitch
   struct proto_texture: uint64_t array, struct proto_resource resource, CUDA_TEXTURE_DESC sampling,
     CUDA_RESOURCE_VIEW_DESC view
+  # A node of any type. `object` is the id of its function, event or graph. `value` is the cookie of
+  # its host function, the size that it allocates or the address that it frees. A kernel's
+  # parameters, or memory operations, follow it. In a reply a copy follows as a CUDA_MEMCPY3D,
+  # `object` is an allocation's address, and `value` is 1 if `object` is a CUkernel.
+  struct proto_node: uint64_t type, uint64_t object, uint64_t value, struct proto_launch shape,
+    struct proto_copy copy, struct proto_fill fill
 
 structs:
   CUlaunchAttribute: {value: {plain_if: launch_attribute_is_plain(id)}}
@@ -144,6 +153,7 @@ functions:
   cuDeviceGetByPCIBusId: {number: 15, mode: contextless, args: {dev: out, pciBusId: text},
                           guest: device_by_bus_id, worker: device_by_bus_id}
   cuDeviceCanAccessPeer: {number: 16, mode: contextless, args: {canAccessPeer: out}}
+  cuDeviceGetProperties: {number: 20, mode: contextless, args: {prop: out}}
   device_name: {number: 17, mode: contextless, params: CUdevice device, reply: text,
                 worker: device_name}
   device_bus_id: {number: 18, mode: contextless, params: CUdevice device, reply: text,
@@ -208,6 +218,12 @@ functions:
   cuCtxSetLimit: {number: 43, mode: blocks, unsafe: true}
   cuCtxGetCacheConfig: {number: 44, args: {pconfig: out}}
   cuCtxSetCacheConfig: {number: 45, unsafe: true, alters: true}
+  cuCtxGetSharedMemConfig: {number: 48, args: {pConfig: out}}
+  cuCtxSetSharedMemConfig: {number: 49}
+  cuCtxResetPersistingL2Cache: {number: 50, mode: blocks}
+  # There is no profiler in a guest, and without one these only want a context.
+  cuProfilerStart: {params: "", guest: &in_context "REMEMBERED(cuCtxGetDevice, &(CUdevice){ 0 })"}
+  cuProfilerStop: {params: "", guest: *in_context}
   cuCtxGetStreamPriorityRange:
     number: 46
     remembered: true
@@ -238,6 +254,12 @@ functions:
     guest: variable_find(&cuModuleGetGlobal_v2_call, &args, dptr || bytes)
     after: variable_add(command, *dptr, *bytes, hmod)
   cuModuleGetLoadingMode: {number: 64, mode: contextless, args: {mode: out}}
+  cuModuleGetFunctionCount: {number: 74, args: {count: out}}
+  cuModuleEnumerateFunctions: {number: 75, mode: blocks,
+                               args: {functions: {out: numFunctions, new: mod}}}
+  cuLibraryGetKernelCount: {number: 76, mode: blocks, args: {count: out}}
+  cuLibraryEnumerateKernels: {number: 77, mode: blocks,
+                              args: {kernels: {out: numKernels, new: lib}}}
   library_load:
     number: 65
     params: CUlibrary *library, const struct proto_jit *options, const void *image, size_t size
@@ -299,6 +321,11 @@ functions:
     guest: code_set(&cuFuncSetAttribute_call, &args, id_of(hfunc), attrib, value, 0)
     before: await_older_launches(command, hfunc, attrib, value)
   cuFuncSetCacheConfig: {number: 86, alters: true}
+  cuKernelSetCacheConfig: {number: 214, alters: true}
+  cuFuncSetSharedMemConfig: {number: 215}
+  cuFuncIsLoaded: {number: 216, args: {state: out}}
+  cuFuncLoad: {number: 217, mode: blocks}
+  cuKernelGetLibrary: {guest: kernel_library}
   cuFuncGetModule: {number: 87, args: {hmod: new}, worker: function_module}
   cuFuncGetParamInfo: {number: 88, args: {paramOffset: out, paramSize: [out, optional]}}
   cuFuncGetParamCount: {args: {paramCount: out}, guest: "code_param_count(paramCount, id_of(func))"}
@@ -339,6 +366,15 @@ functions:
     guest: "launch_kernel(&(CUlaunchConfig){ gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
       blockDimZ, sharedMemBytes, hStream }, f, kernelParams, extra)"
   cuLaunchKernelEx: {guest: launch_kernel}
+  cuFuncSetBlockShape: {guest: "OLD_LAUNCH(hfunc, old_launch_set_block(old, x, y, z))"}
+  cuFuncSetSharedSize: {guest: "OLD_LAUNCH(hfunc, GIVE(&old->shared_size, bytes))"}
+  cuParamSetSize: {guest: "OLD_LAUNCH(hfunc, old_launch_set_size(old, numbytes))"}
+  cuParamSeti: {guest: &word "OLD_LAUNCH(hfunc, old_launch_set_param(old, offset, &value, 4))"}
+  cuParamSetf: {guest: *word}
+  cuParamSetv: {guest: "OLD_LAUNCH(hfunc, old_launch_set_param(old, offset, ptr, numbytes))"}
+  cuLaunch: {guest: "launch_grid(f, 1, 1, NULL)"}
+  cuLaunchGrid: {guest: "launch_grid(f, grid_width, grid_height, NULL)"}
+  cuLaunchGridAsync: {guest: launch_grid}
   cuLaunchCooperativeKernel:
     guest: "launch_kernel(&(CUlaunchConfig){ gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY,
       blockDimZ, sharedMemBytes, hStream, COOPERATIVE, 1 }, f, kernelParams, NULL)"
@@ -531,6 +567,11 @@ functions:
   cuMemcpy2DAsync_v2: {guest: "copy_3d(copy_in_3d(&(CUDA_MEMCPY3D){}, pCopy), hStream, true)"}
   cuMemcpy3D_v2: {guest: "copy_3d(pCopy, NULL, false)"}
   cuMemcpy3DAsync_v2: {guest: "copy_3d(pCopy, hStream, true)"}
+  # An address says by itself which context it is of, and those are all that the structs differ in.
+  cuMemcpyPeer: {guest: "COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, NULL, false)"}
+  cuMemcpyPeerAsync: {guest: "COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, hStream, true)"}
+  cuMemcpy3DPeer: {guest: "copy_3d((const CUDA_MEMCPY3D *)pCopy, NULL, false)"}
+  cuMemcpy3DPeerAsync: {guest: "copy_3d((const CUDA_MEMCPY3D *)pCopy, hStream, true)"}
   cuMemsetD8_v2: {guest: "fill_rows(dstDevice, 0, uc, 1, N, 1, NULL, false)"}
   cuMemsetD16_v2: {guest: "fill_rows(dstDevice, 0, us, 2, N, 1, NULL, false)"}
   cuMemsetD32_v2: {guest: "fill_rows(dstDevice, 0, ui, 4, N, 1, NULL, false)"}
@@ -652,6 +693,10 @@ functions:
   cuStreamGetCtx: {args: {pctx: out}, guest: "stream_context(hStream, pctx, NULL)"}
   cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_context}
   cuStreamGetDevice: {args: {device: out}, guest: stream_device}
+  cuStreamGetAttribute: {guest: "attribute_get(hStream, NULL, attr, value_out)"}
+  cuStreamSetAttribute: {guest: "attribute_set(hStream, NULL, attr, value)"}
+  attributes_copy: {number: 213, params: "CUstream stream, uint64_t from", worker: attributes_copy}
+  cuStreamCopyAttributes: {guest: "FORWARD(attributes_copy, dst, stream_id(src))"}
   add_callback: {number: 128, mode: [async, capturable], worker: add_callback,
                  params: "CUstream stream, uint64_t cookie, bool with_status"}
   cuStreamAddCallback:
@@ -694,7 +739,7 @@ functions:
     args: {hEvent: changes}
     guest: event_record(&cuEventRecordWithFlags_call, &args, hEvent, flags)
     before: event_renew(command, &hEvent)
-    after: event_note_capture(command)
+    after: event_note_external(command, flags)
   cuEventQuery: {number: 133, mode: observes, unsafe: true}
   cuEventSynchronize: {number: 134, mode: [blocks, observes, drains], unsafe: true}
   cuEventElapsedTime: {number: 135, args: {pMilliseconds: out}, before: events_are_recorded}
@@ -703,6 +748,13 @@ functions:
   # Capture
   capture_begin: {number: 150, params: CUstream stream, worker: capture_begin}
   cuStreamBeginCapture_v2: {guest: stream_begin_capture}
+  capture_begin_in:
+    number: 270
+    params: CUstream stream, CUgraph graph, size_t nr_deps, const CUgraphNode *deps,
+      const CUgraphEdgeData *edges
+    args: &edges {deps: {in: nr_deps, of: graph}, edges: [optional, {in: nr_deps}]}
+    worker: capture_begin_in
+  cuStreamBeginCaptureToGraph: {guest: stream_begin_capture_in}
   cuStreamEndCapture: {number: 151, args: {phGraph: new}, guest: stream_end_capture,
                        worker: capture_end}
   cuStreamIsCapturing: {number: 152, args: {captureStatus: out}, guest: stream_capture_status}
@@ -807,8 +859,112 @@ functions:
   cuGraphExecMemcpyNodeSetParams: {guest: set_copy_node}
   cuGraphUpload: {number: 164, mode: async, args: {hGraphExec: changes}}
   cuGraphLaunch: {number: 165, mode: async, args: {hGraphExec: changes}, guest: graph_launch,
-                  after: count_graph_launch}
+                  before: await_graph_events(command), after: count_graph_launch}
   cuGraphExecDestroy: {number: 166, args: {hGraphExec: destroy}, unsafe: true}
+  cuGraphClone: {number: 271, args: {phGraphClone: new}, guest: graph_clone, worker: graph_clone}
+  cuGraphNodeFindInClone: {number: 272, args: {phNode: {new: hClonedGraph}}}
+  cuGraphRemoveDependencies:
+    number: 273
+    args: {from: {in: numDependencies, of: hGraph}, to: {in: numDependencies, of: hGraph}}
+  cuGraphRemoveDependencies_v2:
+    number: 274
+    args: {from: {in: numDependencies, of: hGraph}, to: {in: numDependencies, of: hGraph},
+           edgeData: [optional, {in: numDependencies}]}
+  cuGraphGetId: {number: 275, args: {graphId: out}}
+  cuGraphExecGetId: {number: 276, args: {graphId: out}}
+
+  # Nodes of any type
+  node_add:
+    number: 280
+    params: CUgraphNode *node, CUdeviceptr *address, CUgraph graph, size_t nr_deps,
+      const CUgraphNode *deps, const CUgraphEdgeData *edges, const struct proto_node *wire,
+      const void *bytes, size_t size
+    args: {<<: *edges, node: {new: graph}, address: out, wire: in, bytes: {rest: size}}
+    worker: node_add
+  # `root` is the id of the executable graph, or else of the outermost graph that the node is in.
+  node_set:
+    number: 281
+    params: uint64_t *root, CUgraphExec exec, CUgraphNode node, const struct proto_node *wire,
+      const void *bytes, size_t size
+    args: {root: out, exec: optional, wire: in, bytes: {rest: size}}
+    worker: node_set
+  node_get: {number: 282, params: "uint64_t *root, uint64_t *context, CUgraphNode node",
+             args: {root: out, context: out}, reply: "proto_node, bytes", worker: node_get}
+  cuGraphDestroyNode: {number: 283, guest: node_destroy, worker: node_destroy}
+  cuGraphNodeSetEnabled: {number: 284, worker: node_enable}
+  cuGraphNodeGetEnabled: {number: 285, args: {isEnabled: out}}
+  cuGraphNodeGetContainingGraph: {number: 286, args: {phGraph: out}}
+  cuGraphNodeGetLocalId: {number: 287, args: {nodeId: out}}
+  cuGraphNodeGetToolsId: {number: 288, args: {toolsNodeId: out}}
+  cuGraphKernelNodeCopyAttributes: {number: 289}
+  attribute_get:
+    number: 290
+    params: uint32_t *words, CUstream stream, CUgraphNode node, CUlaunchAttributeID id
+    args: {words: {out: 3}, node: optional}
+    worker: attribute_get
+  attribute_set:
+    number: 291
+    params: CUstream stream, CUgraphNode node, const CUlaunchAttribute *attribute
+    args: {node: optional, attribute: in}
+    host: "node ? cuGraphKernelNodeSetAttribute(node, attribute->id, &attribute->value) :
+      cuStreamSetAttribute(stream, attribute->id, &attribute->value)"
+  cuGraphKernelNodeGetAttribute: {guest: "IF(hNode, attribute_get(NULL, hNode, attr, value_out))"}
+  cuGraphKernelNodeSetAttribute: {guest: "IF(hNode, attribute_set(NULL, hNode, attr, value))"}
+  cuGraphAddNode_v2: {args: {phGraphNode: new}, guest: node_add}
+  cuGraphAddMemAllocNode: {args: {phGraphNode: new}, guest: node_add_allocation}
+  cuGraphNodeGetParams: {guest: node_get}
+  cuGraphAddNode: {guest: "ADD_NODE(nodeParams)"}
+  cuGraphAddHostNode: {guest: "ADD_NODE(NODE_FROM(HOST, host, nodeParams))"}
+  cuGraphAddChildGraphNode: {guest: "ADD_NODE(NODE(GRAPH, .graph = { childGraph }))"}
+  cuGraphAddEventRecordNode: {guest: "ADD_NODE(NODE(EVENT_RECORD, .eventRecord = { event }))"}
+  cuGraphAddEventWaitNode: {guest: "ADD_NODE(NODE(WAIT_EVENT, .eventWait = { event }))"}
+  cuGraphAddMemFreeNode: {guest: "ADD_NODE(NODE(MEM_FREE, .free = { dptr }))"}
+  cuGraphAddBatchMemOpNode: {guest: "ADD_NODE(NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))"}
+  cuGraphNodeSetParams: {guest: "node_set(NULL, hNode, nodeParams)"}
+  cuGraphKernelNodeSetParams:
+    guest: node_set(NULL, hNode, NODE_FROM(KERNEL, kernel, nodeParams))
+  cuGraphKernelNodeSetParams_v2:
+    guest: node_set(NULL, hNode, NODE_FROM(KERNEL, kernel, nodeParams))
+  cuGraphMemcpyNodeSetParams: {guest: "node_set(NULL, hNode, COPY_NODE(nodeParams, NULL))"}
+  cuGraphMemsetNodeSetParams: {guest: "node_set(NULL, hNode, FILL_NODE(nodeParams, NULL))"}
+  cuGraphHostNodeSetParams: {guest: "node_set(NULL, hNode, NODE_FROM(HOST, host, nodeParams))"}
+  cuGraphEventRecordNodeSetEvent:
+    guest: node_set(NULL, hNode, NODE(EVENT_RECORD, .eventRecord = { event }))
+  cuGraphEventWaitNodeSetEvent:
+    guest: node_set(NULL, hNode, NODE(WAIT_EVENT, .eventWait = { event }))
+  cuGraphBatchMemOpNodeSetParams:
+    guest: node_set(NULL, hNode, NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))
+  cuGraphExecNodeSetParams: {guest: "SET_IN_EXEC(nodeParams)"}
+  cuGraphExecMemsetNodeSetParams: {guest: "SET_IN_EXEC(FILL_NODE(memsetParams, ctx))"}
+  cuGraphExecHostNodeSetParams: {guest: "SET_IN_EXEC(NODE_FROM(HOST, host, nodeParams))"}
+  cuGraphExecChildGraphNodeSetParams: {guest: "SET_IN_EXEC(NODE(GRAPH, .graph = { childGraph }))"}
+  cuGraphExecEventRecordNodeSetEvent:
+    guest: SET_IN_EXEC(NODE(EVENT_RECORD, .eventRecord = { event }))
+  cuGraphExecEventWaitNodeSetEvent: {guest: "SET_IN_EXEC(NODE(WAIT_EVENT, .eventWait = { event }))"}
+  cuGraphExecBatchMemOpNodeSetParams:
+    guest: SET_IN_EXEC(NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))
+  cuGraphKernelNodeGetParams: {guest: "NODE_READ(node_get, hNode, KERNEL, kernel, nodeParams)"}
+  cuGraphKernelNodeGetParams_v2: {guest: "NODE_READ(node_get, hNode, KERNEL, kernel, nodeParams)"}
+  cuGraphMemcpyNodeGetParams:
+    guest: NODE_READ(node_get, hNode, MEMCPY, memcpy.copyParams, nodeParams)
+  cuGraphMemsetNodeGetParams: {guest: "NODE_READ(node_get, hNode, MEMSET, memset, nodeParams)"}
+  cuGraphHostNodeGetParams: {guest: "NODE_READ(node_get, hNode, HOST, host, nodeParams)"}
+  cuGraphChildGraphNodeGetGraph: {guest: "NODE_READ(node_get, hNode, GRAPH, graph, phGraph)"}
+  cuGraphEventRecordNodeGetEvent:
+    guest: NODE_READ(node_get, hNode, EVENT_RECORD, eventRecord, event_out)
+  cuGraphEventWaitNodeGetEvent:
+    guest: NODE_READ(node_get, hNode, WAIT_EVENT, eventWait, event_out)
+  cuGraphMemAllocNodeGetParams: {guest: "NODE_READ(node_get, hNode, MEM_ALLOC, alloc, params_out)"}
+  cuGraphMemFreeNodeGetParams: {guest: "NODE_READ(node_get, hNode, MEM_FREE, free, dptr_out)"}
+  cuGraphBatchMemOpNodeGetParams:
+    guest: NODE_READ(node_get, hNode, BATCH_MEM_OP, memOp, nodeParams_out)
+
+  # User objects
+  cuUserObjectCreate: {guest: user_object_create}
+  cuUserObjectRetain: {guest: "user_object_count(object, count, true)"}
+  cuUserObjectRelease: {guest: "user_object_count(object, count, false)"}
+  cuGraphRetainUserObject: {guest: user_object_retain_for}
+  cuGraphReleaseUserObject: {guest: user_object_release_for}
 
   # Fences, each named by a cookie of the guest's
   fence_enter: {number: 170, mode: drains, params: &fence "CUstream stream, uint64_t cookie",
@@ -837,7 +993,7 @@ absent:
   a module's managed variables would be in the worker's memory: cuLibraryGetManaged
   it needs managed memory that migrates: cuMem(Discard|Prefetch).*
   NVIDIA's driver has dropped this form for its _v2: cuStream(BatchMemOp|W...e?Value..)
-  this part of graphs is not forwarded: .*(Graph|Capture|UserObject).*
+  conditional nodes are not forwarded: cuGraphConditional.*
   it is the form from before CUDA 3.2, with 32-bit sizes and pointers:
     "cu(CtxCreate|DeviceTotalMem|ModuleGetGlobal|Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)\
     |HostGetDevicePointer|cpy([23]D|[ADH]to[ADH])(Async|Unaligned)?|setD(2D)?(8|16|32))\

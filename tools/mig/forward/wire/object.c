@@ -106,7 +106,7 @@ static bool depend(const struct dependency *model)
 	return true;
 }
 
-static void drop(struct dependency *each)
+void object_drop(struct dependency *each)
 {
 	LIST_REMOVE(each, link);
 	if (each->owned)
@@ -122,7 +122,7 @@ static void drop_dependencies(struct object *object)
 	for (struct dependency *each = LIST_FIRST(&object->dependencies), *next; each;
 	     each = next) {
 		next = LIST_NEXT(each, link);
-		drop(each);
+		object_drop(each);
 	}
 }
 
@@ -141,7 +141,7 @@ void object_disown(struct object *owner, struct object *object)
 {
 	for_each_owned(each, owner) {
 		if (each->object == object) {
-			drop(each);
+			object_drop(each);
 			return;
 		}
 	}

@@ -79,6 +79,7 @@ bool object_use_all(struct object *object, const struct object *other);
 
 /* Undoes object_own(). */
 void object_disown(struct object *owner, struct object *object);
+void object_drop(struct dependency *each);
 void object_hold(struct object *object);
 void object_release(struct object *object);
 /* One that is not kept can still be found until its last user goes. */

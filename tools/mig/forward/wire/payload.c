@@ -63,6 +63,14 @@ bool launch_attribute_is_plain(uint32_t id)
 	}
 }
 
+size_t launch_attribute_size(uint32_t id)
+{
+	if (id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP)
+		return sizeof(CUlaunchMemSyncDomainMap);
+	return id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+	       id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION ? 3 * sizeof(int) : sizeof(int);
+}
+
 /* One that is not valid is for the driver to refuse. */
 bool location_is_plain(CUmemLocation location)
 {

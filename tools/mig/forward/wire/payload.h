@@ -23,6 +23,8 @@ bool fill_span(const struct proto_fill *fill, uint64_t *span);
 /* Whether an option or attribute can be forwarded: it holds no pointer or handle. */
 bool jit_option_is_plain(uint32_t option);
 bool launch_attribute_is_plain(uint32_t id);
+/* How many bytes of such an attribute's value count. */
+size_t launch_attribute_size(uint32_t id);
 /* The same for where memory is, and for the handles by which it could be exported. */
 bool location_is_plain(CUmemLocation location);
 bool handle_types_are_plain(uint32_t types);

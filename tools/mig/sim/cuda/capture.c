@@ -87,7 +87,7 @@ void capture_abandon(CUstream stream)
 
 	if (graph && graph->origin == stream) {
 		finish(graph);
-		object_destroy(graph);
+		object_destroy(graph->given ? NULL : graph);
 	}
 	stream->capture = NULL;
 }
@@ -171,16 +171,20 @@ CUresult capture_join(CUstream stream, CUgraph graph, const struct nodes *fronti
 	return nodes_add(&stream->frontier, frontier->list, frontier->count);
 }
 
-CUresult capture_start(CUstream stream, CUstreamCaptureMode mode)
+CUresult capture_start(CUstream stream, CUgraph given, CUstreamCaptureMode mode)
 {
 	static uint64_t last_id;
 	CUresult ret;
 
 	if (stream == stream->ctx->legacy)
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-	ret = stream->capture ? CUDA_ERROR_ILLEGAL_STATE : graph_new(&stream->capture);
+	if (stream->capture || (given && given->origin))
+		return CUDA_ERROR_ILLEGAL_STATE;
+	ret = given ? GIVE(&stream->capture, given) : graph_new(&stream->capture, NULL);
 	if (ret)
 		return ret;
+	stream->capture->given = given;
+	stream->capture->spoiled = false;
 	stream->capture->origin = stream;
 	stream->capture->id = ++last_id;
 	stream->capture->mode = mode;
@@ -204,7 +208,7 @@ CUresult capture_finish(CUstream stream, CUgraph *result)
 		ret = CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
 	if (result)
 		*result = ret ? NULL : graph;
-	if (ret || !result)
+	if ((ret || !result) && !graph->given)
 		object_destroy(graph);
 	return ret;
 }

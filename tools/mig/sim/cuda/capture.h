@@ -3,7 +3,8 @@
 
 #include "node.h"
 
-CUresult capture_start(CUstream stream, CUstreamCaptureMode mode);
+/* @given is NULL for a new graph. */
+CUresult capture_start(CUstream stream, CUgraph given, CUstreamCaptureMode mode);
 CUresult capture_finish(CUstream stream, CUgraph *result);
 CUresult capture_status(CUstream stream, CUstreamCaptureStatus *status);
 CUresult capture_add(CUstream stream, struct operation *op);

@@ -297,3 +297,36 @@ CUresult cuCtxSetCacheConfig(CUfunc_cache config)
 		current_context()->cache_config = config;
 	return ret;
 }
+
+/* The banks of shared memory have had one size since Maxwell. */
+CUresult cuCtxGetSharedMemConfig(CUsharedconfig *config)
+{
+	locked_result ret = lock_context();
+
+	return ret ?: GIVE(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
+}
+
+CUresult cuCtxSetSharedMemConfig(CUsharedconfig config)
+{
+	locked_result ret = lock_context();
+
+	return ret ?: require(config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
+}
+
+/* There is no cache and no profiler here, so these three only want a context. */
+CUresult cuCtxResetPersistingL2Cache(void)
+{
+	locked_result ret = lock_context();
+
+	return ret;
+}
+
+CUresult cuProfilerStart(void)
+{
+	return cuCtxResetPersistingL2Cache();
+}
+
+CUresult cuProfilerStop(void)
+{
+	return cuCtxResetPersistingL2Cache();
+}

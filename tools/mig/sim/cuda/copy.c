@@ -142,7 +142,8 @@ CUresult prepare_copy(const CUDA_MEMCPY3D *c, struct operation **op)
 	};
 	return enter_array(&to, c->dstArray, c->Depth) ?:
 	       enter_array(&from, c->srcArray, c->Depth) ?:
-	       prepare(&to, &from, c->WidthInBytes, c->Height, c->Depth, op);
+	       prepare(&to, &from, c->WidthInBytes, c->Height, c->Depth, op) ?:
+	       GIVE(&(*op)->given.copy, *c);
 }
 
 CUresult prepare_fill(const CUDA_MEMSET_NODE_PARAMS *fill, struct operation **op)
@@ -161,6 +162,7 @@ CUresult prepare_fill(const CUDA_MEMSET_NODE_PARAMS *fill, struct operation **op
 		return ret;
 	(*op)->memory.value = fill->value;
 	(*op)->memory.value_size = size;
+	(*op)->given.fill = *fill;
 	return CUDA_SUCCESS;
 }
 
@@ -373,3 +375,25 @@ CUresult cuMemsetD2D##bits##Async(CUdeviceptr dst, size_t pitch, type value, siz
 DEFINE_MEMSETS(8, unsigned char)
 DEFINE_MEMSETS(16, unsigned short)
 DEFINE_MEMSETS(32, unsigned int)
+
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_ctx, CUdeviceptr from, CUcontext from_ctx,
+		      size_t size)
+{
+	return copy_1d(DEVICE, to, DEVICE, from, size, NULL, false);
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_ctx, CUdeviceptr from, CUcontext from_ctx,
+			   size_t size, CUstream stream)
+{
+	return copy_1d(DEVICE, to, DEVICE, from, size, stream, true);
+}
+
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *params)
+{
+	return copy((const CUDA_MEMCPY3D *)params, NULL, false);
+}
+
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *params, CUstream stream)
+{
+	return copy((const CUDA_MEMCPY3D *)params, stream, true);
+}

@@ -206,3 +206,17 @@ CUresult cuDeviceCanAccessPeer(int *can_access_peer, CUdevice device, CUdevice p
 
 	return ret ?: GIVE(can_access_peer, 0);
 }
+
+CUresult cuDeviceGetProperties(CUdevprop *properties, CUdevice device)
+{
+#define V(name) device_attribute(A(name))
+	locked_result ret = lock_device(device);
+
+	return ret ?: GIVE(properties, ((CUdevprop){
+		V(MAX_THREADS_PER_BLOCK),
+		{ V(MAX_BLOCK_DIM_X), V(MAX_BLOCK_DIM_Y), V(MAX_BLOCK_DIM_Z) },
+		{ V(MAX_GRID_DIM_X), V(MAX_GRID_DIM_Y), V(MAX_GRID_DIM_Z) },
+		V(MAX_SHARED_MEMORY_PER_BLOCK), V(TOTAL_CONSTANT_MEMORY), V(WARP_SIZE), V(MAX_PITCH),
+		V(MAX_REGISTERS_PER_BLOCK), V(CLOCK_RATE), V(TEXTURE_ALIGNMENT),
+	}));
+}

@@ -2,6 +2,7 @@
 /* Events. Recording one again does not disturb those who wait for its last mark. */
 #include "capture.h"
 #include "current.h"
+#include "event.h"
 #include "lock.h"
 #include "node.h"
 #include "object.h"
@@ -53,11 +54,11 @@ static CUresult check_not_captured(CUevent event)
 	return CUDA_ERROR_CAPTURED_EVENT;
 }
 
-/* The one flag asks for an event node in a capture, which is not simulated. */
+/* The one flag asks for an event node in a capture. */
 static CUresult check_flags(CUstream stream, unsigned int flags)
 {
 	if (flags == 1)
-		return stream->capture ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_ILLEGAL_STATE;
+		return stream->capture ? CUDA_SUCCESS : CUDA_ERROR_ILLEGAL_STATE;
 	return require(!flags);
 }
 
@@ -96,18 +97,10 @@ CUresult cuEventDestroy_v2(CUevent event)
 	return ret;
 }
 
-CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
+static CUresult record(CUevent event, CUstream stream)
 {
-	locked_result ret = lock_stream(&stream) ?: check_event(event) ?:
-			    check_flags(stream, flags);
-	struct mark *mark;
+	struct mark *mark = object_new(KIND_MARK, sizeof(*mark), NULL);
 
-	if (ret || event->ctx != stream->ctx)
-		return ret ?: CUDA_ERROR_INVALID_HANDLE;
-	ret = stream->capture ? CUDA_SUCCESS : capture_forbid(stream);
-	if (ret)
-		return ret;
-	mark = object_new(KIND_MARK, sizeof(*mark), NULL);
 	if (!mark)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	mark->object.release = mark_release;
@@ -121,6 +114,45 @@ CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int fla
 	return submit_with_mark(stream, DO_MARK, mark);
 }
 
+CUresult prepare_event(enum operation_kind kind, CUevent event, struct operation **op)
+{
+	if (!object_is(event, KIND_EVENT))
+		return CUDA_ERROR_INVALID_VALUE;
+	*op = operation_new(kind, 0);
+	return *op ? GIVE(&(*op)->held[0], object_get(event)) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult event_launch(CUstream stream, const struct operation *op)
+{
+	CUevent event = (CUevent)op->held[0];
+
+	if (event->object.destroyed)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (op->kind == DO_RECORD)
+		return record(event, stream);
+	return event->mark && !event->capture ? submit_with_mark(stream, DO_WAIT, event->mark) :
+						CUDA_SUCCESS;
+}
+
+static CUresult capture_node(CUstream stream, enum operation_kind kind, CUevent event)
+{
+	struct operation *op;
+
+	return prepare_event(kind, event, &op) ?: capture_add(stream, op);
+}
+
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned int flags)
+{
+	locked_result ret = lock_stream(&stream) ?: check_event(event) ?:
+			    check_flags(stream, flags);
+
+	if (ret || event->ctx != stream->ctx)
+		return ret ?: CUDA_ERROR_INVALID_HANDLE;
+	if (flags)
+		return capture_node(stream, DO_RECORD, event);
+	return (stream->capture ? CUDA_SUCCESS : capture_forbid(stream)) ?: record(event, stream);
+}
+
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
 	return cuEventRecordWithFlags(event, stream, 0);
@@ -132,6 +164,8 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
 			    check_flags(stream, flags);
 	struct mark *mark = ret ? NULL : event->mark;
 
+	if (!ret && flags)
+		return capture_node(stream, DO_AWAIT, event);
 	if (!mark)
 		return ret;
 	if (event->capture)

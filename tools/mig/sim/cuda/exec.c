@@ -3,23 +3,28 @@
 #include "capture.h"
 #include "copy.h"
 #include "current.h"
+#include "event.h"
 #include "graph.h"
 #include "lock.h"
 #include "node.h"
+#include "node_params.h"
 #include "pool.h"
 #include "queue.h"
 #include "stream.h"
+#include "user_object.h"
 
 struct step {
 	CUgraphNode node;
 	struct operation *op;
 	/* A digest of the places of its dependencies, in their order. */
 	uint64_t shape;
+	bool disabled;
 };
 
 struct CUgraphExec_st {
 	struct object object;
 	unsigned long long flags;
+	unsigned int number;
 	size_t nr_steps;
 	struct step steps[];
 };
@@ -51,6 +56,27 @@ static uint64_t shape_of(CUgraphNode node)
 	return shape;
 }
 
+static CUresult exec_new(CUgraphExec *result, CUgraph graph, void *ctx);
+
+/* The graph in a node becomes an executable one, which lasts as long as the step's @op. */
+static CUresult nest(CUgraphExec exec, struct operation *op, CUgraph graph)
+{
+	CUgraphExec inner;
+	CUresult ret = exec_new(&inner, graph, NULL);
+
+	if (ret)
+		return ret;
+	ret = holds_copy(exec, inner);
+	op->held[0] = object_get(inner);
+	object_destroy(inner);
+	return ret;
+}
+
+static CUgraphExec inner_of(const struct operation *op)
+{
+	return op->kind == DO_GRAPH ? (CUgraphExec)op->held[0] : NULL;
+}
+
 static CUresult sort_nodes(CUgraphExec exec, CUgraph graph)
 {
 	CUgraphNode node = NULL;
@@ -67,7 +93,7 @@ static CUresult sort_nodes(CUgraphExec exec, CUgraph graph)
 				continue;
 			node->place = ++exec->nr_steps;
 			*step = (struct step){
-				object_get(node), operation_clone(node->op), shape_of(node),
+				object_get(node), operation_clone(node->op), shape_of(node), false,
 			};
 			if (!step->op)
 				return CUDA_ERROR_OUT_OF_MEMORY;
@@ -86,7 +112,11 @@ static CUresult exec_new(CUgraphExec *result, CUgraph graph, void *ctx)
 	if (!exec)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	exec->object.release = exec_release;
-	ret = sort_nodes(exec, graph);
+	exec->number = next_graph_number();
+	ret = sort_nodes(exec, graph) ?: holds_copy(exec, graph);
+	for (struct step *step = exec->steps; !ret && step < exec->steps + exec->nr_steps; step++)
+		if (step->op->kind == DO_GRAPH)
+			ret = nest(exec, step->op, node_graph(step->node));
 	if (ret)
 		object_destroy(exec);
 	return ret ?: GIVE(result, exec);
@@ -125,6 +155,13 @@ CUresult cuGraphExecGetFlags(CUgraphExec exec, cuuint64_t *flags)
 	return ret ?: GIVE(flags, exec->flags);
 }
 
+CUresult cuGraphExecGetId(CUgraphExec exec, unsigned int *id)
+{
+	locked_result ret = lock_graph(exec, KIND_EXEC);
+
+	return ret ?: GIVE(id, exec->number);
+}
+
 static CUgraphExecUpdateResultInfo compare(CUgraphExec old, CUgraphExec new)
 {
 	CUgraphExecUpdateResultInfo info = {};
@@ -143,29 +180,51 @@ static CUgraphExecUpdateResultInfo compare(CUgraphExec old, CUgraphExec new)
 		if (old->steps[i].op->kind != new->steps[i].op->kind)
 			return info;
 	}
-	return (CUgraphExecUpdateResultInfo){};
+	info = (CUgraphExecUpdateResultInfo){};
+	for (size_t i = 0; !info.result && i < old->nr_steps; i++)
+		if (inner_of(old->steps[i].op))
+			info = compare(inner_of(old->steps[i].op), inner_of(new->steps[i].op));
+	return info;
+}
+
+static void swap_operations(CUgraphExec a, CUgraphExec b)
+{
+	for (size_t i = 0; i < a->nr_steps; i++) {
+		struct operation *op = a->steps[i].op;
+
+		if (inner_of(op)) {
+			swap_operations(inner_of(op), inner_of(b->steps[i].op));
+			continue;
+		}
+		a->steps[i].op = b->steps[i].op;
+		b->steps[i].op = op;
+	}
+}
+
+static CUresult update(CUgraphExec root, CUgraphExec exec, CUgraph graph,
+		       CUgraphExecUpdateResultInfo *info)
+{
+	CUgraphExec new;
+	CUresult ret = exec_new(&new, graph, NULL);
+
+	if (ret)
+		return ret;
+	*info = compare(exec, new);
+	ret = info->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : holds_copy(root, new);
+	if (!ret)
+		swap_operations(exec, new);
+	object_destroy(new);
+	return ret;
 }
 
 CUresult cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *result)
 {
 	locked_result ret = lock_graph(exec, KIND_EXEC) ?: require(object_is(graph, KIND_GRAPH));
 	CUgraphExecUpdateResultInfo info = {};
-	CUgraphExec new;
 
+	ret = ret ?: update(exec, exec, graph, &info);
 	GIVE(result, info);
-	ret = ret ?: exec_new(&new, graph, NULL);
-	if (ret)
-		return ret;
-	info = compare(exec, new);
-	for (size_t i = 0; !info.result && i < exec->nr_steps; i++) {
-		struct operation *old = exec->steps[i].op;
-
-		exec->steps[i].op = new->steps[i].op;
-		new->steps[i].op = old;
-	}
-	object_destroy(new);
-	GIVE(result, info);
-	return info.result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : CUDA_SUCCESS;
+	return ret;
 }
 
 CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *node,
@@ -189,18 +248,68 @@ CUresult cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *er
 	return cuGraphInstantiateWithFlags(exec, graph, 0);
 }
 
+static struct step *find_step(CUgraphExec exec, CUgraphNode node)
+{
+	struct step *found = NULL;
+
+	for (struct step *step = exec->steps; !found && step < exec->steps + exec->nr_steps; step++) {
+		if (step->node == node && !node->object.destroyed)
+			return step;
+		found = inner_of(step->op) ? find_step(inner_of(step->op), node) : NULL;
+	}
+	return found;
+}
+
 /* Takes @op. */
 static CUresult replace_step(CUgraphExec exec, CUgraphNode node, struct operation *op)
 {
-	for (struct step *step = exec->steps; step < exec->steps + exec->nr_steps; step++) {
-		if (step->node == node && !node->object.destroyed && step->op->kind == op->kind) {
-			operation_free(step->op);
-			step->op = op;
-			return CUDA_SUCCESS;
-		}
-	}
-	operation_free(op);
-	return CUDA_ERROR_INVALID_VALUE;
+	struct step *step = find_step(exec, node);
+	CUresult ret = require(step && step->op->kind == op->kind);
+
+	operation_free(ret ? op : step->op);
+	return ret ?: GIVE(&step->op, op);
+}
+
+CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *params)
+{
+	locked_result ret = lock_graph(exec, KIND_EXEC) ?: require(params);
+	struct step *step = ret ? NULL : find_step(exec, node);
+	struct operation *op;
+
+	ret = ret ?: require(step && params->type == node_type(node));
+	if (ret || step->op->kind == DO_ALLOCATE || step->op->kind == DO_FREE)
+		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
+	if (!inner_of(step->op))
+		return prepare_any(params, &op) ?: replace_step(exec, node, op);
+	return require(object_is(params->graph.graph, KIND_GRAPH) &&
+		       !update(exec, inner_of(step->op), params->graph.graph,
+			       &(CUgraphExecUpdateResultInfo){}));
+}
+
+static CUresult lock_switchable(CUgraphExec exec, CUgraphNode node, struct step **step)
+{
+	CUresult ret = lock_graph(exec, KIND_EXEC);
+	enum operation_kind kind;
+
+	*step = ret ? NULL : find_step(exec, node);
+	kind = *step ? (*step)->op->kind : DO_NOTHING;
+	return ret ?: require(kind == DO_KERNEL || kind == DO_COPY || kind == DO_FILL);
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec exec, CUgraphNode node, unsigned int enabled)
+{
+	struct step *step;
+	locked_result ret = lock_switchable(exec, node, &step);
+
+	return ret ?: GIVE(&step->disabled, !enabled);
+}
+
+CUresult cuGraphNodeGetEnabled(CUgraphExec exec, CUgraphNode node, unsigned int *enabled)
+{
+	struct step *step;
+	locked_result ret = lock_switchable(exec, node, &step);
+
+	return ret ?: GIVE(enabled, !step->disabled);
 }
 
 CUresult cuGraphExecKernelNodeSetParams_v2(CUgraphExec exec, CUgraphNode node,
@@ -246,6 +355,24 @@ static CUresult check_memory_is_free(CUgraphExec exec)
 	return CUDA_SUCCESS;
 }
 
+static CUresult submit_steps(CUgraphExec exec, CUstream stream)
+{
+	CUresult ret = CUDA_SUCCESS;
+
+	for (struct step *step = exec->steps; !ret && step < exec->steps + exec->nr_steps; step++) {
+		const struct operation *op = step->op;
+
+		graph_memory_launch(op);
+		if (inner_of(op))
+			ret = submit_steps(inner_of(op), stream);
+		else if (op->kind == DO_RECORD || op->kind == DO_AWAIT)
+			ret = event_launch(stream, op);
+		else if (!step->disabled)
+			ret = queue_submit(stream, operation_clone(op));
+	}
+	return ret;
+}
+
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
 	locked_result ret = lock_stream(&stream) ?: require(object_is(exec, KIND_EXEC));
@@ -255,10 +382,7 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 		return ret;
 	object_get(exec);
 	object_get(stream);
-	for (size_t i = 0; !ret && i < exec->nr_steps; i++) {
-		graph_memory_launch(exec->steps[i].op);
-		ret = queue_submit(stream, operation_clone(exec->steps[i].op));
-	}
+	ret = submit_steps(exec, stream) ?: holds_extend(exec, stream);
 	object_put(stream);
 	object_put(exec);
 	return ret;

@@ -95,6 +95,26 @@ CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache config)
 	return ret ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
 }
 
+CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig config)
+{
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
+
+	return ret ?: require(config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
+}
+
+/* A function is compiled when its handle is made. */
+CUresult cuFuncLoad(CUfunction function)
+{
+	locked_result ret = lock_handle(function, KIND_FUNCTION);
+
+	return ret;
+}
+
+CUresult cuFuncIsLoaded(CUfunctionLoadingState *state, CUfunction function)
+{
+	return cuFuncLoad(function) ?: GIVE(state, CU_FUNCTION_LOADING_STATE_LOADED);
+}
+
 CUresult cuFuncGetModule(CUmodule *module, CUfunction function)
 {
 	locked_result ret = lock_handle(function, KIND_FUNCTION);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "nvidia/old_launch.h"
 #include "object.h"
 #include "sim/ptx/ptx.h"
 
@@ -11,6 +12,7 @@ struct CUfunc_st {
 	int max_dynamic_shared;
 	int carveout;
 	bool has_own_settings;
+	struct old_launch old;
 };
 
 CUresult function_compile(struct ptx_module *module, const struct ptx_function *ptx);

@@ -18,13 +18,14 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned int flags)
 {
 	locked_result ret = lock_library() ?: require(graph && !flags);
 
-	return ret ?: graph_new(graph);
+	return ret ?: graph_new(graph, NULL);
 }
 
 CUresult cuGraphDestroy(CUgraph graph)
 {
 	locked_result ret = lock_graph(graph, KIND_GRAPH);
 
+	ret = ret ?: require(!graph->object.parent);
 	if (!ret && graph->origin)
 		return CUDA_ERROR_ILLEGAL_STATE;
 	if (!ret)
@@ -116,4 +117,21 @@ CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from, const
 	if (!edges_are_plain(edges, nr_deps))
 		return CUDA_ERROR_NOT_SUPPORTED;
 	return cuGraphAddDependencies(graph, from, to, nr_deps);
+}
+
+CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+				   size_t nr_deps)
+{
+	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(!nr_deps || (from && to));
+
+	for (size_t i = 0; !ret && i < nr_deps; i++)
+		ret = require(is_node_of(to[i], graph) && nodes_remove(&to[i]->dependencies, from[i]));
+	return ret;
+}
+
+CUresult cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
+				      const CUgraphEdgeData *edges, size_t nr_deps)
+{
+	return require(edges_are_plain(edges, nr_deps)) ?:
+	       cuGraphRemoveDependencies(graph, from, to, nr_deps);
 }

@@ -151,14 +151,13 @@ CUresult cuLibraryUnload(CUlibrary library)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuLibraryGetKernel(CUkernel *result, CUlibrary library, const char *name)
+static CUresult library_kernel(CUkernel *result, CUlibrary library, const struct ptx_function *ptx)
 {
-	locked_result ret = lock_handle(library, KIND_LIBRARY) ?: require(name);
-	const struct ptx_function *ptx = ret ? NULL : ptx_find_kernel(library->ptx, name);
 	CUkernel kernel = NULL;
+	CUresult ret;
 
 	if (!ptx)
-		return ret ?: CUDA_ERROR_NOT_FOUND;
+		return CUDA_ERROR_NOT_FOUND;
 	while ((kernel = next_child(library, KIND_KERNEL, kernel)))
 		if (kernel->function.ptx == ptx)
 			return GIVE(result, kernel);
@@ -170,6 +169,38 @@ CUresult cuLibraryGetKernel(CUkernel *result, CUlibrary library, const char *nam
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	function_init(&kernel->function, ptx);
 	return GIVE(result, kernel);
+}
+
+CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name)
+{
+	locked_result ret = lock_handle(library, KIND_LIBRARY) ?: require(name);
+
+	return ret ?: library_kernel(kernel, library, ptx_find_kernel(library->ptx, name));
+}
+
+CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary library)
+{
+	locked_result ret = lock_handle(library, KIND_LIBRARY);
+
+	return ret ?: GIVE(count, ptx_count_kernels(library->ptx));
+}
+
+CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int count, CUlibrary library)
+{
+	locked_result ret = lock_handle(library, KIND_LIBRARY) ?: require(kernels);
+	const struct ptx_function *ptx;
+	uint32_t cursor = 0;
+
+	while (!ret && count-- && (ptx = ptx_next_kernel(library->ptx, &cursor)))
+		ret = library_kernel(kernels++, library, ptx);
+	return ret;
+}
+
+CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel)
+{
+	locked_result ret = lock_handle(kernel, KIND_KERNEL);
+
+	return require(kernel) ?: ret ?: GIVE(library, (CUlibrary)kernel->function.object.parent);
 }
 
 CUresult cuLibraryGetModule(CUmodule *mod, CUlibrary library)
@@ -225,6 +256,13 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int val, CUkernel 
 			ret = resolve_function(loaded->module->ctx,
 					       &(CUfunction){ &kernel->function });
 	return ret;
+}
+
+CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache config, CUdevice device)
+{
+	locked_result ret = lock_kernel(kernel, device);
+
+	return ret ?: require(config <= CU_FUNC_CACHE_PREFER_EQUAL);
 }
 
 CUresult cuKernelGetName(const char **name, CUkernel kernel)

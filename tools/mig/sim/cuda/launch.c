@@ -67,7 +67,7 @@ static CUresult take_params(struct operation *op, const struct ptx_function *ptx
 
 CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *p, struct operation **result)
 {
-	CUfunction function = p->func ?: (CUfunction)p->kern;
+	CUfunction named = p->func ?: (CUfunction)p->kern, function = named;
 	CUresult ret = resolve_function(ctx, &function) ?:
 		       require(!p->kernelParams || !p->extra || !*p->extra);
 	struct operation *op;
@@ -83,7 +83,7 @@ CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *p, struct 
 	op->kernel = (typeof(op->kernel)){
 		{ p->gridDimX, p->gridDimY, p->gridDimZ },
 		{ p->blockDimX, p->blockDimY, p->blockDimZ },
-		p->sharedMemBytes, false,
+		p->sharedMemBytes, false, named != function ? (CUkernel)named : NULL,
 	};
 	ret = p->kernelParams ? take_params(op, function->ptx, p->kernelParams) :
 				take_buffer(op, p->extra);

@@ -136,6 +136,24 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 	return ret ?: module_function(module, name, function);
 }
 
+CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule module)
+{
+	locked_result ret = lock_handle(module, KIND_MODULE);
+
+	return ret ?: GIVE(count, ptx_count_kernels(module->ptx));
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int count, CUmodule module)
+{
+	locked_result ret = lock_handle(module, KIND_MODULE) ?: require(functions);
+	const struct ptx_function *ptx;
+	uint32_t cursor = 0;
+
+	while (!ret && count-- && (ptx = ptx_next_kernel(module->ptx, &cursor)))
+		ret = module_function(module, ptx->name, functions++);
+	return ret;
+}
+
 CUresult module_global(CUmodule module, const char *name, CUdeviceptr *address, size_t *size)
 {
 	const struct ptx_span *span = name ? ptx_find_variable(module->ptx, name) : NULL;

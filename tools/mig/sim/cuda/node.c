@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* The nodes of a graph, whether they are added or captured. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "current.h"
 #include "lock.h"
 #include "node.h"
 #include "object.h"
 #include "operation.h"
+#include "queue.h"
 
 bool nodes_have(const struct nodes *set, CUgraphNode node)
 {
@@ -30,6 +33,17 @@ CUresult nodes_add(struct nodes *set, const CUgraphNode *nodes, size_t count)
 	return CUDA_SUCCESS;
 }
 
+bool nodes_remove(struct nodes *set, CUgraphNode node)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->list[i] == node) {
+			memmove(set->list + i, set->list + i + 1, (--set->count - i) * sizeof(CUgraphNode));
+			return true;
+		}
+	}
+	return false;
+}
+
 void nodes_clear(struct nodes *set)
 {
 	free(set->list);
@@ -47,6 +61,8 @@ static void node_destroy(void *object)
 	CUgraphNode node = object;
 
 	operation_free(node->op);
+	object_put(node->original);
+	free(node->pointers);
 	nodes_clear(&node->dependencies);
 }
 
@@ -80,14 +96,47 @@ CUresult graph_add_node(CUgraphNode *result, CUgraph graph, const CUgraphNode *d
 		object_destroy(node);
 		return ret;
 	}
+	node->ctx = graph->origin ? graph->origin->ctx : current_context();
+	node->number = graph->nr_ever_added++;
 	graph->nr_nodes++;
 	return GIVE(result, node);
 }
 
-CUresult graph_new(CUgraph *graph)
+unsigned int next_graph_number(void)
 {
-	*graph = object_new(KIND_GRAPH, sizeof(**graph), NULL);
-	return *graph ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+	static unsigned int last;
+
+	return ++last;
+}
+
+CUresult graph_new(CUgraph *graph, CUgraphNode parent)
+{
+	*graph = object_new(KIND_GRAPH, sizeof(**graph), parent);
+	return *graph ? GIVE(&(*graph)->number, next_graph_number()) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUgraphNodeType node_type(CUgraphNode node)
+{
+	static const CUgraphNodeType types[] = {
+		[DO_NOTHING] = CU_GRAPH_NODE_TYPE_EMPTY,
+		[DO_KERNEL] = CU_GRAPH_NODE_TYPE_KERNEL,
+		[DO_COPY] = CU_GRAPH_NODE_TYPE_MEMCPY,
+		[DO_FILL] = CU_GRAPH_NODE_TYPE_MEMSET,
+		[DO_HOST] = CU_GRAPH_NODE_TYPE_HOST,
+		[DO_WORDS] = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
+		[DO_ALLOCATE] = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+		[DO_FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
+		[DO_RECORD] = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
+		[DO_AWAIT] = CU_GRAPH_NODE_TYPE_WAIT_EVENT,
+		[DO_GRAPH] = CU_GRAPH_NODE_TYPE_GRAPH,
+	};
+
+	return types[node->op->kind];
+}
+
+CUgraph node_graph(CUgraphNode node)
+{
+	return next_child(node, KIND_GRAPH, NULL);
 }
 
 CUresult graph_add_edge(CUgraph graph, CUgraphNode from, CUgraphNode to)

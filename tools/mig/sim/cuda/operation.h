@@ -5,7 +5,7 @@
 
 enum operation_kind {
 	DO_NOTHING, DO_KERNEL, DO_COPY, DO_FILL, DO_HOST, DO_MARK, DO_WAIT, DO_WORDS, DO_ALLOCATE,
-	DO_FREE,
+	DO_FREE, DO_RECORD, DO_AWAIT, DO_GRAPH,
 };
 
 /* Rows and planes of memory. */
@@ -34,12 +34,13 @@ struct operation {
 	bool runs_after_fault;
 	/* The room that it takes in its stream. */
 	unsigned int weight;
-	/* The function and its module, the two regions, or the mark. */
+	/* The function and its module, the two regions, the mark, the event or the graph. */
 	struct object *held[2];
 	union {
 		struct {
 			uint32_t grid[3], block[3], shared;
 			bool cooperative;
+			CUkernel named_by;
 		} kernel;
 		struct {
 			struct surface to, from;
@@ -54,6 +55,11 @@ struct operation {
 			void *data;
 		} host;
 	};
+	/* What a node reports. */
+	union {
+		CUDA_MEMCPY3D copy;
+		CUDA_MEMSET_NODE_PARAMS fill;
+	} given;
 	/* A kernel's parameters, the source of a staged copy, or a batch of operations on words. */
 	size_t size;
 	uint8_t bytes[];

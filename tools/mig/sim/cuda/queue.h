@@ -10,7 +10,7 @@ struct CUstream_st {
 	CUcontext ctx;
 	unsigned long long id;
 	unsigned int flags;
-	int priority;
+	struct attributes attributes;
 	/* Whose CU_STREAM_PER_THREAD it is, if anyone's. */
 	const void *thread;
 

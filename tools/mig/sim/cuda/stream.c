@@ -78,6 +78,11 @@ CUresult stream_submit(CUstream stream, struct operation *op)
 	return ret ?: refuse_on_request(op) ?: queue_submit(stream, op);
 }
 
+int nearest_priority(int priority)
+{
+	return priority > 0 ? 0 : priority > GREATEST_PRIORITY ? priority : GREATEST_PRIORITY;
+}
+
 CUresult cuCtxGetStreamPriorityRange(int *least_priority, int *greatest_priority)
 {
 	locked_result ret = lock_context();
@@ -95,8 +100,8 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int pr
 			    require(stream && flags <= CU_STREAM_NON_BLOCKING);
 
 	ret = ret ?: stream_new(current_context(), flags, stream);
-	if (!ret && priority < 0)
-		(*stream)->priority = priority > GREATEST_PRIORITY ? priority : GREATEST_PRIORITY;
+	if (!ret)
+		(*stream)->attributes.priority = nearest_priority(priority);
 	return ret;
 }
 
@@ -185,7 +190,7 @@ CUresult cuStreamGetPriority(CUstream stream, int *priority)
 {
 	locked_result ret = lock_stream(&stream);
 
-	return ret ?: GIVE(priority, stream->priority);
+	return ret ?: GIVE(priority, stream->attributes.priority);
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
@@ -213,7 +218,21 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
 	locked_result ret = lock_stream(&stream) ?: require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
 
-	return ret ?: capture_start(stream, mode);
+	return ret ?: capture_start(stream, NULL, mode);
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *deps,
+				     const CUgraphEdgeData *edges, size_t nr_deps,
+				     CUstreamCaptureMode mode)
+{
+	locked_result ret = lock_stream(&stream) ?: require(object_is(graph, KIND_GRAPH)) ?:
+			    require(mode <= CU_STREAM_CAPTURE_MODE_RELAXED && (deps || !nr_deps));
+
+	for (size_t i = 0; !ret && i < nr_deps; i++)
+		ret = require(is_node_of(deps[i], graph));
+	if (!ret && !edges_are_plain(edges, nr_deps))
+		return CUDA_ERROR_NOT_SUPPORTED;
+	return ret ?: capture_start(stream, graph, mode) ?: capture_depend(stream, deps, nr_deps, true);
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)

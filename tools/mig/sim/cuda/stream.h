@@ -8,3 +8,4 @@ CUresult stream_new(CUcontext ctx, unsigned int flags, CUstream *stream);
 CUresult lock_stream(CUstream *stream);
 /* Queues @op, or captures it. */
 CUresult stream_submit(CUstream stream, struct operation *op);
+int nearest_priority(int priority);

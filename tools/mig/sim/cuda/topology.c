@@ -5,9 +5,6 @@
 #include "lock.h"
 #include "node.h"
 
-#define for_each_node(each, graph) \
-	for (CUgraphNode each = NULL; (each = next_child(graph, KIND_NODE, each));)
-
 /* The caller's arrays, each of which may be NULL, and how many rows there are so far. */
 struct list {
 	CUgraphNode *first, *second;
@@ -118,17 +115,35 @@ CUresult cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode *nodes, size
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 {
-	static const CUgraphNodeType types[] = {
-		[DO_NOTHING] = CU_GRAPH_NODE_TYPE_EMPTY,
-		[DO_KERNEL] = CU_GRAPH_NODE_TYPE_KERNEL,
-		[DO_COPY] = CU_GRAPH_NODE_TYPE_MEMCPY,
-		[DO_FILL] = CU_GRAPH_NODE_TYPE_MEMSET,
-		[DO_HOST] = CU_GRAPH_NODE_TYPE_HOST,
-		[DO_WORDS] = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
-		[DO_ALLOCATE] = CU_GRAPH_NODE_TYPE_MEM_ALLOC,
-		[DO_FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
-	};
 	locked_result ret = lock_graph(node, KIND_NODE);
 
-	return ret ?: GIVE(type, types[node->op->kind]);
+	return ret ?: GIVE(type, node_type(node));
+}
+
+CUresult cuGraphNodeGetContainingGraph(CUgraphNode node, CUgraph *graph)
+{
+	locked_result ret = lock_graph(node, KIND_NODE);
+
+	return ret ?: GIVE(graph, (CUgraph)node->object.parent);
+}
+
+CUresult cuGraphGetId(CUgraph graph, unsigned int *id)
+{
+	locked_result ret = lock_graph(graph, KIND_GRAPH);
+
+	return ret ?: GIVE(id, graph->number);
+}
+
+CUresult cuGraphNodeGetLocalId(CUgraphNode node, unsigned int *id)
+{
+	locked_result ret = lock_graph(node, KIND_NODE);
+
+	return ret ?: GIVE(id, node->number);
+}
+
+CUresult cuGraphNodeGetToolsId(CUgraphNode node, unsigned long long *id)
+{
+	locked_result ret = lock_graph(node, KIND_NODE);
+
+	return ret ?: GIVE(id, (uint64_t)((CUgraph)node->object.parent)->number << 32 | node->number);
 }

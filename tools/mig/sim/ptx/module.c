@@ -171,6 +171,26 @@ const struct ptx_function *ptx_find_kernel(const struct ptx_module *module, cons
 	return symbol && symbol->function.is_kernel ? &symbol->function : NULL;
 }
 
+const struct ptx_function *ptx_next_kernel(const struct ptx_module *module, uint32_t *cursor)
+{
+	while (*cursor < module->symbols.count) {
+		const struct ptx_symbol *symbol = module->symbols.at[(*cursor)++];
+
+		if (symbol->defined && symbol->kind == SYMBOL_FUNCTION && symbol->function.is_kernel)
+			return &symbol->function;
+	}
+	return NULL;
+}
+
+unsigned int ptx_count_kernels(const struct ptx_module *module)
+{
+	uint32_t cursor = 0, count = 0;
+
+	while (ptx_next_kernel(module, &cursor))
+		count++;
+	return count;
+}
+
 const struct ptx_span *ptx_find_variable(const struct ptx_module *module, const char *name)
 {
 	const struct ptx_symbol *symbol = find_symbol(module, name, SYMBOL_GLOBAL);

@@ -104,6 +104,9 @@ size_t ptx_data_size(const struct ptx_module *module);
 void ptx_place(struct ptx_module *module, uint64_t address, uint8_t *data);
 
 const struct ptx_function *ptx_find_kernel(const struct ptx_module *module, const char *name);
+/* Gives each kernel in turn and then NULL. *@cursor starts as 0. */
+const struct ptx_function *ptx_next_kernel(const struct ptx_module *module, uint32_t *cursor);
+unsigned int ptx_count_kernels(const struct ptx_module *module);
 /* Makes a kernel of @module ready to run. Calls for one module must not overlap. */
 CUresult ptx_compile(struct ptx_module *module, const struct ptx_function *kernel,
 		     char message[PTX_MESSAGE_SIZE]);

@@ -71,12 +71,23 @@ CUresult capture_begin(uint64_t stream, CUstreamCaptureMode mode, const void *th
 	return CUDA_SUCCESS;
 }
 
+void event_note_graph(uint64_t id)
+{
+	if (find(id))
+		find(id)->has_node = true;
+}
+
+bool event_has_node(uint64_t id)
+{
+	return find(id) && find(id)->has_node;
+}
+
 bool captures_allow_no_reply(const struct request *request)
 {
 	struct participant *event = request->event ? find(request->event) : NULL;
 
 	/* Waiting for such an event joins its capture, or fails. */
-	if (event && event->capture)
+	if (event && (event->capture || event->has_node))
 		return false;
 	if (!nr_captures || !request->stream_arg)
 		return true;

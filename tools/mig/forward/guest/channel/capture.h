@@ -15,6 +15,8 @@ struct participant {
 	uint64_t capture;
 	/* What cuStreamGetCaptureInfo last gave the program. */
 	void *dependencies;
+	/* An event that a graph has a node for. */
+	bool has_node;
 };
 
 /* Its first stream owns it. It uses the host functions that it has taken in. */
@@ -23,6 +25,8 @@ struct capture {
 	CUstreamCaptureMode mode;
 	/* Tells the thread that began it from the others. */
 	const void *thread;
+	/* The program made the graph, and has it whatever happens to the capture. */
+	bool into_graph;
 
 	TAILQ_ENTRY(capture) link;
 };
@@ -44,3 +48,6 @@ struct object *capture_of(uint64_t id);
 /* Makes a stream or event take part in @capture, or with NULL in none. */
 void capture_join(uint64_t id, struct object *capture);
 bool captures_allow_no_reply(const struct request *request);
+/* Only the worker can put such an event's calls in order with the launches of graphs. */
+void event_note_graph(uint64_t id);
+bool event_has_node(uint64_t id);

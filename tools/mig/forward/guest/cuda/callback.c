@@ -110,38 +110,72 @@ static void *thread_main(void *unused)
 	return NULL;
 }
 
-static CUresult enlist(const struct action *action, uint64_t *id)
+static CUresult add(const struct action *action, uint64_t context, struct callback **callback)
 {
-	uint64_t stream = stream_id(action->stream), context = context_of_stream(stream);
-
-	guard_mirrors();
 	struct object model = { .kind = KIND_CALLBACK, .id = object_local_id() };
-	struct object *capture = action->plain ? capture_of(stream) : NULL;
-	struct callback *callback;
 	CUresult ret = state == RUNNING ? CUDA_SUCCESS :
 		       state == ENDED ? channel.failure : thread_start(thread_main);
 
 	if (ret)
 		return ret;
 	state = RUNNING;
-	context = context ?: object_id(object_find(id_of(current_context), KIND_CONTEXT));
-	ret = mirror_add(&model, context, 0, &callback);
+	ret = mirror_add(&model, context, 0, callback);
 	if (ret)
 		return ret;
-	TAILQ_INSERT_TAIL(&callbacks, callback, link);
-	callback->action = *action;
-	*id = model.id;
-	if (capture && !object_use(capture, &callback->object, 0))
+	TAILQ_INSERT_TAIL(&callbacks, *callback, link);
+	(*callback)->action = *action;
+	return CUDA_SUCCESS;
+}
+
+CUresult callback_for_node(uint64_t *cookie, CUhostFn function, void *data)
+{
+	guard_mirrors();
+	struct callback *callback;
+	CUresult ret = function ? add(&(struct action){ .plain = function, data }, 0, &callback) :
+				  CUDA_ERROR_INVALID_VALUE;
+
+	return ret ?: GIVE(cookie, callback->object.id - LOCAL_ID);
+}
+
+CUresult callback_describe(uint64_t cookie, CUhostFn *function, void **data)
+{
+	struct action action;
+
+	if (!find_action(LOCAL_ID | cookie, &action))
+		return CUDA_ERROR_INVALID_VALUE;
+	*function = action.plain;
+	return GIVE(data, action.data);
+}
+
+/* Until it has run, it keeps all that the executable graph @exec uses, if that is not 0. */
+static CUresult enlist(const struct action *action, uint64_t exec, uint64_t *id)
+{
+	uint64_t stream = stream_id(action->stream), context = context_of_stream(stream);
+
+	guard_mirrors();
+	struct object *capture = action->plain ? capture_of(stream) : NULL;
+	struct object *graph = exec ? object_find(exec, KIND_EXEC) : NULL;
+	struct callback *callback;
+	CUresult ret;
+
+	context = context ?: object_id(object_find(id_of(current_context), KIND_CONTEXT));
+	ret = add(action, context, &callback);
+	if (ret)
+		return ret;
+	*id = callback->object.id;
+	if ((capture && !object_use(capture, &callback->object, 0)) ||
+	    (graph && !object_use_all(&callback->object, graph)))
 		ret = CUDA_ERROR_OUT_OF_MEMORY;
 	add_runs(&callback->object, !capture);
 	return ret;
 }
 
-CUresult callback_queue(CUstream stream, CUstreamCallback with_status, CUhostFn plain, void *data)
+static CUresult queue(CUstream stream, CUstreamCallback with_status, CUhostFn plain, void *data,
+		      uint64_t exec)
 {
 	struct action action = { stream, with_status, plain, data };
 	uint64_t id = 0;
-	CUresult ret = with_status || plain ? enlist(&action, &id) : CUDA_ERROR_INVALID_VALUE;
+	CUresult ret = with_status || plain ? enlist(&action, exec, &id) : CUDA_ERROR_INVALID_VALUE;
 	struct request request = {
 		CALL(add_callback, stream, id - LOCAL_ID, with_status), .wait = with_status,
 	};
@@ -155,6 +189,11 @@ CUresult callback_queue(CUstream stream, CUstreamCallback with_status, CUhostFn 
 	if (ret)
 		cancel_run(id);
 	return ret;
+}
+
+CUresult callback_queue(CUstream stream, CUstreamCallback with_status, CUhostFn plain, void *data)
+{
+	return queue(stream, with_status, plain, data, 0);
 }
 
 /* Each of a graph's callbacks is due @count more times. In a capture, that takes them in. */
@@ -173,8 +212,7 @@ static CUresult expect_runs(CUgraphExec exec, uint64_t stream, int count)
 	return CUDA_SUCCESS;
 }
 
-/* Such a graph is refused while the memory of its last launch has not been freed. */
-static bool allocates(CUgraphExec exec)
+static bool uses_any(CUgraphExec exec, uint16_t kind)
 {
 	guard_mirrors();
 	struct object *mirror = object_find(id_of(exec), KIND_EXEC);
@@ -182,19 +220,26 @@ static bool allocates(CUgraphExec exec)
 	if (!mirror)
 		return false;
 	for_each_dependency(each, mirror) {
-		if (each->on->kind == KIND_GRAPH_MEMORY)
+		if (each->on->kind == kind)
 			return true;
 	}
 	return false;
 }
 
+static void do_nothing(void *data)
+{
+}
+
 CUresult graph_launch(CUgraphExec exec, CUstream stream)
 {
-	struct request request = { CALL(cuGraphLaunch, exec, stream), .wait = allocates(exec) };
+	struct request request = { CALL(cuGraphLaunch, exec, stream), uses_any(exec, KIND_GRAPH) };
 	uint64_t id = stream_id(stream);
 	CUresult ret = expect_runs(exec, id, 1) ?: request_run(&request);
 
 	if (ret)
 		expect_runs(exec, id, -1);
+	/* A launch keeps the graph's user objects until it is done. */
+	if (!ret && uses_any(exec, KIND_USER_OBJECT))
+		ret = queue(stream, NULL, do_nothing, NULL, id_of(exec));
 	return ret;
 }

@@ -62,18 +62,34 @@ CUresult capture_refuse_unsafe(void)
 	return ret;
 }
 
-CUresult stream_begin_capture(CUstream stream, CUstreamCaptureMode mode)
+static CUresult begin(struct request *request, CUstreamCaptureMode mode, bool into_graph)
 {
-	struct request request = { CALL(capture_begin, stream) };
 	CUresult ret = (unsigned int)mode > CU_STREAM_CAPTURE_MODE_RELAXED ?
-		       CUDA_ERROR_INVALID_VALUE : request_run(&request);
+		       CUDA_ERROR_INVALID_VALUE : request_run(request);
 
 	guard_mirrors();
-	return ret ?: capture_begin(request.stream, mode, &thread_mode);
+	ret = ret ?: capture_begin(request->stream, mode, &thread_mode);
+	if (!ret)
+		TAILQ_LAST(&captures, captures)->into_graph = into_graph;
+	return ret;
+}
+
+CUresult stream_begin_capture(CUstream stream, CUstreamCaptureMode mode)
+{
+	return begin(&(struct request){ CALL(capture_begin, stream) }, mode, false);
+}
+
+CUresult stream_begin_capture_in(CUstream stream, CUgraph graph, const CUgraphNode *deps,
+				 const CUgraphEdgeData *edges, size_t nr_deps,
+				 CUstreamCaptureMode mode)
+{
+	struct request request = { CALL(capture_begin_in, stream, graph, nr_deps, deps, edges) };
+
+	return begin(&request, mode, true);
 }
 
 /* The graph takes over the capture's host functions. */
-static CUresult end_capture(uint64_t stream, CUgraph graph)
+static CUresult end_capture(uint64_t stream, CUgraph graph, bool *into_graph)
 {
 	guard_mirrors();
 	struct capture *capture = (struct capture *)capture_of(stream);
@@ -81,6 +97,7 @@ static CUresult end_capture(uint64_t stream, CUgraph graph)
 
 	if (!capture)
 		return CUDA_SUCCESS;
+	*into_graph = capture->into_graph;
 	object_hide(&capture->object);
 	if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != &thread_mode)
 		return CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD;
@@ -91,6 +108,7 @@ static CUresult end_capture(uint64_t stream, CUgraph graph)
 CUresult stream_end_capture(CUstream stream, CUgraph *result)
 {
 	CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+	bool into_graph = false;
 	CUgraph graph = NULL;
 	CUresult ret = FORWARD(cuStreamEndCapture, stream, &graph);
 
@@ -98,9 +116,9 @@ CUresult stream_end_capture(CUstream stream, CUgraph *result)
 	if (nr_captures)
 		FORWARD(cuStreamIsCapturing, stream, &status);
 	if (!status)
-		ret = end_capture(stream_id(stream), graph) ?: ret;
+		ret = end_capture(stream_id(stream), graph, &into_graph) ?: ret;
 	GIVE(result, ret ? NULL : graph);
-	if (graph && (ret || !result))
+	if (graph && !into_graph && (ret || !result))
 		FORWARD(cuGraphDestroy, graph);
 	return ret;
 }

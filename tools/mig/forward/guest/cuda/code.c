@@ -24,6 +24,8 @@ struct code {
 	/* Calls that set one: those that have begun, and those that have ended. */
 	unsigned int sets_begun, sets_ended;
 	uint64_t changes;
+	/* NULL until the program uses the old launch calls. */
+	struct old_launch *old;
 };
 
 /* A kernel's attributes reach its functions, and a function's reach launches of its kernel. */
@@ -37,6 +39,7 @@ static void clear(struct object *object)
 {
 	free(((struct code *)object)->params);
 	free(((struct code *)object)->name);
+	free(((struct code *)object)->old);
 }
 
 const struct mirror_ops code_ops = { sizeof(struct code), clear };
@@ -252,4 +255,34 @@ CUresult code_name(const char **name, uint64_t id)
 	if (code)
 		*name = code->name;
 	return ret ?: code ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+void code_point_to_params(uint64_t id, char *bytes, void **pointers)
+{
+	guard_mirrors();
+	struct code *code = find(id);
+
+	for (size_t i = 0; code && i < code->nr_params; i++)
+		pointers[i] = bytes + code->params[i].offset;
+}
+
+CUresult code_old_launch(CUfunction function, struct old_launch **old)
+{
+	struct code *code = (struct code *)object_find(id_of(function), KIND_FUNCTION);
+
+	if (!code)
+		return CUDA_ERROR_INVALID_HANDLE;
+	code->old = code->old ?: calloc(1, sizeof(*code->old));
+	*old = code->old;
+	return *old ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult kernel_library(CUlibrary *library, CUkernel kernel)
+{
+	guard_mirrors();
+	struct object *mirror = object_find(id_of(kernel), KIND_KERNEL);
+
+	if (!mirror)
+		return kernel ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
+	return GIVE(library, (CUlibrary)object_id(mirror->parent));
 }

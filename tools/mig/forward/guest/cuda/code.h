@@ -32,3 +32,5 @@ CUresult code_pack(uint64_t id, struct params *packed, void **params, void **ext
 /* Due afterwards, whether that succeeded or not. */
 void params_clear(struct params *packed);
 void code_note_proven(uint64_t id, const struct shape *shape);
+/* Finds each parameter in what code_pack() makes. */
+void code_point_to_params(uint64_t id, char *bytes, void **pointers);

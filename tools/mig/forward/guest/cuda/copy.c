@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "bounce.h"
 #include "callback.h"
 #include "copy.h"
 #include "forward/guest/channel/channel.h"
@@ -77,13 +78,6 @@ static void back_to_pointer(struct proto_place *place)
 		place->address += (uintptr_t)channel.window;
 }
 
-static CUresult refuse_capture(void)
-{
-	return unsupported("a graph can copy only between device memory and pinned memory "
-			   "that kernels can use: allocate it with cuMemHostAlloc, on a slice "
-			   "with enough --pinned-memory");
-}
-
 /* The guest's bytes travel in the command or in its reply. */
 static CUresult copy_inline(struct proto_copy wire, CUstream stream, enum proto_order order)
 {
@@ -140,15 +134,15 @@ static CUresult send_copy(struct copy *copy, CUstream stream, bool async)
 			CALL(copy, stream, wait ? blocking() : PROTO_QUEUED, wire),
 			.wait = wait, .drains = wait,
 		});
+	back_to_pointer(&wire->dst);
+	back_to_pointer(&wire->src);
 	if (stream_is_capturing(stream))
-		return refuse_capture();
+		return bounce_capture(wire, stream);
 	if (on_device)
 		return copy_unseen(wire, stream, async,
 				   copy->dst != IN_PAGEABLE && copy->src != IN_PAGEABLE);
 
 	/* Between host memories, even the Async calls are synchronous. */
-	back_to_pointer(&wire->dst);
-	back_to_pointer(&wire->src);
 	ret = FORWARD(cuStreamSynchronize, stream);
 	if (!ret)
 		copy_in_guest(wire);
@@ -277,7 +271,9 @@ CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
 	*wire = copy.wire;
 	if (wire->dst.space == PROTO_INLINE || wire->src.space == PROTO_INLINE ||
 	    (copy.dst != IN_DEVICE && copy.src != IN_DEVICE))
-		return refuse_capture();
+		return unsupported("a node can copy only between the device and pinned memory that "
+				   "kernels can use: capture the copy, or use cuMemHostAlloc on a "
+				   "slice with enough --pinned-memory");
 	return CUDA_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include "code.h"
 #include "copy.h"
 #include "forward/guest/channel/channel.h"
+#include "graph.h"
 #include "hooks.h"
 
 struct kernel_node {
@@ -84,14 +85,38 @@ CUresult add_fill_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps
 	return fill_encode(&wire) ?: FORWARD(add_fill_node, node, graph, deps, nr_deps, &wire);
 }
 
-/* The executable graph has the graph's host functions. */
-static CUresult take_host_functions(CUgraphExec exec, CUgraph graph)
+/* A graph that a capture has lent has no mirror until it needs one. */
+struct object *graph_root(uint64_t id)
+{
+	struct object *graph = object_find(id, ANY_KIND);
+
+	if (!graph)
+		mirror_add(&(struct object){ KIND_GRAPH, .id = id }, 0, 0, &graph);
+	return graph && graph->parent ? graph->parent : graph;
+}
+
+/* They all use one object, which only tells them from the others. */
+bool graph_make_launches_wait(struct object *graph)
+{
+	static struct object *token;
+
+	if (!token)
+		mirror_add(&(struct object){ KIND_GRAPH, .id = object_local_id() }, 0, 0, &token);
+	return token && object_use(graph, token, 0);
+}
+
+/* An executable graph or a clone has the graph's host functions and user objects. */
+static CUresult take_host_functions(void *heir, CUgraph graph)
 {
 	guard_mirrors();
-	struct object *to = object_find(id_of(exec), KIND_EXEC);
-	struct object *from = object_find(id_of(graph), KIND_GRAPH);
+	struct object *to = graph_root(id_of(heir)), *from = graph_root(id_of(graph));
 
-	return !to || !from || object_use_all(to, from) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+	return to && from && object_use_all(to, from) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult graph_clone(CUgraph *clone, CUgraph graph)
+{
+	return FORWARD(cuGraphClone, clone, graph) ?: take_host_functions(*clone, graph);
 }
 
 CUresult graph_instantiate(CUgraphExec *exec, CUgraph graph, unsigned long long flags)

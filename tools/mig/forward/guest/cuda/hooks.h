@@ -10,8 +10,13 @@
 #include "forward/guest/channel/trace.h"
 #include "nvidia/arrays.h"
 #include "nvidia/edges.h"
+#include "nvidia/nodes.h"
+#include "nvidia/old_launch.h"
 #include "nvidia/per_thread.h"
 #include "nvidia/result.h"
+#include "stream.h"
+
+#define IF(condition, call) ((condition) ? (call) : CUDA_ERROR_INVALID_VALUE)
 
 /* symbols.c. The table ends with an empty entry. */
 struct symbol {
@@ -79,12 +84,20 @@ CUmemLocation location_of_device(CUdevice device);
 CUresult memory_op_queue(CUstream stream, CUstreamBatchMemOpType operation, CUdeviceptr address,
 			 uint64_t value, unsigned int flags);
 
-/* launch.c. The second counts clusters, or with @largest finds the size of the largest. */
+/* launch.c. The last counts clusters, or with @largest finds the size of the largest. */
+CUresult launch_check_attribute(CUlaunchAttributeID id);
 #define COOPERATIVE (&(CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 })
 CUresult cluster_occupancy(int *answer, bool largest, CUfunction function,
 			   const CUlaunchConfig *config);
 
 /* code.c */
+/* Needs the mirrors' lock. OLD_LAUNCH() takes it, and gives the value of an @action on "old". */
+CUresult code_old_launch(CUfunction function, struct old_launch **old);
+#define OLD_LAUNCH(function, action) ({ \
+	struct old_launch *old; \
+	guard_mirrors(); \
+	code_old_launch(function, &old) ?: (action); \
+})
 CUresult code_param_count(size_t *count, uint64_t id);
 CUresult code_name(const char **name, uint64_t id);
 CUresult code_set(const struct call_info *call, void *args, uint64_t id,
@@ -107,3 +120,15 @@ CUresult node_edges(CUgraphNode node, bool dependents, CUgraphNode *others, CUgr
 CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
 			 const void *params, bool v2);
 CUresult set_kernel_node(CUgraphExec exec, CUgraphNode node, const void *params, bool v2);
+
+/* node.c. The macros take the names of the arguments from NVIDIA's declarations. */
+#define ADD_NODE(params) node_add(phGraphNode, hGraph, dependencies, NULL, numDependencies, params)
+#define SET_IN_EXEC(params) IF(hGraphExec, node_set(hGraphExec, hNode, params))
+CUresult node_set(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams *params);
+CUresult attribute_get(CUstream stream, CUgraphNode node, CUlaunchAttributeID id,
+		       CUlaunchAttributeValue *value);
+CUresult attribute_set(CUstream stream, CUgraphNode node, CUlaunchAttributeID id,
+		       const CUlaunchAttributeValue *value);
+
+/* user_object.c */
+CUresult user_object_count(CUuserObject handle, unsigned int count, bool more);

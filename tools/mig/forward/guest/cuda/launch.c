@@ -28,6 +28,13 @@ static struct shape shape_of(const struct proto_launch *wire, const CUlaunchAttr
 	return shape;
 }
 
+CUresult launch_check_attribute(CUlaunchAttributeID id)
+{
+	if ((unsigned int)id > CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE)
+		return CUDA_ERROR_INVALID_VALUE;
+	return launch_attribute_is_plain(id) ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static CUresult encode(struct proto_launch *wire, CUlaunchAttribute *attributes,
 		       const CUlaunchConfig *config)
 {
@@ -41,14 +48,13 @@ static CUresult encode(struct proto_launch *wire, CUlaunchAttribute *attributes,
 	};
 	for (unsigned int i = 0; i < config->numAttrs; i++) {
 		const CUlaunchAttribute *given = &config->attrs[i];
+		CUresult ret = launch_check_attribute(given->id);
 
-		if ((unsigned int)given->id > CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE)
-			return CUDA_ERROR_INVALID_VALUE;
-		if (!launch_attribute_is_plain(given->id))
-			return CUDA_ERROR_NOT_SUPPORTED;
-		/* None of those has a value of more than three words. The rest is noise. */
+		if (ret)
+			return ret;
+		/* The rest of its value is noise. */
 		attributes[i] = (CUlaunchAttribute){ .id = given->id };
-		memcpy(&attributes[i].value, &given->value, 3 * sizeof(uint32_t));
+		memcpy(&attributes[i].value, &given->value, launch_attribute_size(given->id));
 	}
 	return CUDA_SUCCESS;
 }
@@ -78,6 +84,14 @@ CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void *
 	if (!ret && settings.launch_blocking && !stream_is_capturing(config->hStream))
 		ret = FORWARD(cuStreamSynchronize, config->hStream);
 	return ret;
+}
+
+CUresult launch_grid(CUfunction function, int width, int height, CUstream stream)
+{
+	struct old_launch copy;
+
+	return OLD_LAUNCH(function, GIVE(&copy, *old)) ?:
+	       old_launch_run(&copy, launch_kernel, function, width, height, stream);
 }
 
 CUresult cluster_occupancy(int *answer, bool largest, CUfunction function,

@@ -4,21 +4,17 @@
 
 #include "forward/guest/channel/capture.h"
 #include "forward/guest/channel/log.h"
+#include "graph.h"
 #include "hooks.h"
 #include "memory.h"
 #include "stream.h"
 
-/* All graphs that allocate use one object, which only tells them from the others. */
+/* Such a graph is refused while the memory of its last launch has not been freed. */
 static CUresult note_capture(uint64_t stream)
 {
-	static struct object *token;
-
 	guard_mirrors();
-	struct object model = { KIND_GRAPH_MEMORY, .id = object_local_id() };
-	CUresult ret = token ? CUDA_SUCCESS : mirror_add(&model, 0, 0, &token);
-
-	return ret || !capture_of(stream) || object_use(capture_of(stream), token, 0) ?
-	       ret : CUDA_ERROR_OUT_OF_MEMORY;
+	return !capture_of(stream) || graph_make_launches_wait(capture_of(stream)) ?
+	       CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult pool_allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)

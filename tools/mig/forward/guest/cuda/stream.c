@@ -4,6 +4,7 @@
 #include "forward/guest/channel/channel.h"
 #include "forward/guest/channel/log.h"
 #include "forward/guest/channel/own_stream.h"
+#include "graph.h"
 #include "hooks.h"
 #include "stream.h"
 
@@ -54,16 +55,31 @@ CUresult event_create(CUevent *event, unsigned int flags)
 	return FORWARD(event_create, event, flags);
 }
 
+static bool has_node(CUevent event)
+{
+	guard_mirrors();
+	return event_has_node(id_of(event));
+}
+
+/* With a flag, a capture gives the event a node. */
+static CUresult note_node(uint64_t stream, CUevent event, unsigned int flags)
+{
+	if (!flags || !capture_of(stream))
+		return CUDA_SUCCESS;
+	event_note_graph(id_of(event));
+	return graph_make_launches_wait(capture_of(stream)) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 /* In these two, whether flags are good is for the driver to say, at once. */
 CUresult event_record(const struct call_info *call, void *args, CUevent event, unsigned int flags)
 {
-	struct request request = { call, args, .wait = flags };
+	struct request request = { call, args, .wait = flags || has_node(event) };
 	CUresult ret = request_run(&request);
 
 	guard_mirrors();
 	if (!ret)
 		capture_join(id_of(event), capture_of(request.stream));
-	return ret;
+	return ret ?: note_node(request.stream, event, flags);
 }
 
 CUresult stream_wait_event(CUstream stream, CUevent event, unsigned int flags)
@@ -74,5 +90,5 @@ CUresult stream_wait_event(CUstream stream, CUevent event, unsigned int flags)
 	guard_mirrors();
 	if (!ret && !flags && capture_of(id_of(event)))
 		capture_join(request.stream, capture_of(id_of(event)));
-	return ret;
+	return ret ?: note_node(request.stream, event, flags);
 }

@@ -47,19 +47,21 @@ struct rows {
 #define IN_ROWS(start, step)	((struct rows){ .pointer = (start), .pitch = (step) })
 #define IN_ARRAY(...)		((struct rows){ .in_array = true, __VA_ARGS__ })
 
-/* Where the parameters of a node go: into a new one, or if there is @exec into its @node. */
+/* Where the parameters of a node go: into a new one, into @node, or into that node in @exec. */
 struct node_place {
 	cudaGraphNode_t *made;
 	cudaGraph_t graph;
 	const cudaGraphNode_t *deps;
 	size_t nr_deps;
+	bool in_exec;
 	cudaGraphExec_t exec;
 	cudaGraphNode_t node;
 };
 
 /* These take the names of the arguments from NVIDIA's declarations. */
 #define ADDED		((struct node_place){ pGraphNode, graph, pDependencies, numDependencies })
-#define IN_EXEC		((struct node_place){ .exec = hGraphExec, .node = node })
+#define IN_EXEC		((struct node_place){ .in_exec = true, hGraphExec, node })
+#define IN_GRAPH	((struct node_place){ .node = node })
 #define CONFIGURED	CONFIGURED_WITH()
 #define CONFIGURED_WITH(...) \
 	(&(cudaLaunchConfig_t){ gridDim, blockDim, sharedMem, stream, __VA_ARGS__ })
@@ -145,3 +147,8 @@ cudaError_t node_copy_to_symbol(struct node_place at, const void *symbol, const 
 				size_t size, size_t offset, enum cudaMemcpyKind kind);
 cudaError_t node_copy_from_symbol(struct node_place at, void *dst, const void *symbol, size_t size,
 				  size_t offset, enum cudaMemcpyKind kind);
+cudaError_t node_any(struct node_place at, const cudaGraphEdgeData *edges,
+		     struct cudaGraphNodeParams *given);
+cudaError_t node_read_kernel(cudaGraphNode_t node, struct cudaKernelNodeParams *to);
+cudaError_t node_read_copy(cudaGraphNode_t node, struct cudaMemcpy3DParms *to);
+cudaError_t node_read_any(cudaGraphNode_t node, struct cudaGraphNodeParams *to);

@@ -4,6 +4,7 @@
 
 #include "forward/guest/served/served.h"
 #include "lib/guard.h"
+#include "lib/util.h"
 #include "registry.h"
 
 #define BUCKET_BITS	14
@@ -167,4 +168,25 @@ void instance_keep(struct symbol *symbol, const struct instance *instance)
 		return;
 	memmove(symbol->instances + 1, symbol->instances, (NR_INSTANCES - 1) * sizeof(*instance));
 	*symbol->instances = *instance;
+}
+
+void *symbol_of_function(CUfunction function)
+{
+	static struct symbol **last_found = buckets;
+
+	guard_mutex(&lock);
+	/* A graph's nodes are asked about in turn, and many have the same kernel. */
+	for (size_t step = 0; function && step < ARRAY_SIZE(buckets); step++) {
+		struct symbol **bucket = &buckets[(last_found - buckets + step) % ARRAY_SIZE(buckets)];
+
+		for (struct symbol *each = *bucket; each; each = each->next_in_bucket) {
+			for (int i = 0; each->instances && i < NR_INSTANCES; i++) {
+				if (each->instances[i].value != (uintptr_t)function)
+					continue;
+				last_found = bucket;
+				return (void *)each->host;
+			}
+		}
+	}
+	return NULL;
 }

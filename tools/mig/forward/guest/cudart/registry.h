@@ -56,3 +56,5 @@ void symbol_put(struct symbol *symbol);
 /* Fills in @instance for its context, if that is known. */
 bool instance_recall(struct instance *instance, const void *host, enum symbol_kind kind);
 void instance_keep(struct symbol *symbol, const struct instance *instance);
+/* The address by which the program names a function that it has used lately, or NULL. */
+void *symbol_of_function(CUfunction function);

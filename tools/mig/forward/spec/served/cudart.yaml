@@ -368,6 +368,8 @@ groups:
       cudaGraphLaunch: cuGraphLaunch
       cudaGraphExecDestroy: cuGraphExecDestroy
       cudaGraphExecGetFlags: cuGraphExecGetFlags
+      cudaGraphGetId: cuGraphGetId
+      cudaGraphExecGetId: cuGraphExecGetId
       cudaGraphExecUpdate: cuGraphExecUpdate_v2
       cudaGraphGetNodes: cuGraphGetNodes
       cudaGraphGetRootNodes: cuGraphGetRootNodes
@@ -419,6 +421,29 @@ groups:
       cudaGraphKernelNodeCopyAttributes: cuGraphKernelNodeCopyAttributes
       cudaGraphMemsetNodeGetParams: cuGraphMemsetNodeGetParams
       cudaGraphMemsetNodeSetParams: cuGraphMemsetNodeSetParams
+      cudaGraphNodeGetContainingGraph: cuGraphNodeGetContainingGraph
+      cudaGraphNodeGetLocalId: cuGraphNodeGetLocalId
+      cudaGraphNodeGetToolsId: cuGraphNodeGetToolsId
+      cudaGraphAddMemAllocNode: cuGraphAddMemAllocNode
+      cudaGraphMemAllocNodeGetParams: cuGraphMemAllocNodeGetParams
+      cudaGraphAddMemFreeNode: cuGraphAddMemFreeNode
+      cudaGraphMemFreeNodeGetParams: cuGraphMemFreeNodeGetParams
+      cudaGraphAddNode@12: node_any(ADDED, NULL, nodeParams)
+      cudaGraphAddNode@13: node_any(ADDED, dependencyData, nodeParams)
+      cudaGraphAddNode_v2: node_any(ADDED, dependencyData, nodeParams)
+      cudaGraphNodeSetParams: node_any(IN_GRAPH, NULL, nodeParams)
+      cudaGraphExecNodeSetParams:
+        node_any((struct node_place){ .in_exec = true, graphExec, node }, NULL, nodeParams)
+      cudaGraphNodeGetParams: node_read_any
+      cudaGraphKernelNodeGetParams: node_read_kernel
+      cudaGraphKernelNodeSetParams: node_kernel(IN_GRAPH, pNodeParams)
+      cudaGraphMemcpyNodeGetParams: node_read_copy
+      cudaGraphMemcpyNodeSetParams: node_copy(IN_GRAPH, pNodeParams)
+      cudaGraphMemcpyNodeSetParams1D: node_copy_1d(IN_GRAPH, dst, src, count, kind)
+      cudaGraphMemcpyNodeSetParamsToSymbol:
+        node_copy_to_symbol(IN_GRAPH, symbol, src, count, offset, kind)
+      cudaGraphMemcpyNodeSetParamsFromSymbol:
+        node_copy_from_symbol(IN_GRAPH, dst, symbol, count, offset, kind)
       cudaGraphAddKernelNode: node_kernel(ADDED, pNodeParams)
       cudaGraphExecKernelNodeSetParams: node_kernel(IN_EXEC, pNodeParams)
       cudaGraphAddMemsetNode: DRIVER(cuGraphAddMemsetNode, pGraphNode, graph, pDependencies,
@@ -448,7 +473,7 @@ absent:
   sparse arrays, and those that are mapped later, are not forwarded: .*ArrayGet.*
   memory is not shared between processes: cudaMemPool(Export|Import).*
   it needs managed memory that migrates: cudaMem(Discard|Prefetch).*
-  this part of graphs is not forwarded: cudaGraph.*
+  conditional nodes are not forwarded: cudaGraphConditional.*
   it is not forwarded: .*
 
 page:

@@ -74,6 +74,12 @@ bool job_changes_object(const struct command *job, const struct command *command
 	return job->changes_ordered && job->ordered == command->ordered;
 }
 
+/* Which events a graph's launch records and waits for is not kept, so any of these may matter. */
+bool job_has_event_node(const struct command *job, const struct command *command)
+{
+	return job->ordered && job->ordered->has_node;
+}
+
 static struct command *find_older(struct command *command, job_filter *filter)
 {
 	struct queue *queue;

@@ -5,7 +5,8 @@
 
 /* Whether @command has to wait for @job, which is older. */
 typedef bool job_filter(const struct command *job, const struct command *command);
-job_filter any_job, job_in_context, job_in_stream, job_in_order, job_changes_object;
+job_filter any_job, job_in_context, job_in_stream, job_in_order, job_changes_object,
+	job_has_event_node;
 
 /* These two need not have the role. With the second, no more commands are to be taken. */
 bool backlog_has_job(void);

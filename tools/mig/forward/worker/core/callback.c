@@ -63,7 +63,7 @@ static void stream_callback(CUstream stream, CUresult status, void *cookie)
 	count++;
 }
 
-static void host_function(void *cookie)
+void callback_host_function(void *cookie)
 {
 	stream_callback(NULL, CUDA_SUCCESS, cookie);
 }
@@ -87,7 +87,7 @@ CUresult add_callback(struct command *command, struct handle *stream, uint64_t c
 	void *data = (void *)cookie;
 
 	if (!with_status)
-		return SELDOM_BLOCKING(driver.cuLaunchHostFunc(real, host_function, data));
+		return SELDOM_BLOCKING(driver.cuLaunchHostFunc(real, callback_host_function, data));
 	return refuse_in_capture(real) ?:
 	       SELDOM_BLOCKING(driver.cuStreamAddCallback(real, stream_callback, data, 0));
 }

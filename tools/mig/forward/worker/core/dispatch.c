@@ -26,7 +26,8 @@ static CUresult destroy(struct command *command)
 static CUresult observe(struct command *command)
 {
 	job_filter *filter = command->queue ? job_in_stream :
-			     command->ordered ? job_changes_object : job_in_context;
+			     !command->ordered ? job_in_context :
+			     command->ordered->has_node ? job_has_event_node : job_changes_object;
 
 	if (command->handler->call->mode & CALL_BLOCKS)
 		backlog_wait(command, filter);

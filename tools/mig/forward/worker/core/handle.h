@@ -26,6 +26,8 @@ struct ordered {
 	uint64_t submitted, finished;
 	/* The id of the last such job's stream, or for a default stream, of its context. */
 	uint64_t changed_on;
+	/* An event that is in a node, or a graph that has such a node. */
+	bool has_node;
 
 	/* The rest belongs to progress.c. An event that is watched is in its @watcher's list. */
 	struct watch watch;

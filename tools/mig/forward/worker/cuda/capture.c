@@ -31,11 +31,18 @@ const struct handle_ops stream_ops = { sizeof(struct queue), destroy_stream, que
 const struct handle_ops graph_ops = { .size = sizeof(struct graph), .destroy = destroy_graph };
 const struct handle_ops work_ops = { .size = sizeof(struct graph) };
 
+/* A capture's parent is its stream. */
+static struct handle *graph_root(struct handle *graph)
+{
+	return graph->object.kind == KIND_GRAPH ? handle_root(graph) : graph;
+}
+
 void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
 		    uint64_t bytes)
 {
 	struct handle *root = code ? handle_root(code) : NULL;
 
+	graph = graph_root(graph);
 	/* The driver refuses another context's module, and that context must be able to end. */
 	if (root && (!context_of(root) || context_of(root) == context_of(graph)))
 		must_have_memory(object_use(&graph->object, &root->object, node));
@@ -43,15 +50,37 @@ void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, ui
 	((struct graph *)graph)->copied_bytes += bytes;
 }
 
-void graph_add_graph(struct handle *graph, const struct handle *other)
+void graph_adopt(struct handle *graph, struct handle *context)
 {
-	const struct graph *work = (const struct graph *)other;
+	if (context_of(graph) || !context)
+		return;
+	graph->object.context = &context->object;
+	must_have_memory(object_own(&context->object, &graph->object));
+}
 
-	graph_add_work(graph, NULL, 0, work->launches, work->copied_bytes);
+void graph_use_event(struct handle *graph, struct handle *event)
+{
+	graph_add_work(graph, event, 0, 0, 0);
+	((struct ordered *)event)->has_node = true;
+	((struct ordered *)graph_root(graph))->has_node = true;
+}
+
+void graph_use_all(struct handle *graph, struct handle *other)
+{
+	other = graph_root(other);
+	((struct ordered *)graph_root(graph))->has_node |= ((struct ordered *)other)->has_node;
 	for_each_dependency(each, &other->object) {
 		if (!each->owned)
 			graph_add_work(graph, to_handle(each->on), 0, 0, 0);
 	}
+}
+
+void graph_add_graph(struct handle *graph, struct handle *other)
+{
+	const struct graph *work = (const struct graph *)other;
+
+	graph_add_work(graph, NULL, 0, work->launches, work->copied_bytes);
+	graph_use_all(graph, other);
 }
 
 CUresult graph_use_held(struct handle *graph, const struct command *command)
@@ -61,7 +90,7 @@ CUresult graph_use_held(struct handle *graph, const struct command *command)
 
 		if (held->object.kind != KIND_ARRAY)
 			continue;
-		if (context_of(held) != context_of(graph))
+		if (context_of(held) != context_of(graph_root(graph)))
 			return CUDA_ERROR_NOT_SUPPORTED;
 		graph_add_work(graph, held, 0, 0, 0);
 	}
@@ -81,10 +110,15 @@ void stream_account(struct queue *stream, struct handle *code, uint64_t launches
 		activity_add(launches, bytes);
 }
 
-CUresult capture_begin(struct command *command, struct handle *stream)
+static void lend(struct handle *graph, struct handle *capture)
 {
-	CUresult ret;
+	if (!((struct graph *)graph)->lent)
+		must_have_memory(object_own(&capture->object, &graph->object));
+	((struct graph *)graph)->lent = true;
+}
 
+static CUresult get_ready_to_capture(struct command *command, struct handle *stream)
+{
 	if (!stream)
 		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	backlog_wait_for_all(command, job_in_order);
@@ -94,12 +128,41 @@ CUresult capture_begin(struct command *command, struct handle *stream)
 		backlog_wait_for_all(command, job_in_order);
 	while (progress_await_look());
 	context_switch(command->context);
-	/* The other modes tie a capture to a thread, and commands move between threads here. */
-	ret = driver.cuStreamBeginCapture_v2(stream->real, CU_STREAM_CAPTURE_MODE_RELAXED);
-	if (ret)
-		return ret;
+	return CUDA_SUCCESS;
+}
+
+static CUresult add_capture(struct command *command, struct handle *stream)
+{
 	command->queue->capture = object_local_id();
 	handle_get(KIND_CAPTURE, NULL, command->queue->capture, context_of(stream), stream);
+	return CUDA_SUCCESS;
+}
+
+/* The other modes tie a capture to a thread, and commands move between threads here. */
+CUresult capture_begin(struct command *command, struct handle *stream)
+{
+	return get_ready_to_capture(command, stream) ?:
+	       driver.cuStreamBeginCapture_v2(stream->real, CU_STREAM_CAPTURE_MODE_RELAXED) ?:
+	       add_capture(command, stream);
+}
+
+CUresult capture_begin_in(struct command *command, struct handle *stream, struct handle *graph,
+			  size_t nr_deps, const CUgraphNode *deps, const CUgraphEdgeData *edges)
+{
+	CUresult ret = get_ready_to_capture(command, stream);
+
+	if (ret || graph->object.hidden)
+		return ret ?: CUDA_ERROR_INVALID_VALUE;
+	if (((struct graph *)graph)->lent ||
+	    (context_of(graph) ?: context_of(stream)) != context_of(stream))
+		return CUDA_ERROR_NOT_SUPPORTED;
+	ret = driver.cuStreamBeginCaptureToGraph(stream->real, graph->real, deps, edges, nr_deps,
+						 CU_STREAM_CAPTURE_MODE_RELAXED) ?:
+	      add_capture(command, stream);
+	if (ret)
+		return ret;
+	graph_adopt(graph, context_of(stream));
+	lend(graph, capture_of(command->queue));
 	return CUDA_SUCCESS;
 }
 
@@ -132,9 +195,7 @@ CUresult capture_info(struct command *command, struct handle *stream, CUstreamCa
 	if (ret || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE || !capture || !real)
 		return ret;
 	graph = handle_get(KIND_GRAPH, real, 0, context_of(capture), NULL);
-	if (!((struct graph *)graph)->lent)
-		must_have_memory(object_own(&capture->object, &graph->object));
-	((struct graph *)graph)->lent = true;
+	lend(graph, capture);
 	*graph_id = graph->object.id;
 	ret = give_nodes(command, graph, nodes, count);
 	command_give_copy(command, edges, count * sizeof(*edges));

@@ -3,20 +3,28 @@
 
 #include "forward/worker/core/command.h"
 
-/* A capture, a graph or an executable graph. It uses each module and library whose code it has. */
+/*
+ * A capture, a graph or an executable graph. It uses each module and library whose code it has,
+ * and each event and array. For a graph in a node, the outermost graph does.
+ */
 struct graph {
 	struct ordered ordered;
 	/* What one launch of it does. */
 	uint64_t launches;
 	uint64_t copied_bytes;
-	/* It is a graph that is being captured. The capture owns it, and the driver ends it. */
+	/* A capture or a node owns it, and the driver ends it. */
 	bool lent;
 };
 
 /* @code may be NULL. If @node is not 0, @code replaces what was last put into that node. */
 void graph_add_work(struct handle *graph, struct handle *code, uint64_t node, uint64_t launches,
 		    uint64_t bytes);
-void graph_add_graph(struct handle *graph, const struct handle *other);
+/* The first also counts the other's work. */
+void graph_add_graph(struct handle *graph, struct handle *other);
+void graph_use_all(struct handle *graph, struct handle *other);
+void graph_use_event(struct handle *graph, struct handle *event);
+/* Gives @graph a context, unless it has one or @context is NULL. */
+void graph_adopt(struct handle *graph, struct handle *context);
 /* Keeps the arrays that @command holds for as long as @graph lives. They must share a context. */
 CUresult graph_use_held(struct handle *graph, const struct command *command);
 /* For a stream or a context that is being freed. */

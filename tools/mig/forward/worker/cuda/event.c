@@ -28,9 +28,30 @@ CUresult event_note_capture(struct command *command)
 	return CUDA_SUCCESS;
 }
 
+/* With a flag, a capture gives the event a node. */
+static void note_node(struct command *command, unsigned int flags)
+{
+	if (flags && capture_of(command->queue))
+		graph_use_event(capture_of(command->queue), &command->ordered->handle);
+}
+
+CUresult event_note_external(struct command *command, unsigned int flags)
+{
+	note_node(command, flags);
+	return event_note_capture(command);
+}
+
+CUresult await_graph_events(struct command *command)
+{
+	if (command->ordered->has_node && command->slot != PROTO_NO_SLOT)
+		backlog_wait(command, job_has_event_node);
+	return CUDA_SUCCESS;
+}
+
 /*
  * Jobs and waits that use the event mean its last record, and a new record must not wait for
- * them. So they keep the driver's event, and the guest's id gets another.
+ * them. So they keep the driver's event, and the guest's id gets another. A node must go on meaning
+ * the same event, so there the record does wait.
  */
 CUresult event_renew(struct command *command, struct handle **event)
 {
@@ -38,7 +59,8 @@ CUresult event_renew(struct command *command, struct handle **event)
 	CUevent real;
 	CUresult ret;
 
-	if (old->users > 1) {
+	await_graph_events(command);
+	if (old->users > 1 && !command->ordered->has_node) {
 		ret = handles_exhausted() ? CUDA_ERROR_OUT_OF_MEMORY :
 		      event_create(context_of(old), &real, old->flags);
 		if (ret)
@@ -71,6 +93,7 @@ static bool joins_capture(const struct command *command, struct handle *stream)
 CUresult before_wait_event(struct command *command, struct handle *stream, struct handle *event,
 			   unsigned int flags)
 {
+	await_graph_events(command);
 	if (command->slot != PROTO_NO_SLOT && joins_capture(command, stream)) {
 		backlog_wait(command, job_in_order);
 		mark_add(command->queue);
@@ -81,6 +104,7 @@ CUresult before_wait_event(struct command *command, struct handle *stream, struc
 CUresult join_capture(struct command *command, struct handle *stream, struct handle *event,
 		      unsigned int flags)
 {
+	note_node(command, flags);
 	if (joins_capture(command, stream) && !(flags & CU_EVENT_WAIT_EXTERNAL))
 		command->queue->capture = ((struct event *)event)->capture;
 	return CUDA_SUCCESS;

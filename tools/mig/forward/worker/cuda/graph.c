@@ -4,36 +4,33 @@
 #include "context.h"
 #include "copy.h"
 #include "forward/worker/core/activity.h"
+#include "graph.h"
 #include "hooks.h"
-#include "launch.h"
 #include "topology.h"
 
-static CUresult give_context(struct command *command, struct handle *graph, struct handle *code)
+CUresult graph_give_context(struct command *command, struct handle *graph, struct handle *code)
 {
 	struct handle *context = (code ? context_of(code) : NULL) ?: command->context ?:
 				 context_any();
 
-	if (!context_of(graph) && context) {
-		graph->object.context = &context->object;
-		must_have_memory(object_own(&context->object, &graph->object));
-	}
-	command->home = context_of(graph);
+	graph_adopt(handle_root(graph), context);
+	command->home = context_of(handle_root(graph));
 	return command->home ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-static CUresult describe_kernel(struct command *command, struct handle *graph, struct handle *code,
-				const struct driver_launch *launch, CUDA_KERNEL_NODE_PARAMS *params)
+CUresult kernel_describe(struct command *command, struct handle *graph, struct handle *code,
+			 const struct driver_launch *launch, CUDA_KERNEL_NODE_PARAMS *params)
 {
 	const CUlaunchConfig *c = &launch->config;
 	bool kernel = code->object.kind == KIND_KERNEL;
-	CUresult ret = give_context(command, graph, code);
+	CUresult ret = graph_give_context(command, graph, code);
 
-	if (ret || (!kernel && context_of(code) != context_of(graph)))
+	if (ret || (!kernel && context_of(code) != command->home))
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
 	*params = (CUDA_KERNEL_NODE_PARAMS){
 		kernel ? NULL : code->real, c->gridDimX, c->gridDimY, c->gridDimZ,
 		c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes, NULL, launch->extra,
-		kernel ? code->real : NULL, kernel ? context_of(graph)->real : NULL,
+		kernel ? code->real : NULL, kernel ? command->home->real : NULL,
 	};
 	return CUDA_SUCCESS;
 }
@@ -46,7 +43,7 @@ CUresult add_kernel_node(struct command *command, CUgraphNode *node, struct hand
 	CUDA_KERNEL_NODE_PARAMS described;
 	struct driver_launch launch;
 	CUresult ret = launch_describe(&launch, code, shape, attributes, params, size) ?:
-		       describe_kernel(command, graph, code, &launch, &described) ?:
+		       kernel_describe(command, graph, code, &launch, &described) ?:
 		       driver.cuGraphAddKernelNode_v2(node, graph->real, deps, nr_deps, &described);
 
 	if (!ret)
@@ -58,8 +55,8 @@ CUresult add_copy_node(struct command *command, CUgraphNode *node, struct handle
 		       const CUgraphNode *deps, size_t nr_deps, const struct proto_copy *wire)
 {
 	CUDA_MEMCPY3D copy;
-	CUresult ret = give_context(command, graph, NULL) ?: copy_describe(command, wire, &copy) ?:
-		       graph_use_held(graph, command) ?:
+	CUresult ret = graph_give_context(command, graph, NULL) ?:
+		       copy_describe(command, wire, &copy) ?: graph_use_held(graph, command) ?:
 		       driver.cuGraphAddMemcpyNode(node, graph->real, deps, nr_deps, &copy,
 						   command->home->real);
 
@@ -73,9 +70,20 @@ CUresult add_fill_node(struct command *command, CUgraphNode *node, struct handle
 {
 	CUDA_MEMSET_NODE_PARAMS fill;
 
-	return give_context(command, graph, NULL) ?: fill_describe(command, wire, &fill) ?:
+	return graph_give_context(command, graph, NULL) ?: fill_describe(command, wire, &fill) ?:
 	       driver.cuGraphAddMemsetNode(node, graph->real, deps, nr_deps, &fill,
 					   command->home->real);
+}
+
+CUresult graph_clone(struct command *command, CUgraph *clone, struct handle *graph)
+{
+	CUresult ret = driver.cuGraphClone(clone, graph->real);
+
+	if (ret)
+		return ret;
+	command->created = handle_get(KIND_GRAPH, *clone, 0, context_of(handle_root(graph)), NULL);
+	graph_add_graph(command->created, graph);
+	return CUDA_SUCCESS;
 }
 
 CUresult graph_instantiate(struct command *command, CUgraphExec *exec, struct handle *graph,
@@ -83,7 +91,7 @@ CUresult graph_instantiate(struct command *command, CUgraphExec *exec, struct ha
 {
 	CUresult ret;
 
-	if (!command->context || give_context(command, graph, NULL))
+	if (!command->context || graph_give_context(command, graph, NULL))
 		return CUDA_ERROR_INVALID_CONTEXT;
 	context_switch(command->home);
 	ret = driver.cuGraphInstantiateWithFlags(exec, graph->real, flags);
@@ -126,7 +134,7 @@ CUresult set_kernel_node(struct command *command, struct handle *exec, struct ha
 	CUresult ret = launch_describe(&launch, code, shape, attributes, params, size);
 
 	backlog_wait_for_all(command, job_changes_object);
-	ret = ret ?: describe_kernel(command, exec, code, &launch, &described) ?:
+	ret = ret ?: kernel_describe(command, exec, code, &launch, &described) ?:
 	      driver.cuGraphExecKernelNodeSetParams_v2(exec->real, node->real, &described);
 	if (!ret)
 		graph_add_work(exec, code, node->object.id, 0, 0);

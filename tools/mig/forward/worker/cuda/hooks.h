@@ -20,3 +20,6 @@ CUresult event_create(struct handle *context, CUevent *event, unsigned int flags
 CUresult event_renew(struct command *command, struct handle **event);
 CUresult event_note_capture(struct command *command);
 CUresult await_captured(struct command *command);
+CUresult event_note_external(struct command *command, unsigned int flags);
+/* For a command that names an event or an executable graph. */
+CUresult await_graph_events(struct command *command);

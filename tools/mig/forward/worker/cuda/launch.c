@@ -50,6 +50,25 @@ static CUresult read_params(struct handle *code, struct command *command)
 	return CUDA_SUCCESS;
 }
 
+CUresult launch_give_params(struct command *command, struct handle *code, void **params,
+			    void **extra)
+{
+	const char *buffer = NULL;
+	size_t offset, size, end = 0;
+	char *bytes;
+
+	for (; !params && extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2)
+		buffer = extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER ? extra[1] : buffer;
+	for (size_t i = 0; i < PROTO_MAX_PARAM_BYTES && !read_param(code, i, &offset, &size); i++)
+		end = MAX(end, offset + size);
+	if (end > PROTO_MAX_PARAM_BYTES)
+		return CUDA_ERROR_NOT_SUPPORTED;
+	bytes = command_give(command, end);
+	for (size_t i = 0; (params || buffer) && !read_param(code, i, &offset, &size); i++)
+		memcpy(bytes + offset, params ? params[i] : buffer + offset, size);
+	return CUDA_SUCCESS;
+}
+
 CUresult function_params(struct command *command, struct handle *code)
 {
 	/* A launch needs no current context if its stream has one, but this question does. */

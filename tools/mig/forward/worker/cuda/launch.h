@@ -16,3 +16,6 @@ struct driver_launch {
 CUresult launch_describe(struct driver_launch *launch, struct handle *code,
 			 const struct proto_launch *shape, const CUlaunchAttribute *attributes,
 			 const void *params, size_t size);
+/* Adds a launch's parameters to the reply, from either form in which the driver gives them. */
+CUresult launch_give_params(struct command *command, struct handle *code, void **params,
+			    void **extra);

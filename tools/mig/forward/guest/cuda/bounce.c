@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A graph reads and writes the guest's own memory when it runs, which the GPU cannot. So the copy
+ * goes by way of pinned memory that the graph keeps, and a host function makes the guest's half.
+ */
+#include <stdlib.h>
+
+#include "bounce.h"
+#include "forward/wire/payload.h"
+#include "hooks.h"
+#include "memory.h"
+#include "slab.h"
+#include "staging.h"
+#include "user_object.h"
+
+struct bounce {
+	struct proto_copy in_guest;
+	/* Or 0, for a copy between two of the guest's memories. */
+	uint64_t address, serial;
+};
+
+static void move(void *bounce)
+{
+	copy_in_guest(&((struct bounce *)bounce)->in_guest);
+}
+
+/* No launch is left by now. The memory may have gone already, with its context. */
+static void destroy(void *data)
+{
+	struct bounce *bounce = data;
+	bool lives = bounce->address && memory_look_up(bounce->address).serial == bounce->serial;
+	uint64_t slab = lives ? memory_forget(bounce->address, KIND_HOST_MEMORY) : 0;
+
+	if (slab)
+		slab_unmap(slab);
+	free(bounce);
+}
+
+static CUresult capture_through(struct bounce *bounce, struct proto_copy on_gpu, CUstream stream)
+{
+	const struct proto_extent *all = &on_gpu.extent;
+	uint64_t size = all->width * all->height * all->depth;
+	bool upload = place_is_on_device(&on_gpu.dst);
+	struct proto_place *pinned = upload ? &on_gpu.src : &on_gpu.dst;
+	CUresult ret = host_alloc((void **)&bounce->address, size, CU_MEMHOSTALLOC_DEVICEMAP);
+	enum memory_place where;
+
+	if (ret)
+		return ret;
+	bounce->serial = memory_look_up(bounce->address).serial;
+	*pinned = (struct proto_place){ 0, bounce->address, all->width, all->height };
+	*(upload ? &bounce->in_guest.dst : &bounce->in_guest.src) = *pinned;
+	ret = memory_locate(pinned, size, CU_MEMORYTYPE_HOST, &where);
+	if (!ret && upload)
+		ret = callback_queue(stream, NULL, move, bounce);
+	ret = ret ?: FORWARD(copy, stream, PROTO_QUEUED, &on_gpu);
+	return ret || upload ? ret : callback_queue(stream, NULL, move, bounce);
+}
+
+CUresult bounce_capture(const struct proto_copy *copy, CUstream stream)
+{
+	struct bounce *bounce = calloc(1, sizeof(*bounce));
+	CUresult ret = bounce ? user_object_for_capture(stream, destroy, bounce) :
+				CUDA_ERROR_OUT_OF_MEMORY;
+
+	if (ret)
+		return ret;
+	bounce->in_guest = *copy;
+	if (place_is_on_device(&copy->dst) || place_is_on_device(&copy->src))
+		return capture_through(bounce, *copy, stream);
+	return callback_queue(stream, NULL, move, bounce);
+}
