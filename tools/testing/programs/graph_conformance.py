@@ -59,7 +59,9 @@ class Nodes(OnGraph):
             function, *shape, pointers = struct.unpack_from("Q7IQ", self.found)
             first, second = struct.unpack("QQ", string_at(pointers, 16))
             self.assertEqual((function, shape), (self.add, [1] * 6 + [0]))
-            self.assertEqual(string_at(first, 8) + string_at(second, 4), struct.pack("QI", self.data, 3))
+            self.assertEqual(
+                string_at(first, 8) + string_at(second, 4), struct.pack("QI", self.data, 3)
+            )
         cu.GraphKernelNodeSetParams_(node, self.adding(4))
         cu.GraphKernelNodeSetParams(node, self.adding(5))
         self.computed(self.result(), 5)
@@ -92,7 +94,9 @@ class Nodes(OnGraph):
         self.result(runnable)
         cu.GraphExecHostNodeSetParams(runnable, node, self.calling(calls.append, 4))
         self.result(runnable)
-        cu.GraphExecNodeSetParams(runnable, node, any_node(a.HOST_CALL, self.calling(calls.append, 5)))
+        cu.GraphExecNodeSetParams(
+            runnable, node, any_node(a.HOST_CALL, self.calling(calls.append, 5))
+        )
         self.graph = cu.GraphDestroy(self.graph)
         self.result(runnable)
         self.assertEqual(calls, [3, 4, 5])
@@ -169,7 +173,10 @@ class Nodes(OnGraph):
         memory = wanted[14]
         cu.GraphMemAllocNodeGetParams(node, self.found)
         self.assertEqual(struct.unpack_from("QQ", self.found, 104), (4096, memory))
-        fill, copy = fill_node(memory, 6, 4, 1), a.copy_3d(place(self.data, DEVICE), place(memory, DEVICE), 4)
+        fill, copy = (
+            fill_node(memory, 6, 4, 1),
+            a.copy_3d(place(self.data, DEVICE), place(memory, DEVICE), 4),
+        )
         node = cu.GraphAddMemsetNode(WORD, self.graph, words(node), 1, fill, self.context)
         node = cu.GraphAddMemcpyNode(WORD, self.graph, words(node), 1, copy, self.context)
         node = cu.GraphAddMemFreeNode(WORD, self.graph, words(node), 1, memory)

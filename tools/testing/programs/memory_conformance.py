@@ -248,7 +248,9 @@ class MemoryOperations(Case):
 
     def test_a_stream_waits_for_another(self):
         other = cu.StreamCreate(WORD, NON_BLOCKING)
-        batch = memory_op(WAIT_64, self.data, 5 << 32, EQUAL) + memory_op(WRITE_32, self.data + 8, 4)
+        batch = memory_op(WAIT_64, self.data, 5 << 32, EQUAL) + memory_op(
+            WRITE_32, self.data + 8, 4
+        )
         cu.StreamBatchMemOp(self.stream, 2, batch, 0)
         cu.StreamWriteValue32(other, self.data, 0, 0)
         cu.StreamSynchronize(other)

@@ -52,7 +52,10 @@ IN_2D = f"tex.2d.v4.f32.f32 {ALL}, [%o, {{%r0, %r1}}]"
 
 
 def filled(data, *size, **options):
-    array, (width, height, depth) = cu.Array3DCreate(WORD, shape(*size, **options)), (*size, 0, 0)[:3]
+    array, (width, height, depth) = (
+        cu.Array3DCreate(WORD, shape(*size, **options)),
+        (*size, 0, 0)[:3],
+    )
     source, rows, layers = create_string_buffer(data), height or 1, depth or 1
     pitch = len(data) // rows // layers
     ends = place(array, ARRAY), place(address(source), HOST, pitch, rows)
@@ -80,7 +83,9 @@ class Arrays(Case):
         cu.StreamSynchronize(self.stream)
         self.computed(list(string_at(host, 6)), [37, 38, 39, 53, 54, 55])
         cu.StreamBeginCapture(self.stream, 0)
-        cu.Memcpy2DAsync(copy_2d(place(array, ARRAY), place(self.data, DEVICE, 16), 16, 3), self.stream)
+        cu.Memcpy2DAsync(
+            copy_2d(place(array, ARRAY), place(self.data, DEVICE, 16), 16, 3), self.stream
+        )
         cu.Memcpy2DAsync(part, self.stream)
         graph = cu.GraphInstantiateWithFlags(WORD, cu.StreamEndCapture(self.stream, WORD), 0)
         cu.GraphLaunch(graph, self.stream)

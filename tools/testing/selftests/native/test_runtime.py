@@ -235,7 +235,9 @@ class Runtime(forwarded.Case):
         """
         lines = self.prints(text, "NotSupported " * 6).splitlines()
         self.assertEqual(len(lines), 2)
-        self.assertRegex(lines[0], "^libcudart .*cudaGraphicsMapResources is not supported: a guest")
+        self.assertRegex(
+            lines[0], "^libcudart .*cudaGraphicsMapResources is not supported: a guest"
+        )
         self.assertRegex(lines[1], "^libcuda .*is not supported: it would have the host")
 
     def test_values_that_need_no_device(self):
