@@ -65,7 +65,7 @@ static inline CUDA_MEMCPY3D *copy_in_3d(CUDA_MEMCPY3D *to, const CUDA_MEMCPY2D *
 	return to;
 }
 
-/* The CUDA_MEMCPY3D of one row. An end is ARRAY(array, offset), DEVICE(pointer) or HOST(pointer). */
+/* A CUDA_MEMCPY3D of a row. An end is ARRAY(array, offset), DEVICE(pointer) or HOST(pointer). */
 #define ROW_COPY(to, from, size) \
 	(&(CUDA_MEMCPY3D){ ROW_DST_##to, ROW_SRC_##from, .WidthInBytes = (size), 1, 1 })
 #define ROW_DST_ARRAY(array, offset) \

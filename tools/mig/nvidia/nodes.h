@@ -14,8 +14,8 @@
 #define COPY_NODE(from, context) \
 	((from) ? NODE(MEMCPY, .memcpy = { .copyCtx = (context), *(from) }) : NULL)
 #define FILL_NODE(from, context) \
-	node_fill(NODE(MEMSET, .memset.ctx = (context)), offsetof(CUgraphNodeParams, memset), from, \
-		  sizeof(*(from)))
+	node_fill(NODE(MEMSET, .memset.ctx = (context)), offsetof(CUgraphNodeParams, memset), \
+		  from, sizeof(*(from)))
 
 static inline CUgraphNodeParams *node_fill(CUgraphNodeParams *to, size_t offset, const void *from,
 					   size_t size)

@@ -52,10 +52,8 @@ IN_2D = f"tex.2d.v4.f32.f32 {ALL}, [%o, {{%r0, %r1}}]"
 
 
 def filled(data, *size, **options):
-    array, (width, height, depth) = (
-        cu.Array3DCreate(WORD, shape(*size, **options)),
-        (*size, 0, 0)[:3],
-    )
+    array = cu.Array3DCreate(WORD, shape(*size, **options))
+    height, depth = (*size, 0, 0)[1:3]
     source, rows, layers = create_string_buffer(data), height or 1, depth or 1
     pitch = len(data) // rows // layers
     ends = place(array, ARRAY), place(address(source), HOST, pitch, rows)

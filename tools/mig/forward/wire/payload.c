@@ -68,7 +68,8 @@ size_t launch_attribute_size(uint32_t id)
 	if (id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP)
 		return sizeof(CUlaunchMemSyncDomainMap);
 	return id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
-	       id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION ? 3 * sizeof(int) : sizeof(int);
+	       id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION ?
+	       3 * sizeof(int) : sizeof(int);
 }
 
 /* One that is not valid is for the driver to refuse. */

@@ -23,7 +23,8 @@ bool format_is_known(CUarray_format format, unsigned int channels)
 
 static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *s)
 {
-	if (!s || !s->Width || s->Flags & ~KNOWN_FLAGS || !format_is_known(s->Format, s->NumChannels))
+	if (!s || !s->Width || s->Flags & ~KNOWN_FLAGS ||
+	    !format_is_known(s->Format, s->NumChannels))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (s->Flags & CUDA_ARRAY3D_CUBEMAP && (s->Width != s->Height || s->Depth % CUBE_FACES))
 		return CUDA_ERROR_INVALID_VALUE;
@@ -31,7 +32,8 @@ static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *s)
 		return require(s->Depth && s->Depth <= LIMIT(2D_LAYERED_LAYERS) &&
 			       MAX(s->Width, s->Height) <= LIMIT(2D_LAYERED_WIDTH));
 	if (s->Depth)
-		return require(s->Height && MAX(s->Width, MAX(s->Height, s->Depth)) <= LIMIT(3D_WIDTH));
+		return require(s->Height &&
+			       MAX(s->Width, MAX(s->Height, s->Depth)) <= LIMIT(3D_WIDTH));
 	return require(s->Width <= LIMIT(2D_WIDTH) && s->Height <= LIMIT(2D_HEIGHT));
 }
 

@@ -32,7 +32,8 @@ static CUresult copy_graph(CUgraph *result, CUgraph graph, CUgraphNode parent)
 		ret = ret ?: copy_node(*result, node);
 	for_each_node(node, graph)
 		for (size_t i = 0; !ret && i < node->dependencies.count; i++)
-			ret = graph_add_edge(*result, (CUgraphNode)node->dependencies.list[i]->place,
+			ret = graph_add_edge(*result,
+					     (CUgraphNode)node->dependencies.list[i]->place,
 					     (CUgraphNode)node->place);
 	ret = ret ?: holds_copy(*result, graph);
 	if (ret)
@@ -67,7 +68,8 @@ CUresult cuGraphClone(CUgraph *result, CUgraph graph)
 
 CUresult cuGraphNodeFindInClone(CUgraphNode *result, CUgraphNode original, CUgraph clone)
 {
-	locked_result ret = lock_graph(clone, KIND_GRAPH) ?: require(object_is(original, KIND_NODE));
+	locked_result ret = lock_graph(clone, KIND_GRAPH) ?:
+			    require(object_is(original, KIND_NODE));
 
 	if (ret)
 		return ret;

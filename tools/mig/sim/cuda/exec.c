@@ -250,9 +250,9 @@ CUresult cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *er
 
 static struct step *find_step(CUgraphExec exec, CUgraphNode node)
 {
-	struct step *found = NULL;
+	struct step *found = NULL, *end = exec->steps + exec->nr_steps;
 
-	for (struct step *step = exec->steps; !found && step < exec->steps + exec->nr_steps; step++) {
+	for (struct step *step = exec->steps; !found && step < end; step++) {
 		if (step->node == node && !node->object.destroyed)
 			return step;
 		found = inner_of(step->op) ? find_step(inner_of(step->op), node) : NULL;
@@ -350,7 +350,8 @@ static CUresult check_memory_is_free(CUgraphExec exec)
 		const struct operation *op = exec->steps[i].op;
 
 		if (op->kind == DO_ALLOCATE && !((struct region *)op->held[0])->freed)
-			return require(exec->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
+			return require(exec->flags &
+				       CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
 	}
 	return CUDA_SUCCESS;
 }

@@ -125,7 +125,8 @@ CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode *from, const
 	locked_result ret = lock_graph(graph, KIND_GRAPH) ?: require(!nr_deps || (from && to));
 
 	for (size_t i = 0; !ret && i < nr_deps; i++)
-		ret = require(is_node_of(to[i], graph) && nodes_remove(&to[i]->dependencies, from[i]));
+		ret = require(is_node_of(to[i], graph) &&
+			      nodes_remove(&to[i]->dependencies, from[i]));
 	return ret;
 }
 

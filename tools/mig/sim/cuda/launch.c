@@ -97,8 +97,8 @@ CUresult prepare_kernel(CUcontext ctx, const CUDA_KERNEL_NODE_PARAMS *p, struct 
 static bool fits_at_once(const struct operation *op)
 {
 	const uint32_t *grid = op->kernel.grid, *block = op->kernel.block;
-	uint64_t room = blocks_per_sm((CUfunction)op->held[0], (int)(block[0] * block[1] * block[2]),
-				      op->kernel.shared);
+	uint64_t room = blocks_per_sm((CUfunction)op->held[0],
+				      (int)(block[0] * block[1] * block[2]), op->kernel.shared);
 
 	return (uint64_t)grid[0] * grid[1] * grid[2] <=
 	       room * device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

@@ -67,7 +67,8 @@ bool region_holds(const struct region *region, uint64_t address, uint64_t size, 
 
 bool region_is_for(const struct region *region, CUcontext ctx)
 {
-	return !region->unreachable && (!region->ctx || region->ctx == ctx || region_is_host(region));
+	return !region->unreachable &&
+	       (!region->ctx || region->ctx == ctx || region_is_host(region));
 }
 
 bool region_is_allocation(const struct region *region)
@@ -235,7 +236,8 @@ CUresult cuMemFree_v2(CUdeviceptr address)
 
 	if (ret || !address)
 		return ret;
-	return require(region && (region_is_allocation(region) || region->type == REGION_MANAGED)) ?:
+	return require(region &&
+		       (region_is_allocation(region) || region->type == REGION_MANAGED)) ?:
 	       region_free(address, region->type);
 }
 

@@ -31,6 +31,7 @@ struct region {
 	CUstream freed_in;
 	void (*note_free)(struct region *region);
 	unsigned int nr_frees_due;
+
 	LIST_ENTRY(region) link;
 };
 

@@ -37,7 +37,8 @@ bool nodes_remove(struct nodes *set, CUgraphNode node)
 {
 	for (size_t i = 0; i < set->count; i++) {
 		if (set->list[i] == node) {
-			memmove(set->list + i, set->list + i + 1, (--set->count - i) * sizeof(CUgraphNode));
+			memmove(set->list + i, set->list + i + 1,
+				(--set->count - i) * sizeof(CUgraphNode));
 			return true;
 		}
 	}

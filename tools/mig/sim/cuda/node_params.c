@@ -26,8 +26,9 @@ static CUresult prepare_host(const CUDA_HOST_NODE_PARAMS_v2 *params, struct oper
 	CUresult ret = require(params->fn) ?: prepare_plain(DO_HOST, op);
 
 	if (!ret)
-		(*op)->host = (typeof((*op)->host)){ .function = params->fn, .data = params->userData };
-	return ret;
+		(*op)->host.callback = NULL;
+	return ret ?: GIVE(&(*op)->host.function, params->fn) ?:
+	       GIVE(&(*op)->host.data, params->userData);
 }
 
 static CUresult check_allocation(const CUDA_MEM_ALLOC_NODE_PARAMS_v2 *p)
@@ -52,7 +53,8 @@ CUresult prepare_any(CUgraphNodeParams *p, struct operation **op)
 	case TYPE(HOST):
 		return prepare_host(&p->host, op);
 	case TYPE(GRAPH):
-		return require(object_is(p->graph.graph, KIND_GRAPH)) ?: prepare_plain(DO_GRAPH, op);
+		return require(object_is(p->graph.graph, KIND_GRAPH)) ?:
+		       prepare_plain(DO_GRAPH, op);
 	case TYPE(EMPTY):
 		return prepare_plain(DO_NOTHING, op);
 	case TYPE(WAIT_EVENT):

@@ -45,7 +45,8 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *size, CUfunction functi
 	if (ret)
 		return ret;
 	each = DEVICE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / nr_blocks;
-	return GIVE(size, MIN(each - (int)function->ptx->shared_size, function->max_dynamic_shared));
+	return GIVE(size,
+		    MIN(each - (int)function->ptx->shared_size, function->max_dynamic_shared));
 }
 
 /* Clusters are not simulated, so these two answer as a GPU that has none does. */

@@ -59,7 +59,8 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 
 	ret = ret ?: require(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER ||
 					region_is_host(region)));
-	ret = ret ?: require(attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER || !region->unreachable);
+	ret = ret ?: require(attribute != CU_POINTER_ATTRIBUTE_DEVICE_POINTER ||
+			     !region->unreachable);
 	return ret ?: pointer_attribute(region, ptr, attribute, data);
 }
 

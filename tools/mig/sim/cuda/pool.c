@@ -239,7 +239,8 @@ CUresult prepare_free(CUdeviceptr address, struct operation **op)
 {
 	struct region *region = region_at(address);
 
-	return require(region && region->type == REGION_GRAPH && region->range.address == address) ?:
+	return require(region && region->type == REGION_GRAPH &&
+		       region->range.address == address) ?:
 	       prepare(DO_FREE, region, op);
 }
 
@@ -262,7 +263,8 @@ void graph_memory_launch(const struct operation *op)
 		return;
 	region->freed = op->kind == DO_FREE;
 	for (int i = G(USED_MEM_CURRENT); i < G(RESERVED_MEM_HIGH); i += 2)
-		raise_to(&graph_values[i], MAX(graph_values[i], roundup(region->range.size, CHUNK)));
+		raise_to(&graph_values[i],
+			 MAX(graph_values[i], roundup(region->range.size, CHUNK)));
 }
 
 CUresult cuDeviceGraphMemTrim(CUdevice device)

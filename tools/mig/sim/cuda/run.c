@@ -28,6 +28,7 @@ struct run {
 	size_t nr_regions;
 	/* For a block of a cooperative launch: its thread, and the first failure of any block. */
 	pthread_t thread;
+
 	_Atomic CUresult *failure;
 };
 

@@ -232,7 +232,8 @@ CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgra
 		ret = require(is_node_of(deps[i], graph));
 	if (!ret && !edges_are_plain(edges, nr_deps))
 		return CUDA_ERROR_NOT_SUPPORTED;
-	return ret ?: capture_start(stream, graph, mode) ?: capture_depend(stream, deps, nr_deps, true);
+	return ret ?: capture_start(stream, graph, mode) ?:
+	       capture_depend(stream, deps, nr_deps, true);
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)

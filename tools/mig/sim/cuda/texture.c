@@ -36,7 +36,8 @@ static CUresult look_at_memory(struct texture *texture, bool has_rows)
 {
 	__typeof__(texture->resource.res.pitch2D) *given = &texture->resource.res.pitch2D;
 	size_t element = element_size(given->format, given->numChannels), width = given->width;
-	size_t height = has_rows ? given->height : 1, pitch = has_rows ? given->pitchInBytes : width;
+	size_t height = has_rows ? given->height : 1;
+	size_t pitch = has_rows ? given->pitchInBytes : width;
 	struct region *region = region_in_use(given->devPtr);
 
 	if (!region || !format_is_known(given->format, given->numChannels) ||

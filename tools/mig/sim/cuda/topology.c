@@ -145,5 +145,6 @@ CUresult cuGraphNodeGetToolsId(CUgraphNode node, unsigned long long *id)
 {
 	locked_result ret = lock_graph(node, KIND_NODE);
 
-	return ret ?: GIVE(id, (uint64_t)((CUgraph)node->object.parent)->number << 32 | node->number);
+	return ret ?: GIVE(id,
+			   (uint64_t)((CUgraph)node->object.parent)->number << 32 | node->number);
 }

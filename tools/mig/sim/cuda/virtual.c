@@ -19,6 +19,7 @@ struct reservation {
 	struct object object;
 	uint64_t address, size;
 	uint8_t *shadow;
+
 	LIST_ENTRY(reservation) link;
 };
 
@@ -158,7 +159,8 @@ static void destroy_if_unused(struct physical *physical)
 
 static CUresult lock_physical(struct physical *physical)
 {
-	return lock_library() ?: require(object_is(physical, KIND_PHYSICAL) && physical->nr_handles);
+	return lock_library() ?:
+	       require(object_is(physical, KIND_PHYSICAL) && physical->nr_handles);
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
@@ -213,7 +215,8 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 		return CUDA_ERROR_NOT_SUPPORTED;
 	range.data = reservation->shadow + (address - reservation->address);
 	/* With an old size of 0, this maps the same pages a second time. */
-	if (mremap(physical->bytes, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, range.data) != range.data)
+	if (mremap(physical->bytes, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+		   range.data) != range.data)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	ret = region_add(NULL, REGION_MAPPING, range, &region);
 	if (ret)
@@ -242,7 +245,8 @@ static CUresult check_whole_mappings(uint64_t address, size_t size)
 {
 	struct region *first = mapping_at(address), *last = mapping_at(address + size - 1);
 
-	return require(reservation_of(address, size) && (!first || first->range.address == address) &&
+	return require(reservation_of(address, size) &&
+		       (!first || first->range.address == address) &&
 		       (!last || last->range.address + last->range.size == address + size));
 }
 
@@ -288,7 +292,8 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
 CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
 			CUdeviceptr address)
 {
-	locked_result ret = lock_library() ?: require(is_the_device(location) && mapping_at(address));
+	locked_result ret = lock_library() ?:
+			    require(is_the_device(location) && mapping_at(address));
 
 	return ret ?: GIVE(flags, region_access(mapping_at(address)));
 }

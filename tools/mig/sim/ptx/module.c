@@ -176,7 +176,8 @@ const struct ptx_function *ptx_next_kernel(const struct ptx_module *module, uint
 	while (*cursor < module->symbols.count) {
 		const struct ptx_symbol *symbol = module->symbols.at[(*cursor)++];
 
-		if (symbol->defined && symbol->kind == SYMBOL_FUNCTION && symbol->function.is_kernel)
+		if (symbol->defined && symbol->kind == SYMBOL_FUNCTION &&
+		    symbol->function.is_kernel)
 			return &symbol->function;
 	}
 	return NULL;

@@ -68,7 +68,7 @@ struct ptx_launch {
 	uint32_t block[3];
 	uint32_t dynamic_shared;
 	uint32_t nr_sms;
-	/* For a cooperative launch: 1 + the number of the one block to run, and the grid's words. */
+	/* For a cooperative launch: 1 + the number of the block to run, and the grid's words. */
 	uint32_t only_block;
 	uint64_t workspace;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reads textures, as the CUDA Programming Guide says under "Texture Fetching", and finds surfaces. */
+/* Reads textures, as "Texture Fetching" in the CUDA Programming Guide says, and finds surfaces. */
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -75,7 +75,8 @@ static uint32_t texel(const struct ptx_image *image, const int64_t *at, unsigned
 		return bits;
 	if (image->format == CU_AD_FORMAT_HALF)
 		return FROM_F32(from_f16(bits));
-	return FROM_F32(fmaxf((float)(int32_t)bits / (float)(UINT32_MAX >> (spare + has_sign)), -1));
+	return FROM_F32(fmaxf((float)(int32_t)bits / (float)(UINT32_MAX >> (spare + has_sign)),
+			      -1));
 }
 
 static uint32_t sample(struct machine *m, unsigned int lane)

@@ -110,6 +110,63 @@ class Refusals(OnEcho):
                 self.assertEqual(result, "GetParamInfo" in name, name)
                 self.assertTrue(self.log.take(), name)
 
+    def only_the_good_one_passes(self, host, good, bad):
+        """Each is a call's name and its arguments. The driver's function `host` does the work."""
+        for name, changes in (good, *bad):
+            with self.subTest(name, **changes):
+                words, payload = self.encode(name, **changes)
+                self.log.take()
+                result = self.call(*words, payload=payload.removesuffix(b"text")).result
+                reached = host in {call[""] for call in self.log.take()}
+                self.assertEqual((result == 0, reached), ((name, changes) == good,) * 2)
+
+    def test_nodes_name_only_what_is_the_guests(self):
+        def node(kind, named=0, value=0, copy=(0,) * 11, fill=(0,) * 7):
+            wire = struct.pack("3Q32x11Q7Q", kind, named, value, *copy, *fill)
+            return "node_add", {"wire": wire, "nr_deps": 0}
+
+        def copy(dst, space=0):
+            return node(1, copy=(space, dst, 0, 0, 0, self.memory, 0, 0, 8, 1, 1))
+
+        def fill(dst):
+            return node(2, fill=(0, dst, 0, 0, 8, 1, 1))
+
+        past, event, graph = self.memory + 4090, self.ids["event"], self.ids["graph"]
+        wrong = [copy(past), copy(0, space=1), copy(0, space=2), node(11, value=self.memory)]
+        wrong += [node(0, event), node(4, event), node(6, graph), node(7, UNKNOWN_ID), fill(past)]
+        # External semaphores, conditional nodes, and a type that is a known one in its low half.
+        wrong += [node(8), node(9), node(13), node(1 << 32 | 5)]
+        self.only_the_good_one_passes("cuGraphAddNode_v2", copy(self.memory + 8), wrong)
+        self.only_the_good_one_passes("cuGraphAddNode_v2", fill(self.memory), [])
+
+    def test_a_stream_writes_only_the_guests_words(self):
+        def write(address, space=0, operation=5):
+            ops = struct.pack("5Q2I", space, address, 0, 0, 1, operation, 0)
+            return "memory_ops", {"count": 1, "ops": ops}
+
+        wrong = write(self.memory + 4092), write(0, 1), write(0, 2), write(self.memory, 0, 8)
+        self.only_the_good_one_passes("cuStreamBatchMemOp_v2", write(self.memory + 4088), wrong)
+
+    def test_a_texture_shows_only_the_guests_memory(self):
+        def texture(kind, *span):
+            resource = struct.pack("4I4Q", kind, 0, 1, 1, *span)
+            return "texture_create", {"array": 0, "resource": resource}
+
+        wrong = [texture(2, self.memory, 4097, 0, 0), texture(2, 4096, 1, 0, 0)]
+        wrong += [texture(3, self.memory, 64, 65, 64), texture(3, self.memory, 1, 3, 1 << 63)]
+        wrong += [texture(kind, self.memory, 1, 1, 1) for kind in (0, 1, 4)]
+        self.only_the_good_one_passes(
+            "cuTexObjectCreate", texture(3, self.memory, 64, 64, 64), wrong
+        )
+
+    def test_physical_memory_and_pools_are_the_devices(self):
+        for name, block, size in ("cuMemCreate", "prop", 32), ("cuMemPoolCreate", "poolProps", 88):
+            good, *wrong = (
+                (name, {block: struct.pack("3I", 1, 0, where).ljust(size, b"\0")})
+                for where in (1, 2, 3, 4)
+            )
+            self.only_the_good_one_passes(name, good, wrong)
+
     def test_another_number_of_words(self):
         for name in CALLS:
             words, payload = self.encode(name)
@@ -207,7 +264,8 @@ class Refusals(OnEcho):
         data = reply.data
         while len(data) < reply.data_size:
             data += self.call(CALLS["fetch"]["number"], len(data)).data
-        numbers = sorted(call["number"] for call in (CALLS | specs.BLAS_CALLS).values())
+        known = CALLS | specs.BLAS_CALLS | specs.MATH_CALLS
+        numbers = sorted(call["number"] for call in known.values())
         self.assertEqual(memoryview(data).cast("H").tolist(), numbers)
 
     def test_a_failure_leaves_none_of_the_hosts_pointers_in_the_reply(self):

@@ -4,6 +4,7 @@
 import functools
 import struct
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 import programs
@@ -95,6 +96,17 @@ def released_tree():
     return tree
 
 
+# The attributes of mappings, pools and memory operations, and a call of each.
+NEWER_CALLS = """
+from ctypes import c_int
+from driver import *
+start()
+data, size = WORD(cu.MemAlloc(WORD, 8)), WORD(2 << 20)
+print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (102, 115, 122)),
+      library.cuMemAddressReserve(words(0), size, None, None, None),
+      library.cuMemAllocAsync(words(0), size, None),
+      library.cuStreamWriteValue64_v2(None, data, None, 0))
+"""
 needs_history = unittest.skipIf(
     run("git", "-C", TOP, "cat-file", "-e", f"{RELEASE}:Makefile", status=None).returncode,
     f"this copy of the source has no git history with commit {RELEASE}",
@@ -123,6 +135,14 @@ class Builds(unittest.TestCase):
         for name in ("CtxGetDevice", "CtxSynchronize", "LaunchHostFunc"):
             change += f"; conformance.cu.{name} = conformance.cu.{name}_"
         self.conforms(LIBDIR, released_tree() / "build/lib/mig-mdev", change)
+
+    def test_what_the_released_worker_lacks_is_not_claimed(self):
+        routes = self.enterContext(closing(simgpu.Routes()))
+        old = ["--worker", released_tree() / "build/lib/mig-mdev/mig-worker"]
+        for local, expected in ([], "1 1 1 0 0 0"), (old, "0 0 0 801 801 801"):
+            argv = *programs.PYTHON, "-c", NEWER_CALLS
+            done = routes.forwarded(*argv, cwd=programs.PROGRAMS, local=local)
+            self.assertEqual(done.stdout.strip(), expected)
 
     def test_every_released_symbol_is_still_exported(self):
         released, current = (

@@ -86,7 +86,8 @@ CUresult memory_op_queue(CUstream stream, CUstreamBatchMemOpType operation, CUde
 
 /* launch.c. The last counts clusters, or with @largest finds the size of the largest. */
 CUresult launch_check_attribute(CUlaunchAttributeID id);
-#define COOPERATIVE (&(CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 })
+#define COOPERATIVE \
+	(&(CUlaunchAttribute){ CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 })
 CUresult cluster_occupancy(int *answer, bool largest, CUfunction function,
 			   const CUlaunchConfig *config);
 

@@ -13,7 +13,8 @@ static CUresult check_range(CUdeviceptr address, size_t size)
 
 	if (!current_context)
 		return CUDA_ERROR_INVALID_CONTEXT;
-	return memory_is_managed(&memory) && size && size <= memory.address + memory.size - address ?
+	return memory_is_managed(&memory) && size &&
+	       size <= memory.address + memory.size - address ?
 	       CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -205,9 +205,9 @@ static char *tell(uint64_t id, uint64_t root, const void *bytes, size_t size, si
 {
 	guard_mirrors();
 	struct node *node = (struct node *)object_find(id, KIND_NODE);
+	struct object model = { KIND_NODE, .id = id };
 
-	if (!node && (!graph_root(root) ||
-		      mirror_add(&(struct object){ KIND_NODE, .id = id }, 0, root, &node)))
+	if (!node && (!graph_root(root) || mirror_add(&model, 0, root, &node)))
 		return NULL;
 	if (!node->told || node->size != size + more) {
 		free(node->told);
@@ -223,14 +223,15 @@ static CUresult decode_kernel(CUDA_KERNEL_NODE_PARAMS_v3 *to, uint64_t node, uin
 	const struct proto_launch *shape = &wire->shape;
 	size_t count, padding = -size % sizeof(void *);
 	CUresult ret = code_param_count(&count, wire->object);
-	char *bytes = ret ? NULL : tell(node, root, wire + 1, size, padding + count * sizeof(void *));
+	char *bytes = ret ? NULL :
+			    tell(node, root, wire + 1, size, padding + count * sizeof(void *));
 
 	if (!bytes)
 		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
 	*to = (CUDA_KERNEL_NODE_PARAMS_v3){
 		wire->value ? NULL : (CUfunction)wire->object, shape->grid[0], shape->grid[1],
-		shape->grid[2], shape->block[0], shape->block[1], shape->block[2], shape->shared_size,
-		count ? (void **)(bytes + size + padding) : NULL, NULL,
+		shape->grid[2], shape->block[0], shape->block[1], shape->block[2],
+		shape->shared_size, count ? (void **)(bytes + size + padding) : NULL, NULL,
 		wire->value ? (CUkernel)wire->object : NULL,
 	};
 	code_point_to_params(wire->object, bytes, to->kernelParams);

@@ -42,7 +42,8 @@ static CUresult read_attribute(void *data, CUpointer_attribute attribute,
 		return store(data, device || managed ? CU_MEMORYTYPE_DEVICE :
 						       known * CU_MEMORYTYPE_HOST, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-		return store(data, (device && access) || place_is_pinned(memory->place) ? pointer : 0,
+		return store(data,
+			     (device && access) || place_is_pinned(memory->place) ? pointer : 0,
 			     sizeof(pointer));
 	case CU_POINTER_ATTRIBUTE_HOST_POINTER:
 		return store(data, known && !device ? pointer : 0, sizeof(pointer));

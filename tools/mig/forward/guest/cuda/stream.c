@@ -67,7 +67,8 @@ static CUresult note_node(uint64_t stream, CUevent event, unsigned int flags)
 	if (!flags || !capture_of(stream))
 		return CUDA_SUCCESS;
 	event_note_graph(id_of(event));
-	return graph_make_launches_wait(capture_of(stream)) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+	return graph_make_launches_wait(capture_of(stream)) ? CUDA_SUCCESS :
+							      CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 /* In these two, whether flags are good is for the driver to say, at once. */

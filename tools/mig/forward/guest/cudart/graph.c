@@ -43,7 +43,8 @@ cudaError_t node_read_kernel(cudaGraphNode_t node, struct cudaKernelNodeParams *
 	if (!func)
 		return ret && ret != cudaErrorNotSupported ? ret : cudaErrorInvalidDeviceFunction;
 	*to = (struct cudaKernelNodeParams){
-		func, { p.gridDimX, p.gridDimY, p.gridDimZ }, { p.blockDimX, p.blockDimY, p.blockDimZ },
+		func, { p.gridDimX, p.gridDimY, p.gridDimZ },
+		{ p.blockDimX, p.blockDimY, p.blockDimZ },
 		p.sharedMemBytes, p.kernelParams, p.extra,
 	};
 	return cudaSuccess;
@@ -90,7 +91,8 @@ cudaError_t node_read_copy(cudaGraphNode_t node, struct cudaMemcpy3DParms *to)
 		{ pointer_of(p.dstMemoryType, p.dstHost, p.dstDevice), p.dstPitch, 0, p.dstHeight },
 		{ p.WidthInBytes / MAX(src_unit, dst_unit), p.Height, p.Depth },
 		/* The kinds count in binary: from the device, and to the device. */
-		2 * (p.srcMemoryType != CU_MEMORYTYPE_HOST) + (p.dstMemoryType != CU_MEMORYTYPE_HOST),
+		2 * (p.srcMemoryType != CU_MEMORYTYPE_HOST) +
+		(p.dstMemoryType != CU_MEMORYTYPE_HOST),
 	};
 	if (p.srcMemoryType == CU_MEMORYTYPE_UNIFIED || p.dstMemoryType == CU_MEMORYTYPE_UNIFIED)
 		to->kind = cudaMemcpyDefault;
@@ -137,7 +139,8 @@ static cudaError_t describe(CUgraphNodeParams *to, const struct cudaGraphNodePar
 	switch (given->type) {
 	case cudaGraphNodeTypeKernel:
 		return describe_kernel((void *)&to->kernel, (const void *)&given->kernel,
-				       given->kernel.functionType == cudaKernelFunctionTypeFunction);
+				       given->kernel.functionType ==
+				       cudaKernelFunctionTypeFunction);
 	case cudaGraphNodeTypeMemcpy:
 		to->memcpy.copyCtx = context_current();
 		return copy_describe(&to->memcpy.copyParams, &given->memcpy.copyParams);

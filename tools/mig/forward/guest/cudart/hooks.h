@@ -65,7 +65,8 @@ struct node_place {
 #define CONFIGURED	CONFIGURED_WITH()
 #define CONFIGURED_WITH(...) \
 	(&(cudaLaunchConfig_t){ gridDim, blockDim, sharedMem, stream, __VA_ARGS__ })
-#define COOPERATIVE (&(cudaLaunchAttribute){ cudaLaunchAttributeCooperative, .val.cooperative = 1 })
+#define COOPERATIVE \
+	(&(struct cudaLaunchAttribute_st){ cudaLaunchAttributeCooperative, .val.cooperative = 1 })
 
 /* properties.c */
 cudaError_t properties_get(struct cudaDeviceProp *prop, int device);

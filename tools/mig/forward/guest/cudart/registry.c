@@ -177,7 +177,8 @@ void *symbol_of_function(CUfunction function)
 	guard_mutex(&lock);
 	/* A graph's nodes are asked about in turn, and many have the same kernel. */
 	for (size_t step = 0; function && step < ARRAY_SIZE(buckets); step++) {
-		struct symbol **bucket = &buckets[(last_found - buckets + step) % ARRAY_SIZE(buckets)];
+		size_t place = (last_found - buckets + step) % ARRAY_SIZE(buckets);
+		struct symbol **bucket = &buckets[place];
 
 		for (struct symbol *each = *bucket; each; each = each->next_in_bucket) {
 			for (int i = 0; each->instances && i < NR_INSTANCES; i++) {

@@ -60,7 +60,8 @@ static cudaError_t format_of(CUarray_format *format, const CUDA_RESOURCE_DESC *r
 	if (resource->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)
 		ret = DRIVER(cuMipmappedArrayGetLevel, &array, resource->res.mipmap.hMipmappedArray,
 			     0);
-	return ret ?: DRIVER(cuArray3DGetDescriptor_v2, &shape, array) ?: GIVE(format, shape.Format);
+	return ret ?: DRIVER(cuArray3DGetDescriptor_v2, &shape, array) ?:
+	       GIVE(format, shape.Format);
 }
 
 static bool is_integer(CUarray_format format)
@@ -136,7 +137,8 @@ cudaError_t texture_view(struct cudaResourceViewDesc *to, cudaTextureObject_t ob
 }
 
 cudaError_t texture_create(cudaTextureObject_t *object, const struct cudaResourceDesc *given,
-			   const struct cudaTextureDesc *how, const struct cudaResourceViewDesc *view)
+			   const struct cudaTextureDesc *how,
+			   const struct cudaResourceViewDesc *view)
 {
 	CUDA_RESOURCE_VIEW_DESC whole_view = {};
 	CUDA_RESOURCE_DESC resource;

@@ -3,7 +3,7 @@
 
 #include "forward/worker/core/handle.h"
 
-/* In an allocation's flags: the driver is being told to free it in a stream's order, or has been. */
+/* In an allocation's flags: the driver is or has been told to free it in a stream's order. */
 #define FREED_IN_STREAM 1
 
 /* The driver has given out these addresses, so whatever it has freed there by itself is gone. */

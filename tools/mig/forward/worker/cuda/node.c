@@ -43,7 +43,8 @@ static CUresult check_object(struct command *command, struct handle *graph, stru
 		return CUDA_ERROR_INVALID_VALUE;
 	context = context_of(handle_root(object));
 	ret = graph_give_context(command, graph, handle_root(object));
-	return ret ?: !context || context == command->home ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+	return ret ?:
+	       !context || context == command->home ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 
 static CUresult describe_memory_ops(struct command *command, const void *bytes, size_t size,

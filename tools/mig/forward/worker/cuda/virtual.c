@@ -111,7 +111,9 @@ static void clear_physical(struct handle *physical)
 	activity_add_memory(-(int64_t)((struct physical *)physical)->size);
 }
 
-const struct handle_ops physical_ops = { sizeof(struct physical), destroy_physical, clear_physical };
+const struct handle_ops physical_ops = {
+	sizeof(struct physical), destroy_physical, clear_physical,
+};
 
 CUresult physical_create(struct command *command, CUmemGenericAllocationHandle *id, size_t size,
 			 const CUmemAllocationProp *properties, unsigned long long flags)
