@@ -5,7 +5,7 @@
 #include "code.h"
 #include "copy.h"
 #include "forward/guest/channel/channel.h"
-#include "graph.h"
+#include "graph_mirror.h"
 #include "hooks.h"
 
 struct kernel_node {
@@ -83,26 +83,6 @@ CUresult add_fill_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps
 		{ 0, p->dst, p->pitch }, p->width, p->height, p->elementSize, p->value,
 	};
 	return fill_encode(&wire) ?: FORWARD(add_fill_node, node, graph, deps, nr_deps, &wire);
-}
-
-/* A graph that a capture has lent has no mirror until it needs one. */
-struct object *graph_root(uint64_t id)
-{
-	struct object *graph = object_find(id, ANY_KIND);
-
-	if (!graph)
-		mirror_add(&(struct object){ KIND_GRAPH, .id = id }, 0, 0, &graph);
-	return graph && graph->parent ? graph->parent : graph;
-}
-
-/* They all use one object, which only tells them from the others. */
-bool graph_make_launches_wait(struct object *graph)
-{
-	static struct object *token;
-
-	if (!token)
-		mirror_add(&(struct object){ KIND_GRAPH, .id = object_local_id() }, 0, 0, &token);
-	return token && object_use(graph, token, 0);
 }
 
 /* An executable graph or a clone has the graph's host functions and user objects. */

@@ -8,7 +8,7 @@
 #include "forward/guest/channel/capture.h"
 #include "forward/guest/channel/log.h"
 #include "forward/wire/payload.h"
-#include "graph.h"
+#include "graph_mirror.h"
 #include "hooks.h"
 #include "memory.h"
 #include "memory_op.h"

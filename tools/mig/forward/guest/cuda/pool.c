@@ -4,7 +4,7 @@
 
 #include "forward/guest/channel/capture.h"
 #include "forward/guest/channel/log.h"
-#include "graph.h"
+#include "graph_mirror.h"
 #include "hooks.h"
 #include "memory.h"
 #include "stream.h"

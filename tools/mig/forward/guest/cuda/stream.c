@@ -4,7 +4,7 @@
 #include "forward/guest/channel/channel.h"
 #include "forward/guest/channel/log.h"
 #include "forward/guest/channel/own_stream.h"
-#include "graph.h"
+#include "graph_mirror.h"
 #include "hooks.h"
 #include "stream.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "forward/guest/channel/capture.h"
-#include "graph.h"
+#include "graph_mirror.h"
 #include "hooks.h"
 #include "stream.h"
 #include "user_object.h"
