@@ -38,8 +38,12 @@ static CUresult keep(uint64_t id, size_t size, const CUmemAllocationProp *proper
 CUresult physical_create(CUmemGenericAllocationHandle *id, size_t size,
 			 const CUmemAllocationProp *properties, unsigned long long flags)
 {
-	CUresult ret = FORWARD(cuMemCreate, id, size, properties, flags);
+	CUresult ret;
 
+	/* As for any process with no IMEX channel. PyTorch tries this first, and then goes on. */
+	if (properties && properties->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC)
+		return CUDA_ERROR_NOT_PERMITTED;
+	ret = FORWARD(cuMemCreate, id, size, properties, flags);
 	if (ret)
 		return ret;
 	ret = keep(*id, size, properties);
