@@ -61,7 +61,8 @@ class Declarations(unittest.TestCase):
                 symbol, fact["returns"], ", ".join(ctype for ctype, _ in fact["params"]) or "void"
             )
             for symbol, fact in facts["functions"].items()
-            if symbol in specs.declared(getattr(specs, name))
+            # The profiler's functions are in another header.
+            if symbol in specs.declared(getattr(specs, name)) and "Profiler" not in symbol
         ]
         self.assertGreater(len(same), 20)
         for header in (ours, theirs):

@@ -14,6 +14,8 @@ CENSUS = f"""
     library.mig_private_entry.restype = POINTER(c_void_p)
     count_objects = CFUNCTYPE(c_int, c_uint16, c_void_p, c_void_p)(library.mig_private_entry(2)[3])
     KINDS = { {name: kind["number"] for name, kind in specs.cuda.KINDS.items()} }
+    # A range that a graph has allocated stays on record until the driver uses it again.
+    del KINDS["graph_memory"]
     def census():
         for name, number in KINDS.items():
             both = (c_uint * 2)()
@@ -62,8 +64,27 @@ EVERY_KIND = """
         )))
         cu.GraphAddEmptyNode(WORD, graph, 0, 0)
         cu.GraphLaunch(made(cu.GraphExecDestroy, instance(graph)), stream)
+        array = made(cu.ArrayDestroy, cu.Array3DCreate(WORD, shape(16)))
+        cu.MemcpyHtoA(array, 0, b"four", 4)
+        texture = cu.TexObjectCreate(WORD, resource(OF_ARRAY, array), sampling(), 0)
+        made(cu.TexObjectDestroy, texture)
+        mipmap = made(cu.MipmappedArrayDestroy, cu.MipmappedArrayCreate(WORD, shape(8, 8), 2))
+        cu.MipmappedArrayGetLevel(WORD, mipmap, 1)
+        cu.GraphRetainUserObject(graph, cu.UserObjectCreate(WORD, 0, nothing, 1, 1), 1, 1)
         cu.StreamBeginCapture(made(cu.StreamDestroy, cu.StreamCreate(WORD, 1)), RELAXED)
         return ends, cu.MemHostAlloc(WORD, 64, 0)
+    def what_outlasts_a_context():
+        base = cu.MemAddressReserve(WORD, GRAIN, 0, 0, 0)
+        memory = cu.MemCreate(WORD, GRAIN, physical(), 0)
+        cu.MemMap(base, GRAIN, 0, memory, 0)
+        pool = cu.MemPoolCreate(WORD, pool_properties())
+        pooled = cu.MemAllocFromPoolAsync(WORD, 64, pool, 0)
+        return [
+            lambda: (cu.MemUnmap(base, GRAIN), cu.MemAddressFree(base, GRAIN)),
+            lambda: cu.MemRelease(memory),
+            lambda: cu.MemPoolDestroy(pool),
+            lambda: cu.MemFree(pooled),
+        ]
     nothing = HostFunction(lambda data: None)
 """
 
@@ -79,7 +100,9 @@ class Objects(Case):
             import random
             for seed in range(20):
                 loaded = cu.LibraryLoadData(WORD, LARGE, 0, 0, 0, 0, 0, 0)
+                lasting = what_outlasts_a_context()
                 ends, pinned = one_of_each()
+                ends += lasting
                 ends.append(lambda: cu.LibraryUnload(loaded))
                 missing = set(KINDS) - set(counts())
                 random.Random(seed).shuffle(ends)
@@ -97,9 +120,12 @@ class Objects(Case):
         text = """
             loaded = cu.LibraryLoadData(WORD, LARGE, 0, 0, 0, 0, 0, 0)
             context = cu.CtxCreate(WORD, 0, 0)
+            lasting = what_outlasts_a_context()
             one_of_each()
             print(set(counts()) == set(KINDS))
             cu.CtxDestroy(context)
+            for end in lasting:
+                end()
             print(*counts(), "|")
             cu.LibraryUnload(loaded)
             print(*counts(), used_mib())
