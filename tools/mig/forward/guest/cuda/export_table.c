@@ -37,7 +37,8 @@ static const struct asker {
 	{ "libcudss[._-]*", "cuDSS", ON_THE_CPU },
 	{ "libcufft[wM]*", "cuFFTW or cuFFTMp", "use cuFFT" },
 	{ "libcufile[._-]*", "cuFile", "read into host memory, and copy from there" },
-	{ "libcupti[.-]*", "CUPTI", "profile the CPU alone, and time kernels with events" },
+	{ "libcupti[.-]*", "CUPTI", "profile the CPU alone, and time kernels with events. For JAX, "
+				     "set JAX_SKIP_CUDA_CONSTRAINTS_CHECK=1" },
 	{ "libcusolverM*", "cuSOLVERMg or cuSOLVERMp", "use cuSOLVER" },
 	{ "libcusparse[.-]*", "cuSPARSE", "use dense matrices, or " ON_THE_CPU },
 	{ "libcusparseLt[.-]*", "cuSPARSELt", "use dense matrices" },
