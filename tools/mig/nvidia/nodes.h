@@ -28,7 +28,7 @@ static inline CUgraphNodeParams *node_fill(CUgraphNodeParams *to, size_t offset,
 /* Reads the start of a member with @get, if @node is of that kind. */
 #define NODE_READ(get, node, kind, member, to) \
 	node_read(get, node, CU_GRAPH_NODE_TYPE_##kind, offsetof(CUgraphNodeParams, member), to, \
-		  sizeof(*(to)))
+		  sizeof(__typeof__(*(to))))
 
 static inline CUresult node_read(cuGraphNodeGetParams_fn *get, CUgraphNode node,
 				 CUgraphNodeType type, size_t offset, void *to, size_t size)

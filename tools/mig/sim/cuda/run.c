@@ -182,7 +182,7 @@ static CUresult run_together(const struct run *model)
 	failure = runs ? region_new(NULL, REGION_MODULE, WORKSPACE_SIZE, &workspace) :
 			 CUDA_ERROR_OUT_OF_MEMORY;
 	sim_unlock();
-	for (; !failure && started < count; started++) {
+	for (; workspace && !failure && started < count; started++) {
 		runs[started] = *model;
 		runs[started].failure = &failure;
 		runs[started].launch.only_block = started + 1;

@@ -20,7 +20,7 @@ struct texture {
 
 static CUresult look_at_array(struct texture *texture, CUarray array)
 {
-	if (!object_is(array, KIND_ARRAY))
+	if (!array || !object_is(array, KIND_ARRAY))
 		return require(array) ?: CUDA_ERROR_INVALID_HANDLE;
 	texture->region = array->bytes;
 	texture->image = (struct ptx_image){
@@ -40,7 +40,7 @@ static CUresult look_at_memory(struct texture *texture, bool has_rows)
 	size_t pitch = has_rows ? given->pitchInBytes : width;
 	struct region *region = region_in_use(given->devPtr);
 
-	if (!region || !format_is_known(given->format, given->numChannels) ||
+	if (!region || !element || !format_is_known(given->format, given->numChannels) ||
 	    (width | height | pitch) >> 32 || given->devPtr % DEVICE(TEXTURE_ALIGNMENT))
 		return CUDA_ERROR_INVALID_VALUE;
 	width /= has_rows ? 1 : element;

@@ -234,8 +234,9 @@ static void unmap(struct region *region)
 {
 	struct physical *physical = region->physical;
 
-	mmap(region->range.data, region->range.size, PROT_READ | PROT_WRITE, SCRATCH | MAP_FIXED,
-	     -1, 0);
+	if (mmap(region->range.data, region->range.size, PROT_READ | PROT_WRITE,
+		 SCRATCH | MAP_FIXED, -1, 0) == MAP_FAILED)
+		explain("unmapped memory cannot be given back: %m");
 	object_destroy(region);
 	physical->nr_mappings--;
 	destroy_if_unused(physical);

@@ -64,7 +64,7 @@ static uint32_t texel(const struct ptx_image *image, const int64_t *at, unsigned
 	bool has_sign = is_signed_format(image->format);
 	uint32_t bits = 0;
 
-	if (channel >= image->channels)
+	if (!size || channel >= image->channels)
 		return channel < 3 ? 0 : gives_integers(image) ? 1 : FROM_F32(1);
 	if (at[0] < 0 || at[1] < 0 || at[2] < 0)
 		return FROM_F32(image->sampling.borderColor[channel]);

@@ -40,8 +40,10 @@ CUresult physical_create(CUmemGenericAllocationHandle *id, size_t size,
 {
 	CUresult ret;
 
+	if (!properties)
+		return CUDA_ERROR_INVALID_VALUE;
 	/* As for any process with no IMEX channel. PyTorch tries this first, and then goes on. */
-	if (properties && properties->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC)
+	if (properties->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC)
 		return CUDA_ERROR_NOT_PERMITTED;
 	ret = FORWARD(cuMemCreate, id, size, properties, flags);
 	if (ret)
