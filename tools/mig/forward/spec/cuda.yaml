@@ -915,7 +915,7 @@ functions:
   cuGraphNodeGetParams: {guest: node_get}
   cuGraphAddNode: {guest: "ADD_NODE(nodeParams)"}
   cuGraphAddHostNode: {guest: "ADD_NODE(NODE_FROM(HOST, host, nodeParams))"}
-  cuGraphAddChildGraphNode: {guest: "ADD_NODE(NODE(GRAPH, .graph = { childGraph }))"}
+  cuGraphAddChildGraphNode: {guest: "ADD_NODE(NODE(GRAPH, .graph.graph = childGraph))"}
   cuGraphAddEventRecordNode: {guest: "ADD_NODE(NODE(EVENT_RECORD, .eventRecord = { event }))"}
   cuGraphAddEventWaitNode: {guest: "ADD_NODE(NODE(WAIT_EVENT, .eventWait = { event }))"}
   cuGraphAddMemFreeNode: {guest: "ADD_NODE(NODE(MEM_FREE, .free = { dptr }))"}
@@ -937,7 +937,7 @@ functions:
   cuGraphExecNodeSetParams: {guest: "SET_IN_EXEC(nodeParams)"}
   cuGraphExecMemsetNodeSetParams: {guest: "SET_IN_EXEC(FILL_NODE(memsetParams, ctx))"}
   cuGraphExecHostNodeSetParams: {guest: "SET_IN_EXEC(NODE_FROM(HOST, host, nodeParams))"}
-  cuGraphExecChildGraphNodeSetParams: {guest: "SET_IN_EXEC(NODE(GRAPH, .graph = { childGraph }))"}
+  cuGraphExecChildGraphNodeSetParams: {guest: "SET_IN_EXEC(NODE(GRAPH, .graph.graph = childGraph))"}
   cuGraphExecEventRecordNodeSetEvent:
     guest: SET_IN_EXEC(NODE(EVENT_RECORD, .eventRecord = { event }))
   cuGraphExecEventWaitNodeSetEvent: {guest: "SET_IN_EXEC(NODE(WAIT_EVENT, .eventWait = { event }))"}

@@ -18,7 +18,7 @@ CUresult cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode 
 CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 				  size_t nr_deps, CUgraph child)
 {
-	return cuGraphAddNode_v2(node, graph, deps, NULL, nr_deps, NODE(GRAPH, .graph = { child }));
+	return cuGraphAddNode_v2(node, graph, deps, NULL, nr_deps, NODE(GRAPH, .graph.graph = child));
 }
 
 CUresult cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
@@ -104,7 +104,7 @@ CUresult cuGraphExecHostNodeSetParams(CUgraphExec exec, CUgraphNode node,
 
 CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraph child)
 {
-	return cuGraphExecNodeSetParams(exec, node, NODE(GRAPH, .graph = { child }));
+	return cuGraphExecNodeSetParams(exec, node, NODE(GRAPH, .graph.graph = child));
 }
 
 CUresult cuGraphExecEventRecordNodeSetEvent(CUgraphExec exec, CUgraphNode node, CUevent event)
