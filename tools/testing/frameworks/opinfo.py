@@ -66,11 +66,13 @@ def compare(op, most):
 def work(args):
     """Writes each operator's name, and then its outcome. Ends early if the context is broken."""
     import torch
+
+    # A GPU's convolutions are in TF32 by default, which is too coarse for the tolerance. The
+    # import below forbids changing this.
+    torch.backends.cudnn.allow_tf32 = False
     from torch.testing._internal.common_methods_invocations import op_db
 
     warnings.simplefilter("ignore")
-    # A GPU's convolutions are in TF32 by default, which is too coarse for the tolerance.
-    torch.backends.cudnn.allow_tf32 = False
     ops = [op for op in op_db if all(op.supports_dtype(torch.float32, d) for d in ("cpu", "cuda"))]
     ops = [op for op in ops if op.full_name in args.names] if args.names else ops[:: args.every]
     # These claim a CPU form, and have none.
