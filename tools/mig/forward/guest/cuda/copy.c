@@ -178,8 +178,8 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 		return ret;
 	if (wire->dst.space != PROTO_ARRAY && wire->src.space != PROTO_ARRAY)
 		flatten(wire);
-	if (copy->dst != copy->src && (copy->dst == IN_DEVICE || copy->src == IN_DEVICE) &&
-	    (!async || copy->dst == IN_PAGEABLE))
+	crosses = copy->dst == IN_DEVICE ? copy->src != IN_DEVICE : copy->src == IN_DEVICE;
+	if (crosses && (!async || copy->dst == IN_PAGEABLE))
 		return send_when_idle(copy, stream, async);
 	return send_copy(copy, stream, async);
 }
