@@ -73,12 +73,12 @@ unpack() {
 	unpack_debs "$2"
 }
 
-# unpack_backport DIR PACKAGE: from bookworm-backports, with each dependency
+# unpack_with_needs DIR bookworm|bookworm-backports PACKAGE: with each dependency
 # that the machine lacks.
-unpack_backport() {
-	say "Unpacking into $1: $2 from bookworm-backports"
+unpack_with_needs() {
+	say "Unpacking into $1: $3 from $2"
 	mkdir -p "$1/partial"
 	quietly private_apt bookworm get -o Dir::Cache::Archives="$1" -y --download-only \
-		--no-install-recommends --reinstall -t bookworm-backports install "$2"
+		--no-install-recommends --reinstall -t "$2" install "$3"
 	unpack_debs "$1"
 }

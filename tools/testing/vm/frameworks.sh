@@ -39,6 +39,31 @@ fetch_torch-pypi() {
 	quietly "$1/bin/pip" install torch torchvision transformers nvitop
 }
 
+# beside_torch DIR LIST: a Python that shares the PyTorch with PTX, and its NVIDIA libraries.
+beside_torch() {
+	say "Installing into $1, from PyPI: the packages in $2"
+	quietly "$("$0" torch)/bin/python" -B -m venv --system-site-packages --without-pip "$1"
+	quietly "$1/bin/python" -B -m pip install --no-cache-dir --no-deps -r "$2"
+}
+
+fetch_programs() {
+	beside_torch "$1" "$TOP/tools/testing/requirements/programs.pip"
+}
+
+fetch_vllm() {
+	beside_torch "$1" "$TOP/tools/testing/requirements/vllm.pip"
+}
+
+# PyPI has only its source.
+fetch_pycuda() {
+	from_conda "$1" 12.9 pycuda=2025.1.2 python=3.13
+}
+
+fetch_ffmpeg() {
+	need_lists bookworm
+	unpack_with_needs "$1" bookworm ffmpeg
+}
+
 fetch_nvcc-12() {
 	from_conda "$1" 12.9 cuda-nvcc=12.9 libcublas-dev
 }
