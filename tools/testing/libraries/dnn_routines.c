@@ -219,6 +219,20 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(cudnnHandle_t handle, const void *a
 	return CONVOLUTION(CONVOLVE_FOR_FILTER, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT);
 }
 
+/* The sum has C in it once, so one less of it is blended in. */
+cudnnStatus_t cudnnAddTensor(cudnnHandle_t handle, const void *a_scale,
+			     cudnnTensorDescriptor_t a_desc, const void *a, const void *c_scale,
+			     cudnnTensorDescriptor_t c_desc, void *c)
+{
+	const float *alpha = &(float){ 1 }, *beta = &(float){ *(const float *)c_scale - 1 };
+	struct step step = { COMBINE, .algorithm = dnnl_binary_add };
+
+	if (!*(const float *)c_scale)
+		return CUDNN_STATUS_NOT_SUPPORTED;
+	step.b_scale = *(const float *)a_scale;
+	return LAUNCH(step, [X] = { c_desc, c }, [Y] = { c_desc, c }, [B] = { a_desc, a });
+}
+
 cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t how,
 				  const void *alpha, cudnnTensorDescriptor_t x_desc, const void *x,
 				  const void *beta, cudnnTensorDescriptor_t y_desc, void *y)

@@ -5,6 +5,7 @@
 #include "device.h"
 #include "lock.h"
 #include "nvidia/arrays.h"
+#include "queue.h"
 #include "texture.h"
 
 #define DEVICE(name)	device_attribute(CU_DEVICE_ATTRIBUTE_##name)
@@ -119,13 +120,19 @@ static CUresult lock_texture(unsigned long long handle, enum kind kind)
 	return lock_context() ?: require(object_is((void *)handle, kind));
 }
 
+/* Kernels that are already launched can still use it. ffmpeg's filters rely on that. */
 static CUresult destroy(unsigned long long handle, enum kind kind)
 {
 	locked_result ret = handle ? lock_texture(handle, kind) : lock_context();
+	struct object *object = (struct object *)handle;
 
-	if (!ret)
-		object_destroy((void *)handle);
-	return ret;
+	if (ret || !object)
+		return ret;
+	object_get(object);
+	queue_wait_context((CUcontext)object->parent);
+	object_destroy(object);
+	object_put(object);
+	return CUDA_SUCCESS;
 }
 
 CUresult cuTexObjectDestroy(CUtexObject handle)
