@@ -153,6 +153,8 @@ class Library:
     functions: list[Function] = field(default_factory=list)
     # From each function that has no entry to the reason.
     absent: dict[str, str] = field(default_factory=dict)
+    # From a pattern of names to how they find their slice, where their signature does not say.
+    routes: dict[str, str] = field(default_factory=dict)
 
     @property
     def is_driver(self) -> bool:

@@ -102,7 +102,7 @@ def explain_the_rest(library: Library, patterns: dict[str, str]) -> None:
 def read(path: Path, *, as_base: bool = False) -> Library:
     """Of a base, only the types and the objects are read."""
     text = yaml.load(path.read_text(), Loader)
-    direct = "number", "soname", "statuses", "includes", "opener"
+    direct = "number", "soname", "statuses", "includes", "opener", "routes"
     allow(text, "library", "facts", "since", "objects", "types", "structs", "functions", "absent",
           "extends", "routine", "routines", "unlisted", "list", *direct)  # fmt: skip
     facts = json.loads((path.parent / text["facts"]["file"]).read_text())

@@ -4,6 +4,7 @@
 from collections.abc import Iterator
 
 import ctext
+import routes
 import write_info
 from model import Function, Library
 
@@ -50,12 +51,17 @@ def stub(library: Library, function: Function) -> str:
         action = f"answers_forget({action})"
     if function.unsafe:
         action = f"capture_refuse_unsafe() ?: ({action})"
+    routing = []
     if library.is_driver and not function.any_time:
-        action = f"api_enter() ?: ({action})"
+        action = " ?: ".join([f"({action})", *routes.renamed_results(function)])
+        route = f"device_choose(&visit) ?: ({routes.route(function, library.routes)})"
+        routing = ["guard_choice();", f"CUresult routed = several_slices ? {route} : 0;"]
+        action = f"routed == ROUTE_ANSWERED ? 0 : routed ?: api_enter() ?: ({action})"
     if function.untraced:
-        return ctext.define(ctext.signature(function), f"return {action};")
+        return ctext.define(ctext.signature(function), *routing, f"return {action};")
     return ctext.define(
         ctext.signature(function),
+        *routing,
         f"struct {function.name}_args args = {{ {values} }};",
         f"return {'api_leave' if library.is_driver else 'library_leave'}({info}, {action});",
     )

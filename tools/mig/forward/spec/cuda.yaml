@@ -977,6 +977,50 @@ functions:
   fence_lift: {number: 174, mode: [async, contextless], params: uint64_t cookie, worker: fence_lift}
   stream_has_room: {number: 175, params: CUstream stream, worker: stream_has_room}
 
+# How a function finds its slice in a process that has several, where the rule of gen/routes.py is
+# not enough. The first pattern that matches a whole name counts.
+routes:
+  cuDeviceGetCount: ANSWER(GIVE(count, nr_slices))
+  cuDeviceGet: "route_device(&ordinal) ?: ANSWER(GIVE(device, current_device))"
+  cuDeviceGetByPCIBusId: ANSWER(device_find_by_bus_id(dev, pciBusId))
+  cuDeviceCanAccessPeer: ANSWER(device_can_access(canAccessPeer, dev, peerDev))
+  cuDevice[GS]etGraphMemAttribute: route_into(&device)
+  cuDevicePrimaryCtxGetState: "route_device(&dev) ?: primary_state_if_unused(flags, active)"
+  cuCtxCreate_v.: KEEP_CONTEXT(route_device(&dev))
+  cuCtxDestroy_v2: KEEP_CONTEXT(GIVE(&current_device, device_of_id(id_of(ctx))))
+  cuCtxDetach: KEEP_CONTEXT(CUDA_SUCCESS)
+  # A thread can leave a slice that has been lost.
+  cuCtxPushCurrent_v2: KEEP_CONTEXT(ANSWER(context_push(ctx)))
+  cuCtxPopCurrent_v2: KEEP_CONTEXT(ANSWER(context_pop(pctx)))
+  cuCtxSetCurrent: KEEP_CONTEXT(ANSWER(context_set(ctx)))
+  cuCtxGetCurrent: ANSWER(GIVE(pctx, current_context))
+  cuLibraryGetKernel: ANSWER(twin_get_kernel(pKernel, library, name))
+  cuLibraryEnumerateKernels: ANSWER(twin_list_kernels(kernels, numKernels, lib))
+  cuLibraryUnload: ANSWER(twin_unload(library))
+  cuKernelGetLibrary: ANSWER(twin_library_of(pLib, kernel))
+  cuLaunchKernelEx: "ROUTE_HANDLE(config ? config->hStream : NULL) ?: route_twin((void **)&f)"
+  cuStreamWaitEvent: "ROUTE_HANDLE(hStream) ?: crossing_wait_event(hStream, hEvent, Flags)"
+  # A copy is in the thread's context, wherever its ends are. Pointers are known in the guest.
+  cuMemcpy(?!.*Async).*|cuPointerGetAttributes?: CUDA_SUCCESS
+  cuMemFree_v2: route_release(dptr)
+  cuMemUnmap: route_release(ptr)
+  cuMemFreeHost|cuMemHostUnregister: route_release(id_of(p))
+  cuMemHostGetDevicePointer_v2: route_for_kernels(p)
+  cuMemAdvise: route_address(devPtr)
+  cuMemCreate|cuMemGetAllocationGranularity: ROUTE_LOCATION(prop, &prop->location)
+  cuMemPoolCreate: ROUTE_LOCATION(poolProps, &poolProps->location)
+  cuMem[GS]et(Default)?MemPool: ROUTE_LOCATION(location, location)
+  cuMemRelease: ROUTE_HANDLE(handle)
+  cuMemMap: ROUTE_HANDLE(handle)
+  cuMemRetainAllocationHandle: route_address(id_of(addr))
+  cuMemGetAllocationPropertiesFromHandle:
+    "ROUTE_HANDLE(handle) ?:
+     ANSWER(physical_properties(prop, handle) ?: route_name_device(&prop->location.id))"
+  cuMemSetAccess: "route_address(ptr) ?: RENAME_ACCESSES(desc, count)"
+  cuMemGetAccess: "route_address(ptr) ?: RENAME_LOCATION(location)"
+  cuMemPoolSetAccess: "ROUTE_HANDLE(pool) ?: RENAME_ACCESSES(map, count)"
+  cuMemPoolGetAccess: "ROUTE_HANDLE(memPool) ?: RENAME_LOCATION(location)"
+
 # Why each of the other functions is absent. The first pattern that matches a whole name counts.
 absent:
   a guest has no graphics driver:

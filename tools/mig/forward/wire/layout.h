@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "lib/util.h"
+#include "zone.h"
 
 #define PROTO_MAGIC		0x4344494d	/* "MIDC" */
 /* The versions that this build speaks. */
@@ -118,6 +119,8 @@ struct proto_window {
 	_Atomic uint32_t congested;
 	/* The guest sets it before it greets, if it reads the progress. */
 	uint32_t wants_progress;
+	/* Likewise, 1 more than the zone that it wants. A worker that takes it sets the second. */
+	uint32_t wants_zone, has_zone;
 	/* Bytes written to the ring, and bytes taken from it. */
 	struct proto_signal head __aligned(128);
 	/* The head at which a guest thread last began to wait for progress. */
@@ -138,6 +141,8 @@ FROZEN(sizeof(struct proto_slot) == 1024 && offsetof(struct proto_slot, data) ==
 FROZEN(offsetof(struct proto_window, has_output) == 48);
 FROZEN(offsetof(struct proto_window, congested) == 52);
 FROZEN(offsetof(struct proto_window, wants_progress) == 56);
+FROZEN(offsetof(struct proto_window, wants_zone) == 60);
+FROZEN(offsetof(struct proto_window, has_zone) == 64);
 FROZEN(offsetof(struct proto_window, head) == 128 && offsetof(struct proto_window, tail) == 256);
 FROZEN(offsetof(struct proto_window, callback) == 384);
 FROZEN(offsetof(struct proto_window, awaited) == 136);
@@ -157,7 +162,7 @@ static inline bool is_default_stream(uint64_t id)
 /* The cell of a stream, an event or a whole context. Those that share one only seem busier. */
 static inline uint32_t cell_of(uint64_t id)
 {
-	return (id / 8 + (id >= PROTO_FIRST_CHOSEN_ID ? PROTO_CELLS / 2 : 0)) % PROTO_CELLS;
+	return (id / 8 + (id & PROTO_FIRST_CHOSEN_ID ? PROTO_CELLS / 2 : 0)) % PROTO_CELLS;
 }
 
 static inline uint32_t cell_of_default_stream(uint64_t context)

@@ -36,6 +36,8 @@ struct object {
 	/* The program still wants it. */
 	bool kept;
 	bool in_unused;
+	/* In the guest, the slice that it is on. */
+	uint8_t device;
 	unsigned int users;
 	/* Those that it was created with. */
 	unsigned int flags;

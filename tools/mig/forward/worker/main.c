@@ -21,12 +21,11 @@
 #include "core/threads.h"
 #include "cuda/context.h"
 #include "cuda/slab.h"
+#include "cuda/zone.h"
 #include "library/host.h"
 #include "sandbox/sandbox.h"
 #include "spare.h"
 
-/* Far from where a guest process has anything, so that it can map the window there too. */
-#define WINDOW_ADDRESS	0x200000000000UL
 /* More than the randomised range at the top of the address space, where mmap() starts. */
 #define GUEST_MAPPINGS	(24UL << 40)
 
@@ -144,7 +143,7 @@ static void map_window(void)
 	if (size < PROTO_MIN_CHANNEL)
 		die("the channel is too small: it needs %d bytes", PROTO_MIN_CHANNEL);
 	channel.size = size;
-	channel.window = mmap((void *)WINDOW_ADDRESS, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+	channel.window = mmap((void *)WINDOWS_START, size, PROT_READ | PROT_WRITE, MAP_SHARED,
 			      fd, 0);
 	if (channel.window == MAP_FAILED && errno == EPIPE)
 		activity_end();
@@ -171,6 +170,7 @@ static void *serve(void *unused)
 	if (doorbell_wait(&channel.doorbell))
 		activity_end();
 	map_window();
+	zone_enter();
 	output_capture();
 	if (ring_greet(result, version))
 		threads_serve();

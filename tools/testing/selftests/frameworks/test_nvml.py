@@ -67,8 +67,9 @@ class Nvml(tenant.Case):
         prefix = self.route.prefix()
         inner = LOCAL, "--another", "--instance", other.uuid, "--slice", SECOND, "--"
         at = prefix.index("--") + 1
-        expected = dict.fromkeys((None, "0", "0,1", f"GPU-{first}"), (1, first))
-        forms = "1", "1,0", f"GPU-{SECOND}", "GPU-3fe1987", f"MIG-{SECOND}", f"GPU-{SECOND.upper()}"
+        expected = dict.fromkeys(("0", f"GPU-{first}"), (1, first))
+        expected |= {None: (2, first), "0,1": (2, first), "1,0": (2, SECOND)}
+        forms = "1", f"GPU-{SECOND}", "GPU-3fe1987", f"MIG-{SECOND}", f"GPU-{SECOND.upper()}"
         expected |= dict.fromkeys((*forms, SECOND), (1, SECOND))
         expected |= dict.fromkeys(("", "-1", "2", "GPU-nothing"), (0,))
         argv = *self.python, "-c", COUNTING, json.dumps(list(expected))

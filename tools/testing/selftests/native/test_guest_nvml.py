@@ -164,8 +164,8 @@ class Nvml(twoslices.Case):
         text = "show(raw.nvmlInit(), raw.nvmlInit_v2())"
         for route, choices, result in (
             (self.one, (None, "0,1", "", f"GPU-{FIRST}", "MIG-0"), 0),
-            (self.two, ("1", f"GPU-{SECOND[:5]}"), 0),
-            (self.two, (None, "1,0", SECOND, f"GPU-{SECOND.upper()}"), NOT_SUPPORTED),
+            (self.two, (None, "1", "1,0", f"GPU-{SECOND[:5]}"), 0),
+            (self.two, (SECOND, f"0,{SECOND}", f"GPU-{SECOND.upper()}"), NOT_SUPPORTED),
         ):
             for choice in choices:
                 env = [f"CUDA_VISIBLE_DEVICES={choice}"] * (choice is not None)

@@ -137,17 +137,13 @@ class Choosing(twoslices.Case):
         for choice, outcome in self.outcomes(*expected).items():
             self.assertRegex(outcome, f"^libcuda .*{expected[choice]}$", choice)
 
-    def test_of_several_slices_a_process_gets_the_first_and_is_told(self):
-        expected = {"0,1": (0, 14), "1,0": (1, 94), f"GPU-{SECOND},MIG-{FIRST}": (1, 94)}
-        for choice, outcome in self.outcomes(*expected).items():
-            told = "{} names 2 slices, .* gets slice {}: .*\n{}$".format(choice, *expected[choice])
-            self.assertRegex(outcome, told)
-
-    def test_it_is_told_once_even_if_it_asked_for_the_version_first(self):
-        text = "cu.DriverGetVersion(c_int); cu.Init(0); cu.Init(0); show(cu.DeviceGetCount(c_int))"
-        self.assertEqual(self.value(self.two, text), [1])
-        self.assertRegex(self.said, "^libcuda .*has 2 slices.*CUDA_VISIBLE_DEVICES\n$")
-        self.assertEqual((self.value(self.one, text), self.said), ([1], ""))
+    def test_several_slices_are_devices_in_the_order_of_the_list(self):
+        text = "cu.Init(0); show(*(cu.DeviceGetAttribute(c_int, 16, n) for n in range({})))"
+        text = text.format("cu.DeviceGetCount(c_int)")
+        self.assertEqual((self.value(self.two, text), self.said), ([14, 94], ""))
+        expected = {"0,1": [14, 94], "1,0": [94, 14], f"GPU-{SECOND},MIG-{FIRST},5": [94, 14]}
+        for choice, sms in expected.items():
+            self.assertEqual(self.value(self.two, text, f"CUDA_VISIBLE_DEVICES={choice}"), sms)
 
     def test_mig_locals_options_are_checked(self):
         for options, words in ((["--slice", "0fe1"], "a UUID"), (["--another"], "only in")):

@@ -17,7 +17,8 @@
 #define LAST_NAP_US	5000
 #define ASK_AGAIN_MS	100
 
-static atomic_uint nr_waiters;
+static atomic_uint waiters_on[MAX_SLICES];
+#define nr_waiters (waiters_on[current_device])
 
 static void nap(unsigned int *us)
 {

@@ -45,6 +45,7 @@ bool answer_find(struct question *question, struct request *request, const struc
 	struct answer *set;
 
 	*question = (struct question){ epoch, id_of(current_context), call->number };
+	question->call = id_in_zone(question->call, current_device);
 	memcpy(question->words, message->words, call->nr_words * sizeof(uint64_t));
 	set = set_of(question);
 

@@ -23,11 +23,19 @@
 #define DEFAULT_TIMEOUT	60
 #define RETRY_US	10000
 
-struct channel channel = { .doorbell.fd = -1, .guestd = -1 };
+struct slice_channel channel_of[MAX_SLICES];
 /* The program has only asked for the version, and may have no use for a GPU. */
-static bool silent;
+static __thread bool silent;
 
 #define refuse(...) (silent ? (void)0 : complain(__VA_ARGS__))
+
+__attribute__((constructor)) static void start(void)
+{
+	for (int i = 0; i < MAX_SLICES; i++) {
+		channel_of[i].doorbell.fd = -1;
+		channel_of[i].guestd = -1;
+	}
+}
 
 static const struct reason {
 	int error;
@@ -114,37 +122,40 @@ static CUresult refuse_choice(const struct visible *visible)
 	return CUDA_ERROR_NO_DEVICE;
 }
 
-/* Even when silent, since cuInit may go on to use this channel. */
+/* Even when silent, since cuInit may go on to use this choice. */
 static void explain_choice(const struct visible *visible)
 {
-	static const char one[] = "a process can use only one, so it gets slice";
-
-	if (visible->count == 1 || !is_first_time(one))
+	if (visible->usable == visible->count || !is_first_time(__func__))
 		return;
-	if (visible->text)
-		complain("CUDA_VISIBLE_DEVICES=%s names %d slices, but %s %d: %s", visible->text,
-			 visible->count, one, visible->first, "start a process for each");
+	if (visible->usable > 1)
+		complain("a process can use %d slices, so it gets the first %d of these %d: %s",
+			 MAX_SLICES, MAX_SLICES, visible->count, "set CUDA_VISIBLE_DEVICES");
 	else
-		complain("this guest has %d slices, but %s 0: choose with CUDA_VISIBLE_DEVICES",
-			 visible->count, one);
+		complain("mig-mdev on the host, or mig_guest, is too old for %d slices in one process, "
+			 "so it gets slice %d: upgrade, or choose one with CUDA_VISIBLE_DEVICES",
+			 visible->count, visible->indexes[0]);
 }
 
-static CUresult choose_slice(void)
+CUresult channels_choose(bool quiet)
 {
 	struct slice *slices;
 	int count = slices_list(&slices);
 	struct visible visible = {};
+	CUresult ret;
 
 	if (count > 0)
 		visible = visible_slices(slices, count);
-	if (visible.count) {
-		channel.slice = slices[visible.first];
-		explain_choice(&visible);
-	}
+	for (int i = 0; i < visible.usable; i++)
+		channel_of[i].slice = slices[visible.indexes[i]];
+	nr_slices = visible.usable ?: 1;
+	explain_choice(&visible);
 	free(slices);
 	if (count == -ENOMEM)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	return visible.count ? CUDA_SUCCESS : refuse_choice(&visible);
+	silent = quiet;
+	ret = visible.count ? CUDA_SUCCESS : refuse_choice(&visible);
+	silent = false;
+	return ret;
 }
 
 /* This, open_socket() and open_channel() return the descriptor to map, or -errno. */
@@ -245,6 +256,7 @@ static int greet(int fd, uint64_t deadline)
 		return -errno;
 	greeting = &channel.window->greeting;
 	channel.window->wants_progress = 1;
+	channel.window->wants_zone = nr_slices > 1 ? current_device + 1 : 0;
 	greeting->magic = PROTO_MAGIC;
 	greeting->oldest = PROTO_OLDEST;
 	greeting->newest = PROTO_NEWEST;
@@ -274,7 +286,9 @@ static CUresult read_answer(int fd)
 	}
 	channel.version = greeting->version;
 	channel.driver_version = (int)greeting->driver_version;
-	moved = map(fd, address);
+	channel.has_zone = channel.window->has_zone;
+	/* Any other worker has the address that is the first slice's. */
+	moved = channel.has_zone || !current_device ? map(fd, address) : NULL;
 	if (moved) {
 		munmap(channel.window, channel.size);
 		channel.window = moved;
@@ -316,10 +330,10 @@ void channel_disconnect(void)
 
 void channel_count_memory(int64_t bytes)
 {
-	static uint64_t total;
+	static uint64_t totals[MAX_SLICES];
+	uint64_t total = totals[current_device] += bytes;
 	int cancel;
 
-	total += bytes;
 	/* mig-local asks the worker instead, and an older driver has no such ioctl. */
 	if (!channel.slice.local)
 		ioctl(channel.doorbell.fd, MIG_CHANNEL_SET_MEMORY, &total);
@@ -337,9 +351,6 @@ CUresult channel_connect(bool quiet)
 	int fd, error;
 
 	silent = quiet;
-	ret = choose_slice();
-	if (ret)
-		return ret;
 
 	channel.doorbell.socket = channel.slice.local;
 	fd = open_channel(deadline);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include "device.h"
 #include "forward/wire/call.h"
 #include "forward/wire/wait.h"
 #include "slice.h"
 
-/* Constant once cuInit has succeeded, but for the last two. */
-extern struct channel {
+/* One for each slice. The fields before @in_use are constant once that is set. */
+extern struct slice_channel {
 	struct slice slice;
 	struct doorbell doorbell;
 	/* The connection to mig-guestd, which keeps the channel for this process, or -1. */
@@ -18,13 +19,24 @@ extern struct channel {
 	/* Of the protocol, as the greeting settled it, and of the host's driver. */
 	uint32_t version;
 	int driver_version;
+	/* The worker's ids and addresses are apart from those of the other slices. */
+	bool has_zone;
+	/* It stays open. Until then it is opened only for questions: see session.c. */
+	atomic_bool in_use;
+	/* The last that was made. */
+	_Atomic uint64_t last_context;
+	/* How a copy from or to another slice has failed, for the next call that waits. */
+	_Atomic CUresult deferred;
 	/* Not 0 once the channel has ended. */
 	_Atomic CUresult failure;
 	/* A bit for each call that the worker is known to have. */
 	_Atomic uint64_t calls[(UINT16_MAX + 1) / 64];
-} channel;
+} channel_of[MAX_SLICES];
 
-/* With @quiet, a failure is not explained. */
+#define channel (channel_of[current_device])
+
+/* Finds the process's slices. In both, with @quiet a failure is not explained. */
+CUresult channels_choose(bool quiet);
 CUresult channel_connect(bool quiet);
 void channel_disconnect(void);
 /* The part of that which the child of a fork() does. */
@@ -33,6 +45,11 @@ void channel_close_descriptors(void);
 void channel_count_memory(int64_t bytes);
 /* Records and explains the end of the channel. */
 CUresult channel_fail(int error);
+
+static inline uint64_t primary_context_id(void)
+{
+	return id_in_zone(PROTO_PRIMARY_CONTEXT, current_device);
+}
 
 static inline bool worker_knows(uint16_t call)
 {

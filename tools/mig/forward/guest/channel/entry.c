@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "capture.h"
+#include "device.h"
 #include "entry.h"
 #include "log.h"
 #include "mirror.h"
@@ -10,10 +11,27 @@
 
 const int mig_guest_library = PROTO_NEWEST;
 
+/* The first handle that it names decides, which is the library's own if it has one. */
+static CUresult route(const struct request *request)
+{
+	for_each_arg(arg, request->call) {
+		uint64_t id = arg->role == ROLE_USE || arg->role == ROLE_DESTROY ?
+			      id_of(*arg_pointer(arg, request->args)) : 0;
+
+		if (id >= PROTO_PRIMARY_CONTEXT) {
+			device_follow(id);
+			break;
+		}
+	}
+	return CUDA_SUCCESS;
+}
+
 static CUresult run(struct request *request)
 {
-	CUresult ret = api_enter() ?: request_run(request);
+	guard_choice();
+	CUresult ret = several_slices ? device_choose(&visit) ?: route(request) : CUDA_SUCCESS;
 
+	ret = ret ?: api_enter() ?: request_run(request);
 	/* The worker has said why it has not got the library. */
 	if (ret == CUDA_ERROR_SHARED_OBJECT_INIT_FAILED)
 		return CUDA_ERROR_NOT_SUPPORTED;

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "device.h"
 #include "message.h"
 #include "mirror.h"
-#include "thread.h"
 
 static void add_part(struct message *message, const void *bytes, size_t size)
 {
@@ -44,7 +44,8 @@ static CUresult encode_word(struct request *request, const struct arg_info *arg,
 	if (arg->flags & ARG_INOUT)
 		*word = value_load(arg, *value);
 	if (arg->flags & ARG_CHOSEN) {
-		request->chosen_id = atomic_fetch_add(&next_chosen, PROTO_ID_STEP);
+		request->chosen_id = id_in_zone(atomic_fetch_add(&next_chosen, PROTO_ID_STEP),
+						current_device);
 		*word = request->chosen_id;
 	}
 	return CUDA_SUCCESS;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device.h"
 #include "mirror.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -25,6 +26,7 @@ static int end(struct object *object)
 {
 	const struct mirror_ops *ops = ops_of(object->kind);
 
+	guard_device(object->device);
 	if (ops->clear)
 		ops->clear(object);
 	return 0;
@@ -55,6 +57,7 @@ CUresult mirror_add(const struct object *model, uint64_t context, uint64_t paren
 	if (!object)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	*object = *model;
+	object->device = current_device;
 	object->context = object_find(context, KIND_CONTEXT);
 	object->parent = object_find(parent, ANY_KIND);
 	if (!object_add(object))

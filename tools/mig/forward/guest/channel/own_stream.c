@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
 
+#include "channel.h"
 #include "exchange.h"
 #include "mirror.h"
 #include "nvidia/per_thread.h"
@@ -8,7 +9,7 @@
 #include "session.h"
 #include "thread.h"
 
-#define MAX_THREAD_STREAMS 8
+#define MAX_THREAD_STREAMS MAX_SLICES
 
 /* What CU_STREAM_PER_THREAD means on this thread, in one context or another. */
 static __thread CUstream own_streams[MAX_THREAD_STREAMS];
@@ -26,6 +27,10 @@ uint64_t context_of_stream(uint64_t id)
 static void destroy_own_streams(void *unused)
 {
 	for (int i = 0; i < MAX_THREAD_STREAMS; i++) {
+		guard_device(current_device);
+
+		if (several_slices)
+			device_follow(id_of(own_streams[i]));
 		if (own_streams[i] && !api_enter())
 			EXCHANGE(cuStreamDestroy_v2, own_streams[i]);
 		own_streams[i] = NULL;
@@ -55,8 +60,8 @@ CUresult stream_resolve(uint64_t *stream)
 			return CUDA_SUCCESS;
 		}
 	}
-	if (!unused)
-		return CUDA_ERROR_OUT_OF_MEMORY;
+	if (!unused || !channel.in_use)
+		return unused ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_OUT_OF_MEMORY;
 	pthread_setspecific(exit_key, own_streams);
 	ret = EXCHANGE(cuStreamCreate, unused, CU_STREAM_DEFAULT);
 	*stream = id_of(*unused);

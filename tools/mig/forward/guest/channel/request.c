@@ -13,17 +13,20 @@
 #include "progress.h"
 #include "request.h"
 #include "ring.h"
+#include "session.h"
 #include "thread.h"
 #include "unreachable.h"
 
 /* A context whose kernel has faulted. Its calls wait, so that each of them fails as it should. */
-static _Atomic CUcontext faulted;
+static _Atomic CUcontext faulted_on[MAX_SLICES];
+#define faulted (faulted_on[current_device])
 
 static bool handle_is_good(uint64_t id, uint16_t kind, uint16_t or_kind, struct object *current)
 {
 	struct object *object = object_find(id, ANY_KIND);
 
 	return object && (object->kind == kind || object->kind == or_kind) &&
+	       object->device == current_device &&
 	       (object->context ?: current) == current;
 }
 
@@ -32,8 +35,9 @@ static bool memory_is_good(uint64_t address, uint64_t size)
 	struct object *range = object_find_span(address, size);
 
 	/* Pinned memory with a parent is in a slab. */
-	return range && (range->kind != KIND_HOST_MEMORY || range->parent ||
-			 address - id_of(channel.window) < channel.size);
+	return range && range->device == current_device &&
+	       (range->kind != KIND_HOST_MEMORY || range->parent ||
+		address - id_of(channel.window) < channel.size);
 }
 
 static bool block_is_good(const struct arg_info *arg, const void *args, struct object *current)
@@ -146,11 +150,18 @@ static void relay_output(int fd, FILE *stream)
 	free(request.data);
 }
 
+static bool reports_failures(const struct request *request)
+{
+	return !in_mover && (request->drains || request->call->mode & CALL_OBSERVES);
+}
+
 CUresult request_finish(struct request *request)
 {
 	CUresult ret = exchange_finish(request);
 
 	admit_end(request);
+	if (!ret && channel.deferred && reports_failures(request))
+		ret = atomic_exchange(&channel.deferred, CUDA_SUCCESS);
 	if (ret && ret != CUDA_ERROR_NOT_READY) {
 		captures_doubt();
 		answers_forget(ret);
@@ -170,9 +181,18 @@ CUresult request_finish(struct request *request)
 	return ret;
 }
 
-CUresult request_run(struct request *request)
+static CUresult run(void *request)
 {
 	return request_start(request) ?: request_finish(request);
+}
+
+CUresult request_run(struct request *request)
+{
+	if (channel.in_use)
+		return run(request);
+	if (!(request->call->mode & CALL_CONTEXTLESS))
+		return CUDA_ERROR_INVALID_CONTEXT;
+	return session_visit(run, request);
 }
 
 CUresult request_remembered(struct request *request)

@@ -16,19 +16,34 @@
 
 #define PREFETCH_BYTES 1024U
 
-/* Guards the ring, @head and @known_tail. */
-static pthread_mutex_t ring_lock = PTHREAD_MUTEX_INITIALIZER;
-static uint32_t head, known_tail;
+static struct ring {
+	/* Guards the ring, @head and @known_tail. */
+	pthread_mutex_t lock;
+	uint32_t head, known_tail;
+	/* A slot's tag belongs to whoever has the slot. */
+	uint32_t tags[PROTO_SLOTS];
+	/* One sleeper at a time reads the doorbell, and then wakes the others to look too. */
+	pthread_mutex_t sleep_lock;
+	pthread_cond_t rung;
+	bool listening;
+} rings[MAX_SLICES] = {
+	[0 ... MAX_SLICES - 1] = {
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.sleep_lock = PTHREAD_MUTEX_INITIALIZER,
+		.rung = PTHREAD_COND_INITIALIZER,
+	},
+};
 
-/* A slot's tag belongs to whoever has the slot. */
-static uint32_t tags[PROTO_SLOTS];
-
-/* One sleeper at a time reads the doorbell, and then wakes the others to look for themselves. */
-static pthread_mutex_t sleep_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t rung = PTHREAD_COND_INITIALIZER;
-static bool listening;
+#define own (rings[current_device])
 
 static __thread struct spinner spinner = { .ns = GUEST_SPIN_NS };
+
+void ring_reset(void)
+{
+	own.head = 0;
+	own.known_tail = 0;
+	memset(own.tags, 0, sizeof(own.tags));
+}
 
 CUresult ring_check(void)
 {
@@ -59,18 +74,18 @@ static CUresult sleep_until(struct proto_signal *signal, uint32_t value)
 			return CUDA_SUCCESS;
 		if (channel.failure)
 			return channel.failure;
-		if (listening) {
-			pthread_cond_wait(&rung, &sleep_lock);
+		if (own.listening) {
+			pthread_cond_wait(&own.rung, &own.sleep_lock);
 			continue;
 		}
-		listening = true;
-		pthread_mutex_unlock(&sleep_lock);
+		own.listening = true;
+		pthread_mutex_unlock(&own.sleep_lock);
 		error = doorbell_wait(&channel.doorbell);
 		if (error)
 			channel_fail(error);
-		pthread_mutex_lock(&sleep_lock);
-		listening = false;
-		pthread_cond_broadcast(&rung);
+		pthread_mutex_lock(&own.sleep_lock);
+		own.listening = false;
+		pthread_cond_broadcast(&own.rung);
 	}
 }
 
@@ -93,10 +108,10 @@ CUresult ring_wait(struct proto_signal *signal, uint32_t value)
 		return CUDA_SUCCESS;
 	/* A thread cancelled here would take a slot, or the doorbell, with it. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
-	pthread_mutex_lock(&sleep_lock);
+	pthread_mutex_lock(&own.sleep_lock);
 	ret = sleep_until(signal, value);
 	atomic_store(&signal->sleep, PROTO_AWAKE);
-	pthread_mutex_unlock(&sleep_lock);
+	pthread_mutex_unlock(&own.sleep_lock);
 	pthread_setcancelstate(cancel, NULL);
 	return ret;
 }
@@ -117,13 +132,13 @@ static CUresult make_room(uint32_t size)
 {
 	struct proto_signal *tail = &channel.window->tail;
 
-	if (head + size - known_tail > PROTO_RING_SIZE)
-		known_tail = atomic_load(&tail->value);
-	if (head + size - known_tail <= PROTO_RING_SIZE)
+	if (own.head + size - own.known_tail > PROTO_RING_SIZE)
+		own.known_tail = atomic_load(&tail->value);
+	if (own.head + size - own.known_tail <= PROTO_RING_SIZE)
 		return CUDA_SUCCESS;
 	/* Waiting for just enough room would mean waiting again for every command. */
-	return ring_post(&channel.window->head, head, PROTO_DOZING) ?:
-	       ring_wait(tail, head - PROTO_RING_SIZE / 2);
+	return ring_post(&channel.window->head, own.head, PROTO_DOZING) ?:
+	       ring_wait(tail, own.head - PROTO_RING_SIZE / 2);
 }
 
 static void ring_write(uint32_t *position, const void *bytes, size_t size)
@@ -140,17 +155,17 @@ static void ring_write(uint32_t *position, const void *bytes, size_t size)
 static void prefetch_ahead(uint32_t size)
 {
 	for (uint32_t at = 0; at < MIN(size, PREFETCH_BYTES); at += CACHE_LINE)
-		prefetch_to_write(&channel.window->ring[(head + PREFETCH_BYTES + at) %
+		prefetch_to_write(&channel.window->ring[(own.head + PREFETCH_BYTES + at) %
 							PROTO_RING_SIZE]);
 }
 
 /* Takes the command's payload off the front of @parts. */
 static CUresult put(const struct proto_command *command, const uint64_t *args, struct iovec *parts)
 {
-	guard_mutex(&ring_lock);
+	guard_mutex(&own.lock);
 	CUresult ret = make_room(command_size(command)) ?: ring_check();
 	size_t left = command->payload_size;
-	uint32_t position = head;
+	uint32_t position = own.head;
 
 	if (ret)
 		return ret;
@@ -167,8 +182,8 @@ static CUresult put(const struct proto_command *command, const uint64_t *args, s
 		left -= size;
 	}
 	prefetch_ahead(command_size(command));
-	head += command_size(command);
-	return ring_post(&channel.window->head, head,
+	own.head += command_size(command);
+	return ring_post(&channel.window->head, own.head,
 			 command->slot == PROTO_NO_SLOT ? PROTO_ASLEEP : PROTO_DOZING);
 }
 
@@ -193,7 +208,7 @@ CUresult ring_send(struct request *request, struct message *message)
 	}
 	if (request->wait || size > PROTO_MAX_PAYLOAD) {
 		command.slot = slot_get();
-		command.tag = ++tags[command.slot];
+		command.tag = ++own.tags[command.slot];
 	}
 	request->slot = command.slot;
 	if (settings.trace_messages)
@@ -229,7 +244,7 @@ static CUresult read_data(struct request *request, struct proto_slot *slot)
 	for (; offset < size && !ret; offset += step) {
 		uint64_t words[] = { offset, buffer ? window_offset(buffer) : 0, step };
 
-		fetch.tag = ++tags[request->slot];
+		fetch.tag = ++own.tags[request->slot];
 		ret = put(&fetch, words, NULL) ?: ring_wait(&slot->done, fetch.tag);
 		memcpy(request->data + offset, buffer ?: slot->data, MIN(size - offset, step));
 	}
@@ -265,7 +280,7 @@ CUresult ring_receive(struct request *request)
 	if (request->slot == PROTO_NO_SLOT)
 		return CUDA_SUCCESS;
 	slot = &channel.window->slots[request->slot];
-	ret = await_reply(request, &slot->done, tags[request->slot]);
+	ret = await_reply(request, &slot->done, own.tags[request->slot]);
 	if (!ret)
 		request->reply = slot->reply;
 	if (!ret && (request->want_data || request->call->roles & BIT(ROLE_OUT)))

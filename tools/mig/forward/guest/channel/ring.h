@@ -3,6 +3,8 @@
 
 #include "message.h"
 
+/* For a channel that has just been opened. */
+void ring_reset(void);
 /* Sends a command. One with a reply keeps its slot until ring_receive(). */
 CUresult ring_send(struct request *request, struct message *message);
 CUresult ring_receive(struct request *request);

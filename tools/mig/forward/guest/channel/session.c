@@ -9,10 +9,17 @@
 #include "lib/guard.h"
 #include "log.h"
 #include "nvidia/result.h"
+#include "ring.h"
 #include "session.h"
 #include "thread.h"
 
 static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Each is held while its slice's channel is opened, and used or closed before it is in use. */
+static pthread_mutex_t visit_locks[MAX_SLICES] = {
+	[0 ... MAX_SLICES - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+};
+
+static __thread unsigned int nr_visits;
 static atomic_bool ready;
 /* This is the child of a process that had a channel, or was opening one. */
 static bool forked;
@@ -32,8 +39,13 @@ static void leave_channel_to_parent(void)
 		channel_disconnect();
 		early = false;
 	}
-	forked |= channel.doorbell.fd >= 0;
-	channel_close_descriptors();
+	forked |= several_slices || channel.doorbell.fd >= 0;
+	for_each_device(device) {
+		guard_device(device);
+
+		channel_close_descriptors();
+	}
+	several_slices = false;
 	ready = false;
 	pthread_mutex_init(&init_lock, NULL);
 }
@@ -57,7 +69,7 @@ CUresult api_enter(void)
 
 static const char *device_choice(void)
 {
-	return getenv("CUDA_VISIBLE_DEVICES") ?: "0";
+	return getenv("CUDA_VISIBLE_DEVICES") ?: "all";
 }
 
 /* A worker of the first release does not say. Its calls are learnt as it answers them. */
@@ -71,13 +83,91 @@ static void ask_for_features(void)
 	free(request.data);
 }
 
+static CUresult open_channel(void)
+{
+	CUresult ret;
+
+	if (channel.window)
+		return CUDA_SUCCESS;
+	ring_reset();
+	ret = channel_connect(false);
+	if (!ret)
+		ask_for_features();
+	return ret;
+}
+
+static void close_if_idle(void)
+{
+	if (channel.in_use || pthread_mutex_trylock(&visit_locks[current_device]))
+		return;
+	if (!channel.in_use) {
+		channel_disconnect();
+		channel.failure = CUDA_SUCCESS;
+	}
+	pthread_mutex_unlock(&visit_locks[current_device]);
+}
+
+/*
+ * A program often asks about every device, and then uses one. So a channel that has only answered
+ * questions is kept until the program has chosen, and no longer.
+ */
+static void close_idle_channels(void)
+{
+	bool has_chosen = false;
+
+	for_each_device(device)
+		has_chosen |= channel_of[device].in_use;
+	for_each_device(device) {
+		guard_device(device);
+
+		if (has_chosen || channel.failure)
+			close_if_idle();
+	}
+}
+
+CUresult session_visit(CUresult (*function)(void *data), void *data)
+{
+	CUresult ret;
+	int cancel;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	pthread_mutex_lock(&visit_locks[current_device]);
+	nr_visits++;
+	ret = open_channel() ?: channel.failure ?: function(data);
+	nr_visits--;
+	pthread_mutex_unlock(&visit_locks[current_device]);
+	if (!nr_visits)
+		close_idle_channels();
+	pthread_setcancelstate(cancel, NULL);
+	return ret;
+}
+
+static CUresult keep_open(void *unused)
+{
+	if (current_device && !channel.has_zone) {
+		complain("%s: the host's worker is too old to be device %d of a process: %s",
+			 channel.slice.node, current_device,
+			 "upgrade it, or name the slice first in CUDA_VISIBLE_DEVICES");
+		return CUDA_ERROR_DEVICE_UNAVAILABLE;
+	}
+	channel.in_use = true;
+	return CUDA_SUCCESS;
+}
+
+CUresult session_use(void)
+{
+	return channel.in_use ? CUDA_SUCCESS : session_visit(keep_open, NULL);
+}
+
+/* With several slices, none is opened before the program turns to it. */
 CUresult session_start(unsigned int flags)
 {
 	guard_mutex(&init_lock);
 	CUresult ret;
 
 	if (flags || ready || forked)
-		return flags ? CUDA_ERROR_INVALID_VALUE : api_enter();
+		return flags ? CUDA_ERROR_INVALID_VALUE :
+		       several_slices && !in_callback ? CUDA_SUCCESS : api_enter();
 	/* A program may set the variables itself before it starts CUDA. */
 	settings_read();
 	/* The program may have chosen another slice since, or the channel have ended. */
@@ -85,22 +175,37 @@ CUresult session_start(unsigned int flags)
 	    (strcmp(early_choice, device_choice()) != 0 || doorbell_ring(&channel.doorbell)))
 		channel_disconnect();
 	early = false;
-	ret = channel.window ? CUDA_SUCCESS : channel_connect(false);
-	if (!ret)
+	ret = channel.window ? CUDA_SUCCESS :
+	      channels_choose(false) ?: nr_slices > 1 ? CUDA_SUCCESS : channel_connect(false);
+	if (!ret && nr_slices == 1) {
 		ask_for_features();
+		channel.in_use = true;
+	}
+	several_slices = !ret && nr_slices > 1;
 	ready = !ret;
 	return ret ?: api_enter();
 }
 
-/* The answer is the host's, so even before cuInit it takes a channel, which cuInit then uses. */
+static int version_from_facts(void)
+{
+	struct slice_facts facts = {};
+
+	for (int i = 0; i < nr_slices && !facts.cuda_version; i++)
+		slice_read_facts(&channel_of[i].slice, &facts);
+	return (int)facts.cuda_version;
+}
+
+/* The answer is the host's, so with one slice it takes the channel, which cuInit then uses. */
 static int learn_version(void)
 {
 	guard_mutex(&init_lock);
 	if (!version_said && !ready && !forked) {
 		early = true;
 		copy_string(early_choice, device_choice(), sizeof(early_choice));
-		early = !channel_connect(true);
+		early = !channels_choose(true) && nr_slices == 1 && !channel_connect(true);
 	}
+	if (!version_said && nr_slices > 1)
+		version_said = version_from_facts();
 	version_said = version_said ?: MIN(channel.driver_version ?: CUDA_VERSION, CUDA_VERSION);
 	return version_said;
 }

@@ -6,3 +6,7 @@
 
 /* What every function but a few checks first. */
 CUresult api_enter(void);
+/* Opens the current device's channel for good, so that it can have contexts. */
+CUresult session_use(void);
+/* Calls @function with the channel open, on a slice that is not in use. Calls can nest. */
+CUresult session_visit(CUresult (*function)(void *data), void *data);

@@ -34,7 +34,7 @@ static void print_value(FILE *line, const struct arg_info *arg, const void *valu
 
 void trace_call(const struct call_info *call, const void *args, const char *status, bool succeeded)
 {
-	char text[1024] = "";
+	char text[1024] = "", device[24] = "";
 	FILE *line = settings.trace ? fmemopen(text, sizeof(text), "w") : NULL;
 
 	if (!line)
@@ -54,8 +54,10 @@ void trace_call(const struct call_info *call, const void *args, const char *stat
 			fprintf(line, "%#" PRIxPTR, (uintptr_t)*value);
 	}
 	fclose(line);
-	complain_as(call->library, "[%d] %s = %s%s%s", gettid(), call->name, status, text,
-		    *text ? ")" : "");
+	if (several_slices && !library_of_call(call->number))
+		snprintf(device, sizeof(device), " on device %d", current_device);
+	complain_as(call->library, "[%d] %s = %s%s%s%s", gettid(), call->name, status, text,
+		    *text ? ")" : "", device);
 }
 
 void name_if_unsupported(const struct call_info *call, CUresult result)

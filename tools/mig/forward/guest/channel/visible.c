@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "visible.h"
 
@@ -60,13 +61,15 @@ static const char *next_entry(const char *entry)
 	return entry ? entry + 1 : NULL;
 }
 
-struct visible visible_slices(const struct slice *slices, int nr_slices)
+static struct visible read_variable(const struct slice *slices, int nr_slices)
 {
 	struct visible visible = { getenv("CUDA_VISIBLE_DEVICES") };
 	bool by_uuid;
 
-	if (!visible.text)
-		visible.count = nr_slices;
+	for (; !visible.text && visible.count < nr_slices; visible.count++) {
+		if (visible.count < MAX_SLICES)
+			visible.indexes[visible.count] = visible.count;
+	}
 	for (const char *entry = visible.text; entry; entry = next_entry(entry)) {
 		int index = find_entry(slices, nr_slices, entry, &by_uuid);
 
@@ -74,14 +77,28 @@ struct visible visible_slices(const struct slice *slices, int nr_slices)
 			visible.end = -index;
 			break;
 		}
-		if (!visible.count++) {
-			visible.first = index;
-			visible.own_form = by_uuid && !is_nvidias_form(&slices[index], entry);
-		}
+		if (visible.count < MAX_SLICES)
+			visible.indexes[visible.count] = index;
+		visible.count++;
+		visible.own_form |= by_uuid && !is_nvidias_form(&slices[index], entry);
 		for (const char *past = visible.text; past != entry; past = next_entry(past)) {
 			if (find_entry(slices, nr_slices, past, &by_uuid) == index)
 				return (struct visible){ visible.text, .end = VISIBLE_REPEATED };
 		}
 	}
+	return visible;
+}
+
+/* The first release's workers have no zones, and its hosts do not tell their CUDA's version. */
+struct visible visible_slices(const struct slice *slices, int nr_slices)
+{
+	struct visible visible = read_variable(slices, nr_slices);
+	struct slice_facts facts = {};
+
+	visible.usable = MIN(visible.count, MAX_SLICES);
+	for (int i = 0; visible.usable > 1 && !facts.cuda_version && i < visible.usable; i++)
+		slice_read_facts(&slices[visible.indexes[i]], &facts);
+	if (!facts.cuda_version)
+		visible.usable = MIN(visible.usable, 1);
 	return visible;
 }

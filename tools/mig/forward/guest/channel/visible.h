@@ -2,6 +2,7 @@
 /* Which slices CUDA_VISIBLE_DEVICES names. */
 #pragma once
 
+#include "forward/wire/zone.h"
 #include "slice.h"
 
 enum visible_end {
@@ -16,11 +17,11 @@ enum visible_end {
 struct visible {
 	/* The variable, or NULL. */
 	const char *text;
-	/* The index of the first of @count slices. */
-	int first, count;
+	/* How many it names, how many of those a process gets, and which. */
+	int count, usable, indexes[MAX_SLICES];
 	/* Why the list ends where it does. */
 	enum visible_end end;
-	/* The first is named in a form that NVIDIA's driver does not take. */
+	/* One is named in a form that NVIDIA's driver does not take. */
 	bool own_form;
 };
 

@@ -16,7 +16,12 @@
 #define STAGING_OFFSET		(PROTO_DATA_OFFSET + HEAP_ALIGNMENT / 2)
 
 /* Each bit is set while its slot, or its pair of buffers, is free. */
-static uint64_t free_slots = ~0ULL, free_pairs = BIT(NR_STAGING_PAIRS) - 1;
+static struct { uint64_t slots, pairs; } unused[MAX_SLICES] = {
+	[0 ... MAX_SLICES - 1] = { ~0ULL, BIT(NR_STAGING_PAIRS) - 1 },
+};
+
+#define free_slots (unused[current_device].slots)
+#define free_pairs (unused[current_device].pairs)
 /* Guards those two. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t freed = PTHREAD_COND_INITIALIZER;

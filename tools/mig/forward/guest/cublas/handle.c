@@ -47,7 +47,8 @@ bool sm_count_fits(int count)
 	int all = 0;
 
 	if (count > 0)
-		cuDeviceGetAttribute(&all, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0);
+		cuDeviceGetAttribute(&all, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+				     context_device());
 	return count >= 0 && count <= all;
 }
 

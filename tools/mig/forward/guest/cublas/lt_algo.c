@@ -16,7 +16,8 @@ struct question {
 	struct proto_matmul problem;
 	struct proto_preference preference;
 	struct proto_alignments alignments;
-	int wanted;
+	/* A token means something only to the worker that gave it. */
+	int16_t wanted, device;
 };
 
 struct answer {
@@ -134,7 +135,7 @@ cublasStatus_t heuristics(cublasLtHandle_t handle, cublasLtMatmulDesc_t operatio
 			  cublasLtMatmulPreference_t preference, int wanted,
 			  cublasLtMatmulHeuristicResult_t *results, int *count)
 {
-	struct question question = { .wanted = MIN(wanted, MAX_HEURISTICS) };
+	struct question question = { .wanted = (int16_t)MIN(wanted, MAX_HEURISTICS) };
 	cublasStatus_t status = describe(&question.problem, handle, operation,
 					 (cublasLtMatrixLayout_t[]){ a, b, c, d });
 
@@ -145,6 +146,7 @@ cublasStatus_t heuristics(cublasLtHandle_t handle, cublasLtMatmulDesc_t operatio
 		return library_unsupported("CUBLASLT_SEARCH_LIMITED_BY_ALGO_ID",
 					   "it is not forwarded");
 	question.alignments = alignments_of(operation);
+	question.device = (int16_t)zone_of_id((uintptr_t)remote_id(handle));
 	return recall(&question, results, count) ? status : ask(handle, &question, results, count);
 }
 

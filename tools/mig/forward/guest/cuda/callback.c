@@ -28,7 +28,9 @@ struct callback {
 
 atomic_uint pending_host_work;
 static TAILQ_HEAD(, callback) callbacks = TAILQ_HEAD_INITIALIZER(callbacks);
-static enum { NOT_STARTED, RUNNING, ENDED } state;
+/* Of each slice's thread. */
+static enum { NOT_STARTED, RUNNING, ENDED } states[MAX_SLICES];
+#define state (states[current_device])
 
 static void clear(struct object *object)
 {
@@ -58,7 +60,8 @@ static uint64_t find_action(uint64_t id, struct action *action)
 	struct callback *callback = id ? (void *)object_find(id, KIND_CALLBACK) :
 					 TAILQ_FIRST(&callbacks);
 
-	while (!id && callback && !callback->runs_due)
+	while (!id && callback &&
+	       (!callback->runs_due || callback->object.device != current_device))
 		callback = TAILQ_NEXT(callback, link);
 	if (callback)
 		*action = callback->action;
@@ -114,6 +117,7 @@ static CUresult add(const struct action *action, uint64_t context, struct callba
 {
 	struct object model = { .kind = KIND_CALLBACK, .id = object_local_id() };
 	CUresult ret = state == RUNNING ? CUDA_SUCCESS :
+		       !channel.in_use ? CUDA_ERROR_INVALID_CONTEXT :
 		       state == ENDED ? channel.failure : thread_start(thread_main);
 
 	if (ret)

@@ -38,7 +38,7 @@ static CUstream next_forbidding(uint64_t *id)
 	guard_mirrors();
 	for_each_capture(capture) {
 		if (capture->object.id > *id && !capture->object.hidden &&
-		    forbids_unsafe_calls(capture)) {
+		    capture->object.device == current_device && forbids_unsafe_calls(capture)) {
 			*id = capture->object.id;
 			return (CUstream)capture->object.parent->id;
 		}

@@ -1,23 +1,32 @@
 // SPDX-License-Identifier: MIT
 /* Contexts. Each thread's stack is kept here. */
+#include "forward/guest/channel/channel.h"
 #include "hooks.h"
 #include "lib/guard.h"
 
 #define MAX_DEPTH 64
 
-/* The worker creates and destroys one context at a time. */
-static pthread_mutex_t lifecycle_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+	/* A worker creates and destroys one context at a time. */
+	pthread_mutex_t lock;
+	/* The primary context's, as the program has set them. The lock guards them. */
+	unsigned int flags;
+} devices[MAX_SLICES] = { [0 ... MAX_SLICES - 1] = { PTHREAD_MUTEX_INITIALIZER } };
+
+#define lifecycle_lock	(devices[current_device].lock)
+#define primary_flags	(devices[current_device].flags)
+
 /* The contexts beneath the current one, starting with NULL. */
 static __thread CUcontext beneath[MAX_DEPTH];
 static __thread unsigned int depth;
-/* As the program has set them. The lock above guards this. */
-static unsigned int primary_flags;
 
 /* The primary context keeps its handle while it is inactive. */
 static bool is_context(CUcontext context)
 {
+	guard_device(device_of_id(id_of(context)));
 	guard_mirrors();
-	return object_find(id_of(context), KIND_CONTEXT) || id_of(context) == PROTO_PRIMARY_CONTEXT;
+	return object_find(id_of(context), KIND_CONTEXT) ||
+	       (id_of(context) == primary_context_id() && channel.in_use);
 }
 
 CUresult context_push(CUcontext context)
@@ -62,18 +71,30 @@ static CUresult keep_flags(uint64_t context, unsigned int flags)
 CUresult primary_retain(CUcontext *context, CUdevice device)
 {
 	guard_mutex(&lifecycle_lock);
-	return FORWARD(cuDevicePrimaryCtxRetain, context, device) ?:
-	       keep_flags(PROTO_PRIMARY_CONTEXT, primary_flags);
+	return session_use() ?: FORWARD(cuDevicePrimaryCtxRetain, context, device) ?:
+	       keep_flags(primary_context_id(), primary_flags);
+}
+
+CUresult context_borrow(void)
+{
+	return current_context ? CUDA_SUCCESS :
+	       api_enter() ?: answers_forget(primary_retain(&current_context, 0));
+}
+
+/* Programs ask this of every device, to find those that they have used. */
+CUresult primary_state_if_unused(unsigned int *flags, int *active)
+{
+	return channel.in_use ? CUDA_SUCCESS : ANSWER(GIVE(flags, 0) ?: GIVE(active, 0));
 }
 
 CUresult primary_set_flags(CUdevice device, unsigned int flags)
 {
 	guard_mutex(&lifecycle_lock);
-	CUresult ret = FORWARD(cuDevicePrimaryCtxSetFlags_v2, device, flags);
+	CUresult ret = session_use() ?: FORWARD(cuDevicePrimaryCtxSetFlags_v2, device, flags);
 
 	if (!ret)
 		primary_flags = flags;
-	return ret ?: keep_flags(PROTO_PRIMARY_CONTEXT, flags);
+	return ret ?: keep_flags(primary_context_id(), flags);
 }
 
 CUresult context_set_flags(unsigned int flags)
@@ -81,7 +102,7 @@ CUresult context_set_flags(unsigned int flags)
 	guard_mutex(&lifecycle_lock);
 	CUresult ret = FORWARD(cuCtxSetFlags, flags);
 
-	if (!ret && id_of(current_context) == PROTO_PRIMARY_CONTEXT)
+	if (!ret && id_of(current_context) == primary_context_id())
 		primary_flags = flags;
 	return ret ?: keep_flags(id_of(current_context), flags);
 }
@@ -89,14 +110,15 @@ CUresult context_set_flags(unsigned int flags)
 static void forget_primary(void)
 {
 	primary_flags = 0;
-	mirror_remove(PROTO_PRIMARY_CONTEXT, KIND_CONTEXT);
+	mirror_remove(primary_context_id(), KIND_CONTEXT);
 }
 
 CUresult primary_release(CUdevice device)
 {
 	guard_mutex(&lifecycle_lock);
 	bool destroyed = false;
-	CUresult ret = FORWARD(primary_release, &destroyed, device);
+	CUresult ret = channel.in_use ? FORWARD(primary_release, &destroyed, device) :
+					CUDA_ERROR_INVALID_CONTEXT;
 
 	if (destroyed)
 		forget_primary();
@@ -106,7 +128,7 @@ CUresult primary_release(CUdevice device)
 CUresult primary_reset(CUdevice device)
 {
 	guard_mutex(&lifecycle_lock);
-	CUresult ret = FORWARD(cuDevicePrimaryCtxReset_v2, device);
+	CUresult ret = channel.in_use ? FORWARD(cuDevicePrimaryCtxReset_v2, device) : CUDA_SUCCESS;
 
 	if (!device)
 		forget_primary();
@@ -116,10 +138,13 @@ CUresult primary_reset(CUdevice device)
 CUresult context_create(CUcontext *context, unsigned int flags, CUdevice device)
 {
 	guard_mutex(&lifecycle_lock);
-	if (depth == MAX_DEPTH)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	return FORWARD(cuCtxCreate_v2, context, flags, device) ?:
-	       keep_flags(id_of(*context), flags) ?: context_push(*context);
+	CUresult ret = depth == MAX_DEPTH ? CUDA_ERROR_OUT_OF_MEMORY :
+		       session_use() ?: FORWARD(cuCtxCreate_v2, context, flags, device);
+
+	if (ret)
+		return ret;
+	channel.last_context = id_of(*context);
+	return keep_flags(id_of(*context), flags) ?: context_push(*context);
 }
 
 CUresult context_destroy(CUcontext context)
@@ -127,7 +152,7 @@ CUresult context_destroy(CUcontext context)
 	guard_mutex(&lifecycle_lock);
 	CUresult ret = context ? FORWARD(cuCtxDestroy_v2, context) : CUDA_ERROR_INVALID_VALUE;
 
-	if (!context || id_of(context) == PROTO_PRIMARY_CONTEXT)
+	if (!context || id_of(context) == primary_context_id())
 		return ret;
 	mirror_remove(id_of(context), KIND_CONTEXT);
 	if (current_context == context)

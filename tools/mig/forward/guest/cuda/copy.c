@@ -6,6 +6,7 @@
 #include "bounce.h"
 #include "callback.h"
 #include "copy.h"
+#include "crossing.h"
 #include "forward/guest/channel/channel.h"
 #include "forward/guest/channel/log.h"
 #include "forward/guest/channel/progress.h"
@@ -22,6 +23,8 @@ struct copy {
 	CUmemorytype src_type;
 	enum memory_place dst;
 	enum memory_place src;
+	/* The current device, for all but another slice's device memory. */
+	int dst_device, src_device;
 };
 
 /* Even work of no size needs a stream, and the special ones need a context. */
@@ -54,10 +57,23 @@ static void flatten(struct proto_copy *wire)
 }
 
 static CUresult locate_end(struct proto_place *place, uint64_t span, CUmemorytype type,
-			   enum memory_place *where)
+			   enum memory_place *where, int *device)
 {
+	struct memory memory = { IN_PAGEABLE };
+
 	*where = IN_DEVICE;
-	return type == CU_MEMORYTYPE_ARRAY ? CUDA_SUCCESS : memory_locate(place, span, type, where);
+	if (type == CU_MEMORYTYPE_ARRAY)
+		return CUDA_SUCCESS;
+	if (several_slices)
+		memory = memory_look_up(place->address);
+	*device = memory.place == IN_DEVICE ? memory.device : current_device;
+	guard_device(*device);
+	return memory_locate(place, span, type, where);
+}
+
+static bool leaves_slice(const struct copy *copy)
+{
+	return copy->dst_device != current_device || copy->src_device != current_device;
 }
 
 static CUresult locate(struct copy *copy)
@@ -68,8 +84,8 @@ static CUresult locate(struct copy *copy)
 	if (!place_span(&wire->dst, &wire->extent, &dst_span) ||
 	    !place_span(&wire->src, &wire->extent, &src_span))
 		return CUDA_ERROR_INVALID_VALUE;
-	return locate_end(&wire->dst, dst_span, copy->dst_type, &copy->dst) ?:
-	       locate_end(&wire->src, src_span, copy->src_type, &copy->src);
+	return locate_end(&wire->dst, dst_span, copy->dst_type, &copy->dst, &copy->dst_device) ?:
+	       locate_end(&wire->src, src_span, copy->src_type, &copy->src, &copy->src_device);
 }
 
 static void back_to_pointer(struct proto_place *place)
@@ -165,6 +181,14 @@ static CUresult send_when_idle(struct copy *copy, CUstream stream, bool async)
 	return ret;
 }
 
+static CUresult send_across(struct copy *copy, CUstream stream, bool async)
+{
+	back_to_pointer(&copy->wire.dst);
+	back_to_pointer(&copy->wire.src);
+	return crossing_copy(&copy->wire, copy->dst_device, copy->src_device, stream, async,
+			     async && copy->dst != IN_PAGEABLE && copy->src != IN_PAGEABLE);
+}
+
 static CUresult run(struct copy *copy, CUstream stream, bool async)
 {
 	struct proto_copy *wire = &copy->wire;
@@ -173,11 +197,13 @@ static CUresult run(struct copy *copy, CUstream stream, bool async)
 
 	if (!wire->extent.width || !wire->extent.height || !wire->extent.depth)
 		return do_nothing(stream);
-	ret = locate(copy);
+	ret = channel.in_use ? locate(copy) : CUDA_ERROR_INVALID_CONTEXT;
 	if (ret)
 		return ret;
 	if (wire->dst.space != PROTO_ARRAY && wire->src.space != PROTO_ARRAY)
 		flatten(wire);
+	if (leaves_slice(copy))
+		return send_across(copy, stream, async);
 	crosses = copy->dst == IN_DEVICE ? copy->src != IN_DEVICE : copy->src == IN_DEVICE;
 	if (crosses && (!async || copy->dst == IN_PAGEABLE))
 		return send_when_idle(copy, stream, async);
@@ -214,13 +240,18 @@ static bool enter_rows(struct proto_place *place, const struct proto_extent *ext
 }
 
 /* Makes @place the start of @array, if the copy's layers from @z on are in it. */
-static CUresult find_array(struct proto_place *place, CUarray array, size_t z, size_t depth)
+static CUresult find_array(struct proto_place *place, CUarray array, size_t z, size_t depth,
+			   int *device)
 {
+	guard_device(current_device);
 	uint64_t layers = 0;
-	CUresult ret = !array ? CUDA_ERROR_INVALID_VALUE :
-		       REMEMBERED(array_layout, &place->address, &place->pitch, &place->rows,
-				  &layers, array);
+	CUresult ret;
 
+	if (several_slices)
+		device_follow(id_of(array));
+	*device = current_device;
+	ret = !array ? CUDA_ERROR_INVALID_VALUE :
+	      REMEMBERED(array_layout, &place->address, &place->pitch, &place->rows, &layers, array);
 	place->space = PROTO_ARRAY;
 	return ret ?: z <= layers && depth <= layers - z ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
@@ -243,9 +274,9 @@ static CUresult from_3d(struct copy *copy, const CUDA_MEMCPY3D *p)
 		p->dstMemoryType, p->srcMemoryType,
 	};
 	if (p->dstMemoryType == CU_MEMORYTYPE_ARRAY)
-		ret = find_array(&wire->dst, p->dstArray, p->dstZ, p->Depth);
+		ret = find_array(&wire->dst, p->dstArray, p->dstZ, p->Depth, &copy->dst_device);
 	if (!ret && p->srcMemoryType == CU_MEMORYTYPE_ARRAY)
-		ret = find_array(&wire->src, p->srcArray, p->srcZ, p->Depth);
+		ret = find_array(&wire->src, p->srcArray, p->srcZ, p->Depth, &copy->src_device);
 	if (ret)
 		return ret;
 	if (!enter_rows(&wire->dst, &wire->extent, p->dstXInBytes, p->dstY, p->dstZ) ||
@@ -268,6 +299,8 @@ CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
 
 	if (ret)
 		return ret;
+	if (leaves_slice(&copy))
+		return unsupported("a node cannot copy to or from another slice than its graph's");
 	*wire = copy.wire;
 	if (wire->dst.space == PROTO_INLINE || wire->src.space == PROTO_INLINE ||
 	    (copy.dst != IN_DEVICE && copy.src != IN_DEVICE))

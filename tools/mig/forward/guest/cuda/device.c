@@ -13,9 +13,22 @@
 /* Set in each attribute that is known, since its value may be 0. */
 #define KNOWN	(1ULL << 32)
 
-static struct answer { char *_Atomic text; } name, workers_address;
+struct answer { char *_Atomic text; };
 
-/* Only the one device that there is gets an answer, so @known is for that one. */
+static struct answers {
+	struct answer name, workers_address;
+	atomic_bool has_uuid[2];
+	_Atomic size_t memory;
+	_Atomic uint64_t attributes[CU_DEVICE_ATTRIBUTE_MAX];
+	/* An attribute that the host's driver is too old for stays so. */
+	atomic_bool refused[CU_DEVICE_ATTRIBUTE_MAX];
+	/* Everything has been asked. */
+	atomic_bool complete;
+} answers[MAX_SLICES];
+
+#define own (answers[current_device])
+
+/* A worker has only device 0, so @known is for that one. */
 static CUresult ask_for_text(const struct call_info *call, CUdevice device, struct answer *known)
 {
 	struct request request = { call, &(struct device_name_args){ device }, .want_data = true };
@@ -27,13 +40,13 @@ static CUresult ask_for_text(const struct call_info *call, CUdevice device, stru
 	return ret;
 }
 
-CUresult device_name(char *text, int size, CUdevice device)
+static CUresult ask_name(char *text, int size, CUdevice device)
 {
-	CUresult ret = text && size > 0 ? ask_for_text(&device_name_call, device, &name) :
+	CUresult ret = text && size > 0 ? ask_for_text(&device_name_call, device, &own.name) :
 					  CUDA_ERROR_INVALID_VALUE;
 
 	if (!ret)
-		copy_string(text, name.text, size);
+		copy_string(text, own.name.text, size);
 	return ret;
 }
 
@@ -43,11 +56,12 @@ CUresult device_bus_id(char *text, int size, CUdevice device)
 	bool fits;
 
 	if (text && size > 0)
-		ret = ask_for_text(&device_bus_id_call, device, &workers_address);
+		ret = several_slices && channel.slice.has_address ? CUDA_SUCCESS :
+		      ask_for_text(&device_bus_id_call, device, &own.workers_address);
 	if (ret)
 		return ret;
 	fits = channel.slice.has_address ? bus_id_write(channel.slice.address, text, size) :
-					   copy_string(text, workers_address.text, size);
+					   copy_string(text, own.workers_address.text, size);
 	return fits ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -59,23 +73,43 @@ CUresult device_by_bus_id(CUdevice *device, const char *text)
 		return FORWARD(cuDeviceGetByPCIBusId, device, text);
 	if (!bus_id_equal(id, channel.slice.address))
 		return CUDA_ERROR_INVALID_DEVICE;
-	return ask_for_text(&device_bus_id_call, 0, &workers_address) ?:
-	       FORWARD(cuDeviceGetByPCIBusId, device, workers_address.text);
+	return ask_for_text(&device_bus_id_call, 0, &own.workers_address) ?:
+	       FORWARD(cuDeviceGetByPCIBusId, device, own.workers_address.text);
+}
+
+CUresult device_find_by_bus_id(CUdevice *device, const char *text)
+{
+	struct bus_id id;
+
+	if (!device || !text || !bus_id_parse(text, &id))
+		return CUDA_ERROR_INVALID_VALUE;
+	for_each_device(each) {
+		const struct slice *slice = &channel_of[each].slice;
+
+		if (slice->has_address && bus_id_equal(id, slice->address))
+			return GIVE(device, each);
+	}
+	return CUDA_ERROR_INVALID_DEVICE;
+}
+
+/* No kernel can reach another slice's memory. */
+CUresult device_can_access(int *can_access, CUdevice device, CUdevice peer)
+{
+	return route_device(&peer) ?: route_device(&device) ?: GIVE(can_access, 0);
 }
 
 /* Not the worker's, which is the instance's or, in the first release, even the GPU's. */
 CUresult device_uuid(CUuuid *uuid, CUdevice device, bool of_instance)
 {
-	static atomic_bool answered[2];
 	const char *text = channel.slice.uuid;
 	CUresult ret = CUDA_SUCCESS;
 
 	if (!*text || !uuid)
 		return FORWARD(device_uuid, uuid, device, true);
-	if (device || !answered[of_instance])
+	if (!several_slices && (device || !own.has_uuid[of_instance]))
 		ret = FORWARD(device_uuid, uuid, device, of_instance);
 	if (!ret)
-		answered[of_instance] = true;
+		own.has_uuid[of_instance] = true;
 	for (size_t i = 0; !ret && *text && i < sizeof(uuid->bytes); i++) {
 		char digits[3];
 
@@ -87,16 +121,15 @@ CUresult device_uuid(CUuuid *uuid, CUdevice device, bool of_instance)
 	return ret;
 }
 
-CUresult device_memory(size_t *bytes, CUdevice device)
+static CUresult ask_memory(size_t *bytes, CUdevice device)
 {
-	static _Atomic size_t known;
 	CUresult ret;
 
-	if (known && !device)
-		return GIVE(bytes, known);
+	if (own.memory && !device)
+		return GIVE(bytes, own.memory);
 	ret = FORWARD(cuDeviceTotalMem_v2, bytes, device);
 	if (!ret && !device)
-		known = *bytes;
+		own.memory = *bytes;
 	return ret;
 }
 
@@ -168,12 +201,11 @@ static int as_in_guest(CUdevice_attribute attribute, int value)
 	return is_absent(attribute) ? 0 : value;
 }
 
-CUresult device_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
+static CUresult ask_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-	static _Atomic uint64_t known[CU_DEVICE_ATTRIBUTE_MAX];
-	/* An attribute that the host's driver is too old for stays so. */
-	static _Atomic bool refused[CU_DEVICE_ATTRIBUTE_MAX];
-	bool keep = !device && (unsigned int)attribute < ARRAY_SIZE(known);
+	bool keep = !device && (unsigned int)attribute < CU_DEVICE_ATTRIBUTE_MAX;
+	_Atomic uint64_t *known = own.attributes;
+	atomic_bool *refused = own.refused;
 	CUresult ret;
 
 	if (!value || (keep && refused[attribute]))
@@ -188,4 +220,51 @@ CUresult device_attribute(int *value, CUdevice_attribute attribute, CUdevice dev
 	if (keep && ret == CUDA_ERROR_INVALID_VALUE)
 		refused[attribute] = true;
 	return ret;
+}
+
+static CUresult ask_everything(void *unused)
+{
+	char name[1];
+	CUresult ret = ask_name(name, sizeof(name), 0) ?: ask_memory(&(size_t){ 0 }, 0);
+
+	for (int i = 0; !ret && i < CU_DEVICE_ATTRIBUTE_MAX; i++) {
+		ask_attribute(&(int){ 0 }, i, 0);
+		ret = channel.failure;
+	}
+	own.complete = !ret;
+	return ret;
+}
+
+/* A slice that is not in use is opened once for all questions, rather than once for each. */
+static CUresult prepare(void)
+{
+	return channel.in_use || own.complete ? CUDA_SUCCESS : session_visit(ask_everything, NULL);
+}
+
+/* Many programs ask every device for its compute capability, which the guest's files have. */
+static bool read_facts(struct slice_facts *facts)
+{
+	return !channel.in_use && !own.complete && slice_read_facts(&channel.slice, facts) &&
+	       facts->major;
+}
+
+CUresult device_name(char *text, int size, CUdevice device)
+{
+	return prepare() ?: ask_name(text, size, device);
+}
+
+CUresult device_memory(size_t *bytes, CUdevice device)
+{
+	return prepare() ?: ask_memory(bytes, device);
+}
+
+CUresult device_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+	struct slice_facts facts;
+
+	if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR && read_facts(&facts))
+		return GIVE(value, (int)facts.major);
+	if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR && read_facts(&facts))
+		return GIVE(value, (int)facts.minor);
+	return prepare() ?: ask_attribute(value, attribute, device);
 }

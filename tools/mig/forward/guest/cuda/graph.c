@@ -29,7 +29,8 @@ static CUresult encode_kernel(struct kernel_node *node, const void *params, bool
 		{ p->blockDimX, p->blockDimY, p->blockDimZ },
 		p->sharedMemBytes,
 	};
-	return code_pack(id_of(node->code), &node->packed, p->kernelParams, p->extra, NULL, NULL);
+	return route_twin((void **)&node->code) ?:
+	       code_pack(id_of(node->code), &node->packed, p->kernelParams, p->extra, NULL, NULL);
 }
 
 CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,

@@ -14,6 +14,7 @@
 #include "nvidia/old_launch.h"
 #include "nvidia/per_thread.h"
 #include "nvidia/result.h"
+#include "route.h"
 #include "stream.h"
 
 #define IF(condition, call) ((condition) ? (call) : CUDA_ERROR_INVALID_VALUE)

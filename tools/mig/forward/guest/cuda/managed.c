@@ -22,7 +22,7 @@ static CUresult check_location(CUmemLocation location)
 {
 	if (!location.type || location.type > CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT)
 		return CUDA_ERROR_INVALID_VALUE;
-	return location.type == CU_MEM_LOCATION_TYPE_DEVICE && location.id ?
+	return location.type == CU_MEM_LOCATION_TYPE_DEVICE && location.id != current_device ?
 	       CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 

@@ -187,6 +187,7 @@ struct memory memory_look_up(uint64_t address)
 		range->serial, object->flags, range->in_granules || range->has_mapping,
 		range->place == IN_DEVICE ? object->kind : 0, range->pool,
 		range->reserved_at ?: object->address, range->reserved_size ?: object->size,
+		object->device,
 	};
 }
 
@@ -228,6 +229,11 @@ CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype ty
 	/* Where the addresses could not be reserved, the caller's word decides. */
 	if (type == CU_MEMORYTYPE_HOST && memory.place == IN_DEVICE && !memory.reserved)
 		memory.place = IN_PAGEABLE;
+	/* To this slice, another's pinned memory is like any of the guest's. */
+	if (place_is_pinned(memory.place) && memory.device != current_device)
+		memory.place = IN_MAPPING;
+	if (memory.place == IN_DEVICE && memory.device != current_device)
+		return CUDA_ERROR_INVALID_VALUE;
 	if (memory.place == IN_DEVICE && memory.kind == KIND_MAPPING && !memory.flags)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (memory.place == IN_PAGEABLE) {

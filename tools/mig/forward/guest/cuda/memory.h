@@ -30,6 +30,8 @@ struct memory {
 	uint64_t pool;
 	/* The reservation that a mapping starts in, and for any other memory its own range. */
 	uint64_t reserved_at, reserved_size;
+	/* The slice that has it. */
+	int device;
 };
 
 /* What the worker has said of new device memory. */

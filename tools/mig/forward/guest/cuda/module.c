@@ -110,7 +110,9 @@ static CUresult load(bool library, void *handle, struct iovec image, struct opti
 
 	jit_decode(&jit, &request, 0);
 	free(request.data);
-	return ret;
+	if (ret || !library || !several_slices)
+		return ret;
+	return twin_keep_image(*(CUlibrary *)handle, &jit.wire, image.iov_base, image.iov_len);
 }
 
 /* The link has no options of the caller's, whose results come from loading what it gives. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Asynchronous copies of pinned memory that is not in the window. Each is a fence in its stream,
- * and a thread of its own makes the copy when the worker says that the fence has been reached.
+ * Asynchronous copies of memory that the worker cannot see. Each is a fence in its stream, and a
+ * thread for each slice makes the copy when the worker says that the fence has been reached.
  * That thread runs none of the program's code and waits for no stream in particular.
  */
 #include <errno.h>
@@ -16,48 +16,93 @@
 #include "mover.h"
 #include "staging.h"
 
-/* Posted for each fence that is placed. A fence's cookie is the address of its copy. */
-static sem_t placed;
+/* Guards @started and @moves. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct mover {
+	bool started;
+	LIST_HEAD(, move) moves;
+	/* Posted for each move that the thread is to run. */
+	sem_t placed;
+} movers[MAX_SLICES];
+
+/* With NULL, any of a channel that has ended. */
+static struct move *take(struct move *move)
+{
+	guard_mutex(&lock);
+	move = move ?: LIST_FIRST(&movers[current_device].moves);
+	if (move)
+		LIST_REMOVE(move, link);
+	return move;
+}
+
+static void finish(struct move *move, CUresult status)
+{
+	if (!move)
+		return;
+	move->run(move, status);
+	pending_host_work--;
+}
 
 static void *thread_main(void *unused)
 {
-	uint64_t fence;
+	in_mover = true;
+	while (!TEMP_FAILURE_RETRY(sem_wait(&movers[current_device].placed))) {
+		uint64_t fence = 0;
+		CUresult ret = FORWARD(fence_await, &fence);
 
-	while (!TEMP_FAILURE_RETRY(sem_wait(&placed)) && !FORWARD(fence_await, &fence)) {
-		/* The worker keeps a failure for the next call that waits. */
-		copy_fenced((struct proto_copy *)fence);
-		pending_host_work--;
-		free((void *)fence);
+		finish(take((struct move *)fence), ret);
 	}
 	return NULL;
 }
 
-static bool thread_is_running(void)
+static bool enlist(struct move *move)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static bool started;
+	struct mover *mover = &movers[current_device];
 
 	guard_mutex(&lock);
-	started = started || (!sem_init(&placed, 0, 0) && !thread_start(thread_main));
-	return started;
+	mover->started = mover->started ||
+			 (!sem_init(&mover->placed, 0, 0) && !thread_start(thread_main));
+	pending_host_work++;
+	LIST_INSERT_HEAD(&mover->moves, move, link);
+	return mover->started;
+}
+
+/* Once the channel has ended, the thread may have taken it. */
+static bool take_back(struct move *move)
+{
+	guard_mutex(&lock);
+	if (channel.failure && movers[current_device].started)
+		return false;
+	LIST_REMOVE(move, link);
+	return true;
+}
+
+CUresult mover_place(struct move *move, CUstream stream)
+{
+	CUresult ret = enlist(move) ? FORWARD(fence_place, stream, id_of(move)) :
+				      CUDA_ERROR_OUT_OF_MEMORY;
+
+	if (ret && take_back(move))
+		finish(move, ret);
+	else
+		sem_post(&movers[current_device].placed);
+	return ret;
+}
+
+/* The worker keeps a failure for the next call that waits. */
+static void run_copy(struct move *move, CUresult status)
+{
+	if (!status)
+		copy_fenced(&move->copy);
+	free(move);
 }
 
 CUresult mover_queue(const struct proto_copy *copy, CUstream stream)
 {
-	struct proto_copy *kept = thread_is_running() ? malloc(sizeof(*kept)) : NULL;
-	CUresult ret;
+	struct move *move = malloc(sizeof(*move));
 
-	if (!kept)
+	if (!move)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	*kept = *copy;
-	pending_host_work++;
-	ret = FORWARD(fence_place, stream, id_of(kept));
-	if (!ret) {
-		sem_post(&placed);
-	} else if (!channel.failure) {
-		/* Had the channel ended, the thread might have been given the copy first. */
-		pending_host_work--;
-		free(kept);
-	}
-	return ret;
+	*move = (struct move){ *copy, run_copy };
+	return mover_place(move, stream);
 }

@@ -1,7 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
+#include <sys/queue.h>
+
+#include "cuda_api.h"
 #include "cuda_calls.h"
 
-/* Returns CUDA_ERROR_NOT_SUPPORTED if the worker has no fences. */
+/* Work of the guest's own, at a fence in a stream. The fence's cookie is its address. */
+struct move {
+	struct proto_copy copy;
+	/*
+	 * Called once, on the stream's device. If @status is 0 the fence has been reached, and this
+	 * sees to it that it is lifted. Otherwise there is no fence.
+	 */
+	void (*run)(struct move *move, CUresult status);
+
+	LIST_ENTRY(move) link;
+};
+
+/* Takes @move, whatever it returns. */
+CUresult mover_place(struct move *move, CUstream stream);
 CUresult mover_queue(const struct proto_copy *copy, CUstream stream);

@@ -38,15 +38,16 @@ const struct mirror_ops node_ops = { sizeof(struct node), clear };
 
 static CUresult encode_kernel(struct encoded *to, const CUDA_KERNEL_NODE_PARAMS_v3 *p)
 {
-	CUresult ret;
+	void *code = p->func ?: (CUfunction)p->kern;
+	CUresult ret = route_twin(&code);
 
-	to->wire.object = id_of(p->func ?: (CUfunction)p->kern);
+	to->wire.object = id_of(code);
 	to->wire.shape = (struct proto_launch){
 		{ p->gridDimX, p->gridDimY, p->gridDimZ },
 		{ p->blockDimX, p->blockDimY, p->blockDimZ },
 		p->sharedMemBytes,
 	};
-	ret = code_pack(to->wire.object, &to->packed, p->kernelParams, p->extra, NULL, NULL);
+	ret = ret ?: code_pack(id_of(code), &to->packed, p->kernelParams, p->extra, NULL, NULL);
 	to->bytes = to->packed.bytes;
 	to->size = ret ? 0 : to->packed.size;
 	return ret;
@@ -58,12 +59,12 @@ static CUresult check_allocation(const CUDA_MEM_ALLOC_NODE_PARAMS_v2 *p)
 
 	if (ret || p->poolProps.handleTypes)
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
-	if (p->poolProps.location.id || (p->accessDescCount && !p->accessDescs))
+	if (p->poolProps.location.id != current_device || (p->accessDescCount && !p->accessDescs))
 		return CUDA_ERROR_INVALID_VALUE;
 	/* The one device can always use its own memory. */
 	for (size_t i = 0; i < p->accessDescCount; i++) {
 		if (p->accessDescs[i].location.type != CU_MEM_LOCATION_TYPE_DEVICE ||
-		    p->accessDescs[i].location.id)
+		    p->accessDescs[i].location.id != current_device)
 			return CUDA_ERROR_INVALID_VALUE;
 	}
 	return CUDA_SUCCESS;
@@ -279,6 +280,7 @@ static CUresult decode(CUgraphNodeParams *to, uint64_t node, uint64_t root, CUco
 	case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
 		to->alloc.poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
 		to->alloc.poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+		to->alloc.poolProps.location.id = current_device;
 		to->alloc.bytesize = wire->value;
 		return GIVE(&to->alloc.dptr, wire->object);
 	case CU_GRAPH_NODE_TYPE_MEM_FREE:

@@ -70,14 +70,16 @@ static CUresult from_extents(struct memory *memory)
 
 static CUresult from_window(struct memory *memory)
 {
-	static struct heap heap;
-	static bool filled;
+	static struct heap heaps[MAX_SLICES];
+	static bool filled[MAX_SLICES];
+	struct heap *heap = &heaps[current_device];
 	uint64_t size, address = window_spare(&size);
 
 	guard_mirrors();
-	filled = filled || !size || heap_add(&heap, address, size, NULL);
+	if (!filled[current_device])
+		filled[current_device] = !size || heap_add(heap, address, size, NULL);
 	memory->place = IN_WINDOW;
-	return add_span(memory, heap_take(&heap, memory->size));
+	return add_span(memory, heap_take(heap, memory->size));
 }
 
 static CUresult from_guest(struct memory *memory)

@@ -51,7 +51,7 @@ static CUresult read_attribute(void *data, CUpointer_attribute attribute,
 	case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID:
 		return store(data, memory->serial, sizeof(uint64_t));
 	case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-		return store(data, known ? 0 : CU_DEVICE_INVALID, sizeof(int));
+		return store(data, known ? memory->device : CU_DEVICE_INVALID, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
 		return store(data, memory->reserved_at, sizeof(pointer));
 	case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:

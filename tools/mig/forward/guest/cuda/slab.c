@@ -34,13 +34,19 @@ struct pool {
 /* The mirrors' lock guards this. */
 static LIST_HEAD(, pool) pools;
 
-/* Guards those below. All but the last are constant once @arena_size is not 0. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct extents extents = { .fd = -1, .socket = -1 };
-/* Why there will never be any, as -errno. */
-static int absence;
-/* The addresses that the worker keeps for slabs, and how far into them the next one goes. */
-static uint64_t arena, arena_size, next_offset;
+static struct source {
+	/* Guards those below. All but the last are constant once @arena_size is not 0. */
+	pthread_mutex_t lock;
+	struct extents extents;
+	/* Why there will never be any, as -errno. */
+	int absence;
+	/* The addresses that the worker keeps for slabs, and how far into them the next goes. */
+	uint64_t arena, arena_size, next_offset;
+} sources[MAX_SLICES] = {
+	[0 ... MAX_SLICES - 1] = { PTHREAD_MUTEX_INITIALIZER, { .fd = -1, .socket = -1 } },
+};
+
+#define own (sources[current_device])
 
 static __thread char trouble[256];
 
@@ -54,12 +60,16 @@ const char *slab_trouble(void)
 /* These would keep the channel open after the process that it belongs to. */
 static void leave_extents_to_parent(void)
 {
-	if (extents.fd >= 0)
-		close(extents.fd);
-	if (extents.socket >= 0)
-		close(extents.socket);
-	extents.fd = -1;
-	extents.socket = -1;
+	for_each_device(device) {
+		struct extents *extents = &sources[device].extents;
+
+		if (extents->fd >= 0)
+			close(extents->fd);
+		if (extents->socket >= 0)
+			close(extents->socket);
+		extents->fd = -1;
+		extents->socket = -1;
+	}
 }
 
 __attribute__((constructor)) static void start(void)
@@ -76,7 +86,7 @@ static int open_local(void)
 		return -errno;
 	snprintf(address.sun_path, sizeof(address.sun_path), "%.99s/extents",
 		 channel.slice.directory);
-	error = connect(fd, &address, sizeof(address)) ? -errno : extents_open_socket(&extents, fd);
+	error = connect(fd, &address, sizeof(address)) ? -errno : extents_open_socket(&own.extents, fd);
 	if (error)
 		close(fd);
 	return error == -ENOENT ? -EOPNOTSUPP : error;
@@ -84,19 +94,19 @@ static int open_local(void)
 
 static CUresult open_arena(void)
 {
-	guard_mutex(&lock);
-	int error = absence;
+	guard_mutex(&own.lock);
+	int error = own.absence;
 	CUresult ret;
 
-	if (arena_size)
+	if (own.arena_size)
 		return CUDA_SUCCESS;
 	if (!worker_knows(CALL_slab_map))
 		return fail("the host is too old: " OPERATOR "upgrade it and use --pinned-memory");
-	if (!error && !extents.size)
+	if (!error && !own.extents.size)
 		error = channel.slice.local ? open_local() :
-					      extents_open(&extents, channel.doorbell.fd);
+					      extents_open(&own.extents, channel.doorbell.fd);
 	if (error == -EOPNOTSUPP || error == -ENOTTY)
-		absence = error;
+		own.absence = error;
 	if (error == -EOPNOTSUPP)
 		return fail("this slice has only a few MiB: " OPERATOR
 			    "create it with --pinned-memory SIZE");
@@ -104,36 +114,38 @@ static CUresult open_arena(void)
 		return fail("mig_guest is too old for a slice's --pinned-memory: upgrade it");
 	if (error)
 		return fail("cannot open this slice's --pinned-memory: %s", strerror(-error));
-	ret = FORWARD(slab_arena, &arena, &arena_size);
+	ret = FORWARD(slab_arena, &own.arena, &own.arena_size);
 	if (ret)
-		arena_size = 0;
+		own.arena_size = 0;
+	/* Every worker has the same arena. */
+	own.next_offset = own.arena_size / MAX_SLICES * current_device;
 	return ret ? fail("the worker cannot open this slice's --pinned-memory") : ret;
 }
 
 /* Goes round the arena, so that the worker has long let go of whatever was at an address. */
 static CUresult take_addresses(struct slab *slab)
 {
-	guard_mutex(&lock);
+	guard_mutex(&own.lock);
 
-	for (uint64_t tried = 0; tried < arena_size; tried += SEARCH_STEP) {
-		if (next_offset + slab->size > arena_size)
-			next_offset = 0;
-		if (addresses_reserve(arena + next_offset, slab->size)) {
-			slab->address = arena + next_offset;
-			next_offset += slab->size;
+	for (uint64_t tried = 0; tried < own.arena_size; tried += SEARCH_STEP) {
+		if (own.next_offset + slab->size > own.arena_size)
+			own.next_offset = 0;
+		if (addresses_reserve(own.arena + own.next_offset, slab->size)) {
+			slab->address = own.arena + own.next_offset;
+			own.next_offset += slab->size;
 			return CUDA_SUCCESS;
 		}
-		next_offset += SEARCH_STEP;
+		own.next_offset += SEARCH_STEP;
 	}
 	return fail("the process has no free addresses from %#" PRIx64 " to %#" PRIx64
 		    " for this slice's --pinned-memory: check ulimit -v",
-		    arena, arena + arena_size);
+		    own.arena, own.arena + own.arena_size);
 }
 
 static CUresult too_little(void)
 {
 	return fail("too little is free of this slice's %" PRIu64 " MiB: free some, or " OPERATOR
-		    "raise --pinned-memory", extents.size >> 20);
+		    "raise --pinned-memory", own.extents.size >> 20);
 }
 
 static CUresult take_extents(struct slab *slab)
@@ -142,7 +154,7 @@ static CUresult take_extents(struct slab *slab)
 
 	for (uint32_t left = slab->size / MIG_EXTENT_SIZE; left;) {
 		struct mig_extent_run run = { .count = left };
-		int error = extents_ask(&extents, MIG_EXTENTS_ALLOC, &run);
+		int error = extents_ask(&own.extents, MIG_EXTENTS_ALLOC, &run);
 
 		if (error == -EAGAIN && monotonic_ms() < deadline) {
 			usleep(RETRY_US);
@@ -162,7 +174,7 @@ static void give_back(struct slab *slab)
 {
 	if (slab->address)
 		munmap((void *)slab->address, slab->size);
-	runs_release(&extents, slab->runs, slab->nr_runs);
+	runs_release(&own.extents, slab->runs, slab->nr_runs);
 	free(slab->runs);
 }
 
@@ -182,7 +194,7 @@ static CUresult map_both_ends(const struct slab *slab)
 			    result_name(ret), "ask the host's operator");
 	if (ret)
 		return ret;
-	error = runs_map(&extents, slab->address, slab->runs, slab->nr_runs);
+	error = runs_map(&own.extents, slab->address, slab->runs, slab->nr_runs);
 	if (error) {
 		slab_unmap(slab->address);
 		return fail("cannot map this slice's --pinned-memory: %s", strerror(-error));
@@ -195,7 +207,7 @@ CUresult slab_map(struct slab *model, size_t size)
 {
 	CUresult ret = open_arena();
 
-	if (ret || size > extents.size)
+	if (ret || size > own.extents.size)
 		return ret ?: too_little();
 	*model = (struct slab){ .size = roundup(size, MIG_EXTENT_SIZE) };
 	model->runs = calloc(model->size / MIG_EXTENT_SIZE, sizeof(*model->runs));

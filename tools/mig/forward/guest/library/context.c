@@ -8,19 +8,19 @@
 #include "lib/guard.h"
 
 /* The library keeps one reference to the primary context, unless that has been reset. */
-static CUresult primary_context(CUcontext *context)
+static CUresult primary_context(CUcontext *context, int device)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	static CUcontext retained;
+	static CUcontext retained[MAX_SLICES];
 	unsigned int flags;
 	int active = 0;
 	CUresult ret;
 
 	guard_mutex(&lock);
-	ret = cuInit(0) ?: cuDevicePrimaryCtxGetState(0, &flags, &active);
-	if (!ret && !(retained && active))
-		ret = cuDevicePrimaryCtxRetain(&retained, 0);
-	*context = retained;
+	ret = cuInit(0) ?: cuDevicePrimaryCtxGetState(device, &flags, &active);
+	if (!ret && !(retained[device] && active))
+		ret = cuDevicePrimaryCtxRetain(&retained[device], device);
+	*context = retained[device];
 	return ret;
 }
 
@@ -31,11 +31,16 @@ static CUcontext current(void)
 	return entry ? entry->context() : NULL;
 }
 
+int context_device(void)
+{
+	return zone_of_id(id_of(current()));
+}
+
 uint32_t context_bind(void)
 {
 	CUcontext context;
 
-	if (!current() && (primary_context(&context) || cuCtxSetCurrent(context)))
+	if (!current() && (primary_context(&context, 0) || cuCtxSetCurrent(context)))
 		return library_status_of(CUDA_ERROR_NOT_INITIALIZED);
 	return 0;
 }
@@ -56,8 +61,8 @@ uint32_t remote_create(const struct call_info *call, void *handle, size_t size, 
 		return handle ? NO_MEMORY : BAD_VALUE;
 	args.id = &remote->id;
 	/* A reset leaves the primary context current, and it comes back when it is retained. */
-	if (id_of(current()) == PROTO_PRIMARY_CONTEXT)
-		primary_context(&primary);
+	if (id_of(current()) == id_in_zone(PROTO_PRIMARY_CONTEXT, context_device()))
+		primary_context(&primary, context_device());
 	status = run_in_context(&(struct request){ call, &args });
 	if (status)
 		free(remote);

@@ -20,6 +20,8 @@ struct remote {
 #define ASK_ANYWHERE(name, ...) \
 	(cuInit(0), library_run(&(struct request){ CALL(name, __VA_ARGS__) }))
 
+/* That of the thread's context, or 0. */
+int context_device(void);
 /* As NVIDIA's libraries do, this gives a thread that has no context the primary one. */
 uint32_t context_bind(void);
 uint32_t run_in_context(struct request *request);

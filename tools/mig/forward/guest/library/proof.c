@@ -68,7 +68,9 @@ static uint64_t shape_of(struct request *request, uint64_t plan)
 	for_each_arg(arg, request->call) {
 		enum arg_role role = arg_role(arg, args);
 
-		if (role == ROLE_SCALAR) {
+		if (role == ROLE_USE && arg->kind != KIND_STREAM) {
+			hash = mix(hash, zone_of_id((uintptr_t)*arg_pointer(arg, args)));
+		} else if (role == ROLE_SCALAR) {
 			word = value_load(arg, arg_pointer(arg, args));
 			sized |= arg->flags & ARG_SIZE;
 			sizes = mix(sizes, word);

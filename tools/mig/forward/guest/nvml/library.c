@@ -68,7 +68,7 @@ nvmlReturn_t library_start_for_counting(void)
 	struct visible visible = visible_slices(slices, count > 0 ? count : 0);
 
 	free(slices);
-	if (visible.count <= 1 && !visible.own_form)
+	if (visible.count == visible.usable && !visible.own_form)
 		return library_start(0);
 	if (!atomic_exchange(&said, true))
 		served_say(SERVED_NAME, "nvmlInit declines, so that %s: %s",

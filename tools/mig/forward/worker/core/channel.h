@@ -16,6 +16,9 @@ extern struct channel {
 	uint32_t version;
 	/* An older guest does not read the progress, so its work is not watched. */
 	bool wants_progress;
+	/* See wire/zone.h. Without one, the number is 0. */
+	bool has_zone;
+	int zone;
 } channel;
 
 /* Tells the guest when to ring for a new command. */

@@ -57,7 +57,8 @@ static CUresult check_handle(struct command *command, const struct arg_info *arg
 static CUresult check_new(struct command *command, const struct arg_info *arg, uint64_t id)
 {
 	if (arg->flags & ARG_CHOSEN) {
-		if (id / PROTO_FIRST_CHOSEN_ID != 1 || object_find(id, ANY_KIND))
+		if ((id ^ id_in_zone(0, channel.zone)) / PROTO_FIRST_CHOSEN_ID != 1 ||
+		    object_find(id, ANY_KIND))
 			return CUDA_ERROR_INVALID_VALUE;
 		command->chosen_id = id;
 	}

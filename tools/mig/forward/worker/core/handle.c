@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "channel.h"
 #include "handle.h"
 
 #define MAX_HANDLES BIT(20)
@@ -63,7 +64,7 @@ void *handle_get(uint16_t kind, void *real, uint64_t id, struct handle *context,
 	if (handle)
 		return handle;
 	last_id += PROTO_ID_STEP;
-	model.object.id = id ?: last_id;
+	model.object.id = id ?: id_in_zone(last_id, channel.zone);
 	handle = add(model, context, parent);
 	tdelete(&model, &by_real, compare_real);
 	must_have_memory(handle && (!real || tsearch(handle, &by_real, compare_real)));

@@ -10,6 +10,7 @@
 /* These would have the driver write files. */
 #define DUMP_FLAGS	(CU_CTX_COREDUMP_ENABLE | CU_CTX_USER_COREDUMP_ENABLE)
 #define MAX_CONTEXTS	64
+#define PRIMARY_ID	id_in_zone(PROTO_PRIMARY_CONTEXT, channel.zone)
 #define WINDOW_DATA	((char *)channel.window + PROTO_DATA_OFFSET)
 
 /* The first has the window pinned. */
@@ -143,7 +144,7 @@ static CUresult release(const struct handle *context)
 {
 	CUresult ret;
 
-	if (context->object.id != PROTO_PRIMARY_CONTEXT)
+	if (context->object.id != PRIMARY_ID)
 		return driver.cuCtxDestroy_v2(context->real);
 	ret = driver.cuDevicePrimaryCtxRelease_v2(0);
 	/* The Runtime inside another library keeps a reference, and so the guest's memory. */
@@ -218,7 +219,7 @@ static CUresult may_change(CUdevice device, unsigned int flags)
 
 static struct handle *primary_context(void)
 {
-	return handle_find(PROTO_PRIMARY_CONTEXT, KIND_CONTEXT);
+	return handle_find(PRIMARY_ID, KIND_CONTEXT);
 }
 
 CUresult primary_retain(struct command *command, CUcontext *context, CUdevice device)
@@ -238,7 +239,7 @@ CUresult primary_retain(struct command *command, CUcontext *context, CUdevice de
 		if (ret)
 			return ret;
 		cool_down();
-		add_context(command, *context, PROTO_PRIMARY_CONTEXT, flags);
+		add_context(command, *context, PRIMARY_ID, flags);
 	}
 	primary_users++;
 	return CUDA_SUCCESS;

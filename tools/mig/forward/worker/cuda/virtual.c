@@ -8,12 +8,12 @@
 #include <sys/param.h>
 
 #include "forward/worker/core/activity.h"
+#include "forward/worker/core/channel.h"
 #include "hooks.h"
 #include "memory.h"
 
-/* Past the slabs' arena, where a guest process has nothing of its own. */
-#define FIRST_HINT	0x280000000000UL
-#define HINTS_SIZE	(16UL << 40)
+#define FIRST_HINT	(HINTS_START + channel.zone * HINTS_STEP)
+#define HINTS_SIZE	(HINTS_STEP * (channel.has_zone ? 1 : MAX_SLICES))
 #define HINT_STEP	(32UL << 20)
 
 /* The worker has one of the driver's references, for as long as the guest or a mapping has any. */
