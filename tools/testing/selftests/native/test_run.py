@@ -239,6 +239,7 @@ class Command(Case):
             "TRITON_LIBCUDA_PATH": str(self.guest),
             "GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=4096",
             "TORCH_CUDNN_SDPA_DEPRIORITIZED": "1",
+            "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": "1",
         })  # fmt: skip
 
     def test_a_users_settings_stand(self):
@@ -324,6 +325,17 @@ class Image(Case):
         unit = (self.etc / "systemd/system.conf.d/mig-run.conf").read_text().splitlines()
         self.assertLess({f'DefaultEnvironment="{line}"' for line in wanted}, set(unit))
         self.assertEqual({path.stat().st_mode & 0o044 for path in self.etc.rglob("*")}, {0o044})
+
+    @unittest.skipUnless(shutil.which("systemd-tmpfiles"), "there is no systemd-tmpfiles")
+    def test_a_boot_makes_the_name_that_jax_looks_for(self):
+        self.change("--enable")
+        name = self.dir / "dev/nvidiactl"
+        run("systemd-tmpfiles", "--create", f"--root={self.dir}")
+        self.assertEqual(name.readlink(), Path("mig-guest0"))
+        name.unlink()
+        name.write_text("NVIDIA's own")
+        run("systemd-tmpfiles", "--create", f"--root={self.dir}")
+        self.assertEqual(name.read_text(), "NVIDIA's own")
 
     def test_it_can_be_repeated_and_undone(self):
         self.pam.write_text("LANG=C\n")

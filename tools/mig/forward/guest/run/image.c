@@ -20,6 +20,7 @@
 #define FOR_PAM		"/etc/environment"
 #define FOR_SYSTEMD	"/etc/systemd/system.conf.d/mig-run.conf"
 #define FOR_SHELLS	"/etc/profile.d/mig-run.sh"
+#define FOR_JAX		"/etc/tmpfiles.d/mig-run.conf"
 
 #define FIRST_LINE	"# From mig-run --enable. mig-run --disable removes it.\n"
 #define LAST_LINE	"# End of mig-run's lines.\n"
@@ -154,7 +155,8 @@ static char *path_in(const char *root, const char *name)
 void image_enable(const char *root)
 {
 	char *pam = path_in(root, FOR_PAM), *systemd = path_in(root, FOR_SYSTEMD);
-	char *shells = path_in(root, FOR_SHELLS), *theirs = read_whole(pam);
+	char *shells = path_in(root, FOR_SHELLS), *jax = path_in(root, FOR_JAX);
+	char *theirs = read_whole(pam);
 
 	/* The three files quote in three ways, and PAM's cannot quote everything. */
 	for (const char *c = guest_folder(); *c; c++) {
@@ -166,6 +168,8 @@ void image_enable(const char *root)
 	write_whole(pam, for_pam(theirs));
 	write_whole(systemd, for_systemd());
 	write_whole(shells, for_shells());
+	/* JAX loads libcuda only if this name leads to a file, which it never opens. */
+	write_whole(jax, FIRST_LINE "L /dev/nvidiactl - - - - mig-guest0\n");
 }
 
 static void remove_file(const char *path)
@@ -182,4 +186,5 @@ void image_disable(const char *root)
 		write_whole(pam, text);
 	remove_file(path_in(root, FOR_SYSTEMD));
 	remove_file(path_in(root, FOR_SHELLS));
+	remove_file(path_in(root, FOR_JAX));
 }

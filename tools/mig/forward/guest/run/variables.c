@@ -70,6 +70,8 @@ const struct variable *variables(void)
 		{ "GLIBC_TUNABLES", TLS_TUNABLE TLS_RESERVE, join_tunables },
 		/* A host need not offer cuDNN, and PyTorch has other kernels for attention. */
 		{ "TORCH_CUDNN_SDPA_DEPRIORITIZED", "1", NULL },
+		/* JAX would ask CUPTI for its version, and NVIDIA's CUPTI crashes in a guest. */
+		{ "JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1", NULL },
 		{},
 	};
 
