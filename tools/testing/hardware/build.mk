@@ -12,11 +12,12 @@ BUNDLE := $(O)/hardware-check
 BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local copies datapath nvml-probe)
 BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py bench/pinned.py \
 	hardware/bundle.py hardware/device.py hardware/machine_torch.py hardware/report.py \
-	hardware/machine_libraries.py \
+	hardware/machine_libraries.py hardware/machine_programs.py \
 	frameworks/decode.py frameworks/eager.py frameworks/machine_code.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \
 	programs/kernels.ptx programs/tables/math.table \
-	frameworks/libraries.py frameworks/one_rank.py) $(wildcard tools/testing/programs/*.py)
+	frameworks/libraries.py frameworks/one_rank.py frameworks/verdict.py) \
+	$(wildcard tools/testing/programs/*.py tools/testing/frameworks/with_*.py)
 BUNDLED_LIBRARIES := $(filter-out %.a,$(filter $(LIBDIR)/guest/%,$(TOOLS)))
 
 hardware-bundle: $(BUNDLED_PROGRAMS) $(O)/testing/portable-worker $(BUNDLED_LIBRARIES) $(MIG_RUN)

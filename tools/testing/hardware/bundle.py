@@ -18,6 +18,7 @@ sys.path[:0] = [
 
 import datapath  # noqa: E402
 import machine_libraries  # noqa: E402
+import machine_programs  # noqa: E402
 import machine_torch  # noqa: E402
 import pinned  # noqa: E402
 import table  # noqa: E402
@@ -30,8 +31,8 @@ from report import Outcome, Report  # noqa: E402
 TEST_SECONDS, PAIR_SECONDS, LONGEST_BENCHMARK = 15, 10, 60
 ALL_SECONDS = 470
 # These follow the stages nvml and start, which always run.
-STAGES = "pytorch", "libraries", "table", "conformance", "pinning", "kernels", "independence"
-STAGES += ("benchmarks",)
+STAGES = "pytorch", "libraries", "table", "conformance", "objects", "pinning", "kernels"
+STAGES += "independence", "programs", "benchmarks"
 # CLONE_NEWNS and CLONE_NEWNET.
 UNSHARE = "import ctypes; assert not ctypes.CDLL(None).unshare(0x40020000)"
 ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"
@@ -124,6 +125,14 @@ class Check:
                     outcome.result = "failed"
                 self.report.add(stage, name, label, outcome)
 
+    def objects(self):
+        """A process for each program, and not for each test, leaves time for the later stages."""
+        for program in (f"{kind}_conformance.py" for kind in ("memory", "texture", "graph")):
+            for label, prefix in self.routes.items():
+                argv = [*(prefix and with_extents(prefix, "256M")), *PYTHON, program, "-v"]
+                outcome = self.report.run(argv, machine_torch.SECONDS, cwd=PROGRAMS)
+                self.report.add("objects", program, label, outcome)
+
     def benchmarks(self, label, pairs):
         """A goal that is missed shows in the output, and is no failure."""
         for bench, name in ((each, name) for each in (pinned, datapath) for name in each.GOALS):
@@ -143,6 +152,10 @@ class Check:
                 machine_torch.check(self.report, args.python, forwarded, self.routes[forwarded])
             case "libraries" if forwarded:
                 machine_libraries.check(self.report, args.python, forwarded, self.routes[forwarded])
+            case "programs" if forwarded:
+                machine_programs.check(self.report, args.python, forwarded, self.routes[forwarded])
+            case "objects":
+                self.objects()
             case "table":
                 self.tables(device["version"])
             case "conformance":

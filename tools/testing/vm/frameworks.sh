@@ -59,6 +59,12 @@ fetch_pycuda() {
 	from_conda "$1" 12.9 pycuda=2025.1.2 python=3.13
 }
 
+# For PYTHONPATH. Unlike the later one in programs.pip, it carries PTX.
+fetch_onnxruntime-ptx() {
+	quietly "$("$0" torch)/bin/python" -B -m pip install --no-cache-dir --no-deps --target "$1" \
+		onnxruntime-gpu==1.23.2
+}
+
 fetch_ffmpeg() {
 	need_lists bookworm
 	unpack_with_needs "$1" bookworm ffmpeg

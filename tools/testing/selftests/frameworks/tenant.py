@@ -15,7 +15,7 @@ SELFTESTS = Path(__file__).resolve().parents[1]
 sys.path += [str(SELFTESTS), str(SELFTESTS / "native")]
 
 import simgpu  # noqa: E402
-from common import BUILD, TOP, run  # noqa: E402
+from common import BUILD, LIBDIR, TOP, run  # noqa: E402
 from programs import LOCAL  # noqa: E402
 
 PROGRAMS = TOP / "tools/testing/frameworks"
@@ -27,6 +27,18 @@ RTX_PRO_6000 = {
     "capability": "12.0",
     "name": "NVIDIA RTX PRO 6000 Blackwell Server Edition MIG 1g.24gb",
 }
+# The simulator runs only PTX, so what compiles for it must stop there.
+STAND_INS = PROGRAMS / "stand-ins"
+# glibc 2.36 tells only the first audit library of a dlsym().
+NVRTC_GIVES_PTX = (
+    f"LD_AUDIT={BUILD}/testing/nvrtc-ptx.so:{LIBDIR}/guest/mig-audit.so",
+    "USE_PYTORCH_KERNEL_CACHE=0",
+)
+
+
+def ptxas_gives_ptx(real):
+    names = "PTXAS", "PTXAS_BLACKWELL"
+    return f"REAL_PTXAS={real}", *(f"TRITON_{name}_PATH={STAND_INS}/ptxas" for name in names)
 
 
 @functools.cache

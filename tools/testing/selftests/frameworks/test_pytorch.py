@@ -7,15 +7,9 @@ from collections import Counter
 
 import counts
 import tenant
-from common import BUILD, LIBDIR
 from programs import passes
+from tenant import NVRTC_GIVES_PTX
 
-# The simulator runs only PTX, so what compiles for it must stop there.
-# glibc 2.36 tells only the first audit library of a dlsym().
-NVRTC_GIVES_PTX = (
-    f"LD_AUDIT={BUILD}/testing/nvrtc-ptx.so:{LIBDIR}/guest/mig-audit.so",
-    "USE_PYTORCH_KERNEL_CACHE=0",
-)
 # Each operator that raises, and part of its error. Documentation/frameworks.rst gives the causes.
 RAISE = {
     **dict.fromkeys(
@@ -87,11 +81,7 @@ class FromPyPI(Case):
         cache = self.enterContext(tempfile.TemporaryDirectory())
         env = [
             *NVRTC_GIVES_PTX,
-            f"REAL_PTXAS={real}",
-            *(
-                f"TRITON_{name}_PATH={tenant.PROGRAMS}/ptxas"
-                for name in ("PTXAS", "PTXAS_BLACKWELL")
-            ),
+            *tenant.ptxas_gives_ptx(real),
             *(f"{name}_CACHE_DIR={cache}" for name in ("TRITON", "TORCHINDUCTOR")),
         ]
         model = tenant.fetched("distilgpt2")

@@ -12,7 +12,8 @@ import standin
 from common import BUILD, LONG, run
 from programs import make
 
-STAGES = "nvml start pytorch libraries table conformance pinning kernels independence".split()
+STAGES = "nvml start pytorch libraries table conformance objects pinning kernels".split()
+STAGES += ["independence", "programs"]
 
 
 class Bundle(standin.Case):
@@ -63,8 +64,8 @@ class Bundle(standin.Case):
     def test_with_no_right_to_make_a_sandbox(self):
         table = self.bundle / "tools/testing/programs/tables/cuda.table"
         table.write_text(table.read_text().partition("[entry-points]")[0])
-        for name in ("conformance.py", "independence.py"):
-            table.parents[1].joinpath(name).write_text("")
+        for path in *table.parents[1].glob("*conformance.py"), table.parents[1] / "independence.py":
+            path.write_text("")
         drop = "setpriv", "--bounding-set=-sys_admin"
         tests = self.check([*standin.RUN, "--", *drop], 0)["tests"]
         self.assertEqual([test["result"] for test in tests[2:5]], ["skipped", "skipped", "passed"])
