@@ -17,7 +17,7 @@ from tenant import NVRTC_GIVES_PTX, STAND_INS, fetched, python
 
 # Some would report home, or listen on every address.
 OFFLINE = "unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"
-COMPLAINT = r"(?:\(mig-mdev\):|simulated libcuda|an earlier \w+ failed).*"
+COMPLAINT = r"(?:\(mig-mdev\): (?!\[\d+\] )|simulated libcuda|an earlier \w+ failed).*"
 
 
 class Programs:
