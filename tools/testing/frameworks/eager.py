@@ -96,10 +96,12 @@ class Eager(unittest.TestCase):
             self.assertTrue(torch.equal(target, source))
 
     def test_a_data_loader(self):
-        data = torch.randn(32, 8)
-        loader = torch.utils.data.DataLoader(data, 8, num_workers=1, pin_memory=True)
-        total = sum(batch.to("cuda", non_blocking=True).sum(0) for batch in loader)
-        assert_close(total, data.sum(0), **CLOSE)
+        # The batches that it holds at once are more than a channel does.
+        data, copies = torch.randn(32, 1 << 17), []
+        for batch in torch.utils.data.DataLoader(data, 4, num_workers=2, pin_memory=True):
+            self.assertTrue(batch.is_pinned())
+            copies.append(batch.to("cuda", non_blocking=True))
+        self.assertTrue(torch.equal(torch.cat([each.cpu() for each in copies]), data))
 
     def test_threads(self):
         def work(x):

@@ -88,7 +88,7 @@ class Simulator(Programs, tenant.Case):
             (self.home / folder).mkdir()
         (self.home / "bin/ptxas").symlink_to(STAND_INS / "ptxas")
         (self.home / "nvvm").symlink_to(fetched("nvcc-12") / "nvvm")
-        flags = f"cuda_data_dir={self.home}", "autotune_level=0"
+        flags = f"cuda_data_dir={self.home}", "autotune_level=0", "enable_pdl=false"
         flags += "enable_libnvptxcompiler=false", "enable_libnvjitlink=false"
         settings = *self.compiler_settings(), f"XLA_FLAGS=--xla_gpu_{' --xla_gpu_'.join(flags)}"
         as_in_a_guest = STAND_INS / "with-nvidiactl", self.home / "dev"

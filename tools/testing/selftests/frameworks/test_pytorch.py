@@ -24,10 +24,10 @@ RAISE = {
 
 
 class Case(tenant.Case):
-    def program(self, name, *argv, python="torch", env=()):
+    def program(self, name, *argv, python="torch", env=(), local=()):
         """Insists that kernels ran."""
         command = "env", *env, *tenant.python(python), tenant.PROGRAMS / name, *argv
-        done = self.route(*command, local=["--activity"])
+        done = self.route(*command, local=["--activity", *local])
         *lines, activity = done.stdout.splitlines()
         self.assertGreater(json.loads(activity)["launches"], 0)
         done.stdout = "\n".join(lines)
@@ -44,6 +44,10 @@ class Eager(Case):
         done = self.program("eager.py", env=NVRTC_GIVES_PTX)
         passes(done)
         self.assertNotIn("(mig-mdev)", done.stderr)
+
+    def test_a_data_loader_in_the_slices_pinned_memory(self):
+        tests = "-k", "data_loader", "-k", "pinned_memory"
+        passes(self.program("eager.py", *tests, local=["--pinned-memory", "256M"]))
 
     def test_resnet_convolutions_transforms_and_solvers(self):
         env = *NVRTC_GIVES_PTX, f"PYTHONPATH={tenant.fetched('torchvision')}"
