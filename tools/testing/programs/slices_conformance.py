@@ -207,7 +207,7 @@ class Copies(Several):
         source = self.last.upload(b"within")
         cu.MemcpyDtoDAsync(self.last.data, source, 6, self.first.stream)
         cu.StreamSynchronize(self.first.stream)
-        self.assertEqual(download(self.last.data, 6), b"within")
+        self.computed(download(self.last.data, 6), b"within")
 
     def test_rows_layers_and_arrays(self):
         data, back = noise(16 * 4 * 3), create_string_buffer(8 * 2 * 3)
@@ -218,7 +218,7 @@ class Copies(Several):
             cu.Memcpy3D(copy_3d(middle, place(source, DEVICE, 16, 4, x=3, y=1), 8, 2, 3))
             cu.Memcpy3D(copy_3d(place(address(back), HOST, 8, 2), middle, 8, 2, 3))
             rows = (data[64 * z + 16 * y + 3 :][:8] for z in range(3) for y in (1, 2))
-            self.assertEqual(back.raw, b"".join(rows))
+            self.computed(back.raw, b"".join(rows))
             back[:] = bytes(len(back))
 
     def test_it_keeps_its_streams_order_and_does_not_hold_up_the_caller(self):
@@ -392,8 +392,9 @@ class Allocators(Several):
         self.assertEqual(len(blocks), 4 * len(self.devices))
         for index, (block, device) in enumerate(blocks.items()):
             self.assertEqual(cu.PointerGetAttribute(c_int, ORDINAL, block), device.number)
-            cu.Memcpy(self.first.data, block, 4)
-            self.assertEqual(download(self.first.data, 4), bytes([index]) * 4)
+            other = self.devices[device.number - 1]
+            cu.Memcpy(other.data, block, 4)
+            self.assertEqual(download(other.data, 4), bytes([index]) * 4)
             cu.MemFreeAsync(block, device.stream)
 
     def test_graphs_memory(self):

@@ -11,13 +11,14 @@
 #define MAX_SLICES	16
 #define ZONE_ID_SHIFT	48
 
-/* Each of these three areas is far from where a guest process has anything, and is shared out. */
+/* These four areas are shared out. The first is for pools, and for the memory of graphs. */
+#define POOLS_STEP	(2UL << 40)
 #define WINDOWS_START	0x200000000000UL
 #define WINDOWS_STEP	(64UL << 30)
 /* Where cuMemAddressReserve is asked to start. A worker with no zone uses all of it. */
 #define HINTS_START	0x280000000000UL
 #define HINTS_STEP	(1UL << 40)
-/* Whatever the driver maps for itself, which includes device memory. */
+/* All else that the driver maps, which includes cuMemAlloc's memory. */
 #define MAPPINGS_START	0x380000000000UL
 #define MAPPINGS_STEP	(3UL << 39)
 
@@ -34,6 +35,8 @@ static inline int zone_of_id(uint64_t id)
 /* -1 if it is in none. */
 static inline int zone_of_address(uint64_t address)
 {
+	if (address < MAX_SLICES * POOLS_STEP)
+		return (int)(address / POOLS_STEP);
 	if (address - HINTS_START < MAX_SLICES * HINTS_STEP)
 		return (int)((address - HINTS_START) / HINTS_STEP);
 	if (address - MAPPINGS_START < MAX_SLICES * MAPPINGS_STEP)

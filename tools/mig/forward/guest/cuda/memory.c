@@ -5,6 +5,7 @@
 
 #include "addresses.h"
 #include "forward/guest/channel/channel.h"
+#include "forward/guest/channel/log.h"
 #include "forward/guest/channel/unreachable.h"
 #include "forward/guest/channel/window.h"
 #include "hooks.h"
@@ -94,8 +95,11 @@ static CUresult add_device(const struct device_range *model)
 
 	/* The driver has found another use for the addresses of graphs that have gone. */
 	while ((stale = object_find_overlap(start, end - start)) &&
-	       stale->kind == KIND_GRAPH_MEMORY)
+	       stale->kind == KIND_GRAPH_MEMORY && stale->device == current_device)
 		object_hide(stale);
+	if (stale && stale->device != current_device && is_first_time(__func__))
+		complain("device %d has run out of addresses of its own: %s", current_device,
+			 "make fewer pools, or start a process for each slice");
 	ret = mirror_add(&model->object, model->context, model->parent, &range);
 	if (ret)
 		return ret;

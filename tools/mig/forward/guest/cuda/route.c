@@ -39,7 +39,7 @@ CUresult route_address(uint64_t address)
 	device_follow(memory.context);
 	if (memory.place != IN_PAGEABLE)
 		device_enter(memory.device);
-	else if (zone >= 0 && zone < nr_slices)
+	else if (address && zone >= 0 && channel_of[zone].in_use)
 		device_enter(zone);
 	return CUDA_SUCCESS;
 }

@@ -72,7 +72,7 @@ void context_warm_up(void)
 	warm = !retain_primary(&context, 0);
 }
 
-static void cool_down(void)
+void context_cool_down(void)
 {
 	if (warm)
 		driver.cuDevicePrimaryCtxRelease_v2(0);
@@ -238,7 +238,7 @@ CUresult primary_retain(struct command *command, CUcontext *context, CUdevice de
 		changing = false;
 		if (ret)
 			return ret;
-		cool_down();
+		context_cool_down();
 		add_context(command, *context, PRIMARY_ID, flags);
 	}
 	primary_users++;
@@ -270,7 +270,7 @@ CUresult primary_reset(struct command *command, CUdevice device)
 
 	if (ret)
 		return ret;
-	cool_down();
+	context_cool_down();
 	destroy_primary(command);
 	return driver.cuDevicePrimaryCtxReset_v2(0);
 }
@@ -327,7 +327,7 @@ CUresult context_create(struct command *command, CUcontext *context, unsigned in
 
 	if (ret || nr_contexts == MAX_CONTEXTS)
 		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
-	cool_down();
+	context_cool_down();
 	changing = true;
 	ret = BLOCKING(driver.cuCtxCreate_v2(context, flags_for_driver(flags), 0));
 	changing = false;

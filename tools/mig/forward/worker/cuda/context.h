@@ -5,6 +5,7 @@
 
 /* Creates the primary context before the guest asks for it. */
 void context_warm_up(void);
+void context_cool_down(void);
 /* NULL if there is none. */
 struct handle *context_any(void);
 /* Whether the guest has asked that waits in @context spin. */

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The Runtime that $CUDART names and the other libraries, in a process with several devices."""
+
+import unittest
+from ctypes import c_int, create_string_buffer, memmove, string_at
+
+import blas_lt
+import math_libraries as m
+import runtime
+from blas import blas, lt
+from case import Case, noise, numbers
+from driver import WORD, ints
+from math_libraries import ONE, ZERO, dnn, fft, get, put, rand, room, solver
+from runtime import ANY_WAY, TO_DEVICE, rt
+
+
+class Several(Case):
+    def setUp(self):
+        self.devices = range(rt.GetDeviceCount(c_int))
+        self.assertGreater(len(self.devices), 1, "this needs two devices")
+
+    def on_each(self, function):
+        return [rt.SetDevice(device) or function() for device in self.devices]
+
+
+class Runtime(Several):
+    def test_the_current_device(self):
+        self.assertEqual(self.on_each(lambda: rt.GetDevice(c_int)), list(self.devices))
+        self.fails("InvalidDevice", rt.SetDevice, len(self.devices))
+        for device, pointer in enumerate(self.on_each(lambda: rt.Malloc(WORD, 4))):
+            rt.PointerGetAttributes(attributes := ints(*[0] * 32), pointer)
+            self.assertEqual(attributes[:2], [2, device])
+            rt.Free(pointer)
+
+    def test_kernels_and_variables_are_on_each(self):
+        image = runtime.Image()
+        for _ in range(2):
+            for device in self.devices:
+                rt.SetDevice(device)
+                runtime.launch(image.count, block=device + 1)
+        found = self.on_each(lambda: numbers(rt.GetSymbolAddress(WORD, image.counter))[0])
+        self.computed(found, [9 + 2 * device for device in self.devices])
+        image.unregister()
+
+    def test_copies_and_events(self):
+        blocks = self.on_each(lambda: rt.Malloc(WORD, 64))
+        streams = self.on_each(lambda: rt.StreamCreate(WORD))
+        events = self.on_each(lambda: rt.EventCreate(WORD))
+        pinned = rt.MallocHost(WORD, 128)
+        memmove(pinned, data := noise(64), 64)
+        rt.MemcpyAsync(blocks[0], pinned, 64, TO_DEVICE, streams[0])
+        for one in self.devices[:-1]:
+            rt.MemcpyPeerAsync(blocks[one + 1], one + 1, blocks[one], one, 64, streams[one])
+            rt.EventRecord(events[one], streams[one])
+            rt.StreamWaitEvent(streams[one + 1], events[one], 0)
+        rt.MemcpyAsync(pinned + 64, blocks[-1], 64, ANY_WAY, streams[-1])
+        rt.StreamSynchronize(streams[-1])
+        self.assertEqual(string_at(pinned + 64, 64), data)
+
+    def test_a_reset_ends_only_the_current_device(self):
+        blocks = self.on_each(lambda: runtime.upload(b"kept"))
+        rt.DeviceReset()
+        self.assertEqual(runtime.download(blocks[0], 4), b"kept")
+        self.fails("InvalidValue", rt.Memcpy, create_string_buffer(4), blocks[-1], 4, 2)
+        self.assertEqual(rt.GetDevice(c_int), self.devices[-1])
+        self.assertEqual(runtime.download(runtime.upload(b"anew"), 4), b"anew")
+
+
+class Libraries(Several):
+    def works(self, prepare, expected):
+        """prepare() gives a function that computes, and where. That runs under the next device."""
+        for device, (compute, result) in enumerate(self.on_each(prepare)):
+            rt.SetDevice((device + 1) % len(self.devices))
+            compute()
+            self.computed([round(value, 4) for value in get(result, len(expected))], expected)
+
+    def test_cublas(self):
+        def prepare():
+            handle, a, c = blas.Create(WORD), put([1, 2, 3, 4]), room(16)
+            return lambda: blas.Sgemm(handle, 0, 0, 2, 2, 2, ONE, a, 2, a, 2, ZERO, c, 2), c
+
+        self.works(prepare, [7, 10, 15, 22])
+
+    def test_cublaslt_with_each_devices_own_algorithm(self):
+        def prepare():
+            handle, how, square = lt.Create(WORD), blas_lt.operation("S"), blas_lt.layout("S", 2, 2)
+            a, c = (put([1, 2, 3, 4]), square), (room(16), square)
+            best = blas_lt.heuristics(handle, how, [square] * 4)[0]
+            return lambda: lt.Matmul(handle, how, ONE, *a, *a, ZERO, *c, *c, best, 0, 0, 0), c[0]
+
+        self.works(prepare, [7, 10, 15, 22])
+
+    def test_cudnn(self):
+        def prepare():
+            handle, out, pair = dnn.Create(WORD), room(8), (1, 1, 1, 2)
+            plan = m.plan_for(handle, m.convolution_operation(pair, (1,) * 4, pair))
+            pack = m.pack_for(plan, {1: put([1, 2]), 2: put([3]), 3: out})
+            return lambda: dnn.BackendExecute(handle, plan, pack), out
+
+        self.works(prepare, [3, 6])
+
+    def test_cufft(self):
+        def prepare():
+            plan, data = fft.Plan1d(c_int, 2, m.C2C, 1), put([3 + 0j, 1j])
+            return lambda: fft.ExecC2C(plan, data, data, -1), data
+
+        self.works(prepare, [3, 1, 3, -1])
+
+    def test_cusolver(self):
+        def prepare():
+            handle, a = solver.Create(WORD), put([4, 2, 0, 10])
+            size = solver.Spotrf_bufferSize(handle, 0, 2, a, 2, c_int)
+            rest = room(4 * size), size, room(4)
+            return lambda: solver.Spotrf(handle, 0, 2, a, 2, *rest), a
+
+        self.works(prepare, [2, 1, 0, 3])
+
+    def test_curand(self):
+        def draw():
+            generator, out = rand.CreateGenerator(WORD, m.PHILOX), room(32)
+            rand.GenerateUniform(generator, out, 8)
+            return tuple(get(out, 8))
+
+        self.computed([len(set(values)) for values in set(self.on_each(draw))], [8])
+
+    def test_another_devices_memory_is_refused_at_once(self):
+        first, *_, last = self.on_each(lambda: put([1]))
+        handle = blas.Create(WORD)
+        blas.Sscal(handle, 1, ONE, last, 1)
+        with self.assertRaisesRegex(Exception, "^INVALID_VALUE$"):
+            blas.Sscal(handle, 1, ONE, first, 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
