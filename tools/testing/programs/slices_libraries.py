@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The Runtime that $CUDART names and the other libraries, in a process with several devices."""
 
+import math
 import unittest
 from ctypes import c_int, create_string_buffer, memmove, string_at
 
@@ -9,9 +10,13 @@ import math_libraries as m
 import runtime
 from blas import blas, lt
 from case import Case, noise, numbers
-from driver import WORD, ints
+from driver import WORD, ints, words
 from math_libraries import ONE, ZERO, dnn, fft, get, put, rand, room, solver
 from runtime import ANY_WAY, TO_DEVICE, rt
+
+nccl = m.binding("libnccl.so.2", "nccl", m.numbered("CUDA SYSTEM INTERNAL ARGUMENT USAGE"))
+# struct's letters for NCCL's types.
+TYPES, SUM = "bBiIqQefd", 0
 
 
 class Several(Case):
@@ -129,6 +134,81 @@ class Libraries(Several):
         blas.Sscal(handle, 1, ONE, last, 1)
         with self.assertRaisesRegex(Exception, "^INVALID_VALUE$"):
             blas.Sscal(handle, 1, ONE, first, 1)
+
+
+class Nccl(Several):
+    """Rank r is on the last device but r, and starts with 10 * r + 1, 10 * r + 2 and so on."""
+
+    def setUp(self):
+        super().setUp()
+        self.count, self.comms = len(self.devices), words(*self.devices)
+        nccl.CommInitAll(self.comms, self.count, ints(*reversed(self.devices)))
+        self.sent = [[10 * rank + i + 1 for i in self.devices] for rank in self.devices]
+
+    def call(self, name, count, *between, letter="f", sent=None):
+        """Returns all that each rank has received."""
+        received = []
+        nccl.GroupStart()
+        for comm, values in zip(self.comms, sent or self.sent, strict=True):
+            rt.SetDevice(nccl.CommCuDevice(comm, c_int))
+            received.append(room(8 * self.count))
+            arguments = put(values, letter), received[-1], count, TYPES.index(letter), *between
+            getattr(nccl, name)(*arguments, comm, 0)
+        nccl.GroupEnd()
+        return [[value for value in get(each, self.count, letter) if value] for each in received]
+
+    def test_each_collective(self):
+        everyone, root, columns = self.count, 1, list(map(list, zip(*self.sent, strict=True)))
+        sums = list(map(sum, columns))
+
+        def only_root(values):
+            return [values if rank == root else [] for rank in self.devices]
+
+        self.assertEqual(self.call("Broadcast", everyone, root), [self.sent[root]] * everyone)
+        self.assertEqual(self.call("AllReduce", everyone, SUM), [sums] * everyone)
+        self.assertEqual(self.call("Reduce", everyone, SUM, root), only_root(sums))
+        self.assertEqual(self.call("ReduceScatter", 1, SUM), [[each] for each in sums])
+        self.assertEqual(self.call("AllGather", 1), [columns[0]] * everyone)
+        self.assertEqual(self.call("Gather", 1, root), only_root(columns[0]))
+        self.assertEqual(self.call("Scatter", 1, root), [[each] for each in self.sent[root]])
+        self.assertEqual(self.call("AlltoAll", 1), columns)
+
+    def test_each_reduction_of_each_type(self):
+        for letter in TYPES:
+            values = [-2 if letter.islower() else 2, *range(5, 5 + 3 * (self.count - 1), 3)]
+            mean = sum(values) / self.count
+            mean = get(put([mean if letter in "efd" else int(mean)], letter), 1, letter)[0]
+            results = sum(values), math.prod(values), max(values), min(values), mean
+            for op, expected in enumerate(results):
+                found = self.call("AllReduce", 1, op, letter=letter, sent=[[v] for v in values])
+                self.assertEqual(found[-1], [expected], (letter, op))
+
+    def test_halves_that_are_tiny_or_overflow(self):
+        rest = [[0, 0]] * (self.count - 2)
+        sent = [2**-24, 65504], [2**-23, 16], *rest
+        found = self.call("AllReduce", 2, SUM, letter="e", sent=sent)[0]
+        self.assertEqual(found, [3 * 2**-24, math.inf])
+
+    def test_each_sends_to_the_next(self):
+        buffers = self.on_each(lambda: put([rt.GetDevice(c_int), -1]))[::-1]
+        nccl.GroupStart()
+        for rank, comm in enumerate(self.comms):
+            nccl.Send(buffers[rank], 1, 7, (rank + 1) % self.count, comm, 0)
+            nccl.Recv(buffers[rank] + 4, 1, 7, (rank - 1) % self.count, comm, 0)
+        nccl.GroupEnd()
+        pairs = [get(each, 2) for each in buffers]
+        self.assertEqual([got for _, got in pairs], [pairs[r - 1][0] for r in self.devices])
+
+    def test_all_ranks_must_call_alike_in_one_group(self):
+        data = room(64)
+        with self.assertRaisesRegex(m.LibraryError, "USAGE"):
+            nccl.Broadcast(data, data, 1, 7, 0, self.comms[0], 0)
+        for counts in [1], range(1, self.count + 1):
+            nccl.GroupStart()
+            for comm, count in zip(self.comms, counts, strict=False):
+                nccl.Broadcast(data, data, count, 7, 0, comm, 0)
+            with self.assertRaisesRegex(m.LibraryError, "USAGE"):
+                nccl.GroupEnd()
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@
 
 import copy
 import unittest
+import warnings
 
 import torch
+import torch.cuda.comm
 from torch import nn
 
 DEVICES = "cuda:0", "cuda:1"
@@ -50,6 +52,7 @@ def train(model, inputs):
 class TwoDevices(unittest.TestCase):
     def setUp(self):
         torch.manual_seed(0)
+        warnings.filterwarnings("ignore", r"\s*There is an imbalance")
         self.enterContext(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
 
     def test_there_are_two(self):
@@ -99,6 +102,12 @@ class TwoDevices(unittest.TestCase):
         found = train(nn.DataParallel(copy.deepcopy(model).cuda()), inputs.cuda())
         for one, expected in zip(found, train(model, inputs), strict=True):
             same(one, expected)
+
+    def test_sums_of_short_floats(self):
+        for kind in torch.float16, torch.bfloat16:
+            parts = torch.randn(2, 999).to(kind)
+            found = torch.cuda.comm.reduce_add([parts[i].to(DEVICES[i]) for i in (0, 1)], 1)
+            self.assertTrue(torch.equal(found.cpu(), parts[0] + parts[1]))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ LARGER = tenant.RTX_PRO_6000 | {"mib": 48512, "sms": 94}
 LARGER["name"] = LARGER["name"].replace("1g.24gb", "2g.48gb")
 ONLY_THE_SECOND = """
 import pynvml, torch
-assert torch.ones(4, device="cuda:1").sum().item() == 4
+assert torch.ones(4).to("cuda:1").cpu().sum().item() == 4
 pynvml.nvmlInit()
 devices = map(pynvml.nvmlDeviceGetHandleByIndex, range(torch.cuda.device_count()))
 print(*(len(pynvml.nvmlDeviceGetComputeRunningProcesses(device)) for device in devices))

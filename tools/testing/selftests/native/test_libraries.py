@@ -190,4 +190,4 @@ class OneRank(Case):
     status(nccl.AllReduce, values, out, 3, 7, 0, comm, 0)
 """
         said = self.prints(self.START + text, "USAGE ARGUMENT ARGUMENT USAGE CUDA")
-        self.assertIn("a guest's communicator has one rank: for more, use", said)
+        self.assertIn("a guest's NCCL cannot join processes: use", said)

@@ -108,6 +108,18 @@ class Channels(Case):
         """
         self.prints(text, "14 94 11 01 4864 1024 01 8 0 01 again 11")
 
+    def test_one_of_the_same_profile_answers_in_its_place(self):
+        """Their workers cannot start, and they are not needed."""
+        text = """
+            cu.Init(0), {}
+            for n in range(3):
+                print(*(cu.DeviceGetAttribute(c_int, what, n) for what in (16, 34)))
+            print(cu.DeviceTotalMem(WORD, 2) >> 20, channels(3))
+        """
+        route = *self.one, *(word for _ in "12" for word in self.another("--worker", "/bin/false"))
+        for first in "None", "use(0)":
+            self.prints(text.format(first), "14 5 14 6 14 7 4864 100", route)
+
     def test_threads_may_ask_and_start_at_once(self):
         text = """
             from concurrent.futures import ThreadPoolExecutor

@@ -188,7 +188,8 @@ static bool is_absent(CUdevice_attribute attribute)
 	}
 }
 
-static int as_in_guest(CUdevice_attribute attribute, int value)
+/* The PCI address is the guest's. */
+static int placed(CUdevice_attribute attribute, int value)
 {
 	const struct slice *slice = &channel.slice;
 
@@ -198,7 +199,7 @@ static int as_in_guest(CUdevice_attribute attribute, int value)
 		return (int)slice->address.bus;
 	if (slice->has_address && attribute == CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)
 		return (int)slice->address.device;
-	return is_absent(attribute) ? 0 : value;
+	return value;
 }
 
 static CUresult ask_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
@@ -214,7 +215,7 @@ static CUresult ask_attribute(int *value, CUdevice_attribute attribute, CUdevice
 		return GIVE(value, (int)known[attribute]);
 	ret = FORWARD(cuDeviceGetAttribute, value, attribute, device);
 	if (!ret)
-		*value = as_in_guest(attribute, *value);
+		*value = is_absent(attribute) ? 0 : placed(attribute, *value);
 	if (keep && !ret)
 		known[attribute] = KNOWN | (uint32_t)*value;
 	if (keep && ret == CUDA_ERROR_INVALID_VALUE)
@@ -235,10 +236,44 @@ static CUresult ask_everything(void *unused)
 	return ret;
 }
 
-/* A slice that is not in use is opened once for all questions, rather than once for each. */
+/* Whether @device is of the profile that @facts has, and can answer with no new channel. */
+static bool can_stand_in(int device, const struct slice_facts *facts)
+{
+	struct slice_facts its;
+
+	guard_device(device);
+	return (own.complete || (channel.in_use && !channel.failure)) &&
+	       slice_read_facts(&channel.slice, &its) && !strcmp(its.name, facts->name) &&
+	       its.memory == facts->memory && (own.complete || !ask_everything(NULL));
+}
+
+static void copy_answers(const struct answers *from)
+{
+	own.name.text = from->name.text;
+	own.memory = from->memory;
+	for (int i = 0; i < CU_DEVICE_ATTRIBUTE_MAX; i++) {
+		own.refused[i] = from->refused[i];
+		if (from->attributes[i])
+			own.attributes[i] = KNOWN | (uint32_t)placed(i, (int)from->attributes[i]);
+	}
+	own.complete = true;
+}
+
+/* A slice that is not in use is opened only if it has to be, and then once for all questions. */
 static CUresult prepare(void)
 {
-	return channel.in_use || own.complete ? CUDA_SUCCESS : session_visit(ask_everything, NULL);
+	struct slice_facts facts;
+
+	if (channel.in_use || own.complete)
+		return CUDA_SUCCESS;
+	slice_read_facts(&channel.slice, &facts);
+	for_each_device(device) {
+		if (facts.memory && can_stand_in(device, &facts)) {
+			copy_answers(&answers[device]);
+			return CUDA_SUCCESS;
+		}
+	}
+	return session_visit(ask_everything, NULL);
 }
 
 /* Many programs ask every device for its compute capability, which the guest's files have. */

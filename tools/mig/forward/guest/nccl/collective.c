@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* With one rank, what is received is what was sent. */
+/* Collectives, sends and groups. With one rank, what is received is what was sent. */
 #include <stdlib.h>
 
 #include "hooks.h"
@@ -8,7 +8,9 @@
 struct half {
 	struct half *next;
 	ncclComm_t comm;
+	CUstream stream;
 	bool sends;
+	int peer;
 	void *buffer;
 	size_t size;
 };
@@ -27,49 +29,70 @@ static bool size_of(size_t count, ncclDataType_t type, size_t *size)
 	return type < ncclNumTypes && !__builtin_mul_overflow(count, sizes[type], size);
 }
 
-/* @done may be NULL. */
-static ncclResult_t copy(ncclComm_t comm, CUstream stream, const void *from, void *to, size_t size,
-			 CUevent done)
+/* The bytes pass through memory that is gone before a graph could be launched. */
+static ncclResult_t check_for_team(ncclComm_t comm, CUstream stream)
 {
-	CUresult ret = cuCtxPushCurrent_v2(comm->context);
-	CUcontext popped;
+	CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
 
-	if (ret)
-		return from_driver(ret);
-	if (size && from != to)
-		ret = cuMemcpyAsync((uintptr_t)to, (uintptr_t)from, size, stream);
-	if (!ret && done)
-		ret = cuEventRecord(done, stream);
-	cuCtxPopCurrent_v2(&popped);
-	return from_driver(ret);
+	if (!depth)
+		return refuse(ncclInvalidUsage, ALL_IN_ONE_GROUP);
+	cuStreamIsCapturing(stream, &status);
+	return status && comm->nr_ranks > 1 ?
+	       refuse(ncclInvalidUsage, "a graph cannot span several ranks: call NCCL outside it") :
+	       ncclSuccess;
 }
 
-ncclResult_t reduction_exists(ncclRedOp_t op)
+ncclResult_t collective(struct share share, size_t count, const ncclCollConfig_t *config)
 {
-	return op < ncclNumOps ? ncclSuccess : ncclInvalidArgument;
-}
+	ncclComm_t comm = share.comm;
 
-ncclResult_t collective(ncclComm_t comm, CUstream stream, const void *from, void *to, size_t count,
-			ncclDataType_t type, int root, const ncclCollConfig_t *config)
-{
-	bool has_event = config && config->size >= sizeof(*config);
-	size_t size;
-
-	if (root || !size_of(count, type, &size))
+	if (share.root < 0 || share.root >= comm->nr_ranks || share.op >= ncclNumOps ||
+	    !size_of(count, share.type, &share.size) || share.size > SIZE_MAX / MAX_RANKS)
 		return ncclInvalidArgument;
-	return copy(comm, stream, from, to, size, has_event ? config->launchCompletionEvent : NULL);
+	if (config && config->size >= sizeof(*config))
+		share.done = config->launchCompletionEvent;
+	if (comm->nr_ranks > 1)
+		return check_for_team(comm, share.stream) ?: team_join(&share);
+	return team_copy(comm, share.stream, share.to, share.from, share.size) ?:
+	       team_record(comm, share.stream, share.done);
+}
+
+static bool are_partners(const struct half *a, const struct half *b)
+{
+	return a->comm->team == b->comm->team && a->sends != b->sends &&
+	       a->peer == b->comm->rank && b->peer == a->comm->rank;
+}
+
+static ncclResult_t pass(const struct half *send, const struct half *receive)
+{
+	ncclResult_t ret;
+	void *bytes;
+
+	if (send->size != receive->size)
+		return refuse(ncclInvalidUsage, "a send and its receive have different sizes");
+	if (send->comm == receive->comm)
+		return team_copy(send->comm, receive->stream, receive->buffer, send->buffer,
+				 send->size);
+	bytes = malloc(send->size ?: 1);
+	ret = !bytes ? ncclSystemError :
+	      team_copy(send->comm, send->stream, bytes, send->buffer, send->size) ?:
+	      team_copy(receive->comm, receive->stream, receive->buffer, bytes, send->size);
+	free(bytes);
+	return ret;
 }
 
 ncclResult_t exchange(ncclComm_t comm, CUstream stream, bool sends, void *buffer, size_t count,
 		      ncclDataType_t type, int peer)
 {
-	struct half own = { NULL, comm, sends, buffer }, other, **place = &waiting;
+	struct half own = { NULL, comm, stream, sends, peer, buffer }, other, **place = &waiting;
+	ncclResult_t ret;
 
-	if (peer || !size_of(count, type, &own.size))
+	if (peer < 0 || peer >= comm->nr_ranks || !size_of(count, type, &own.size))
 		return ncclInvalidArgument;
-	if (!depth)
-		return refuse(ncclInvalidUsage, "a rank can send to itself only within a group");
-	while (*place && ((*place)->comm != comm || (*place)->sends == sends))
+	ret = check_for_team(comm, stream);
+	if (ret)
+		return ret;
+	while (*place && !are_partners(*place, &own))
 		place = &(*place)->next;
 	if (!*place) {
 		*place = malloc(sizeof(own));
@@ -78,10 +101,7 @@ ncclResult_t exchange(ncclComm_t comm, CUstream stream, bool sends, void *buffer
 	other = **place;
 	free(*place);
 	*place = other.next;
-	if (other.size != own.size)
-		return refuse(ncclInvalidUsage, "a send and its receive have different sizes");
-	return copy(comm, stream, sends ? buffer : other.buffer, sends ? other.buffer : buffer,
-		    own.size, NULL);
+	return sends ? pass(&own, &other) : pass(&other, &own);
 }
 
 ncclResult_t group_start(void)
@@ -92,10 +112,15 @@ ncclResult_t group_start(void)
 
 ncclResult_t group_end(void)
 {
+	ncclResult_t ret;
+
 	if (!depth)
 		return refuse(ncclInvalidUsage, "ncclGroupEnd has no ncclGroupStart");
-	if (--depth || !waiting)
+	if (--depth)
 		return ncclSuccess;
+	ret = team_finish();
+	if (!waiting)
+		return ret;
 	for (struct half *next; waiting; waiting = next) {
 		next = waiting->next;
 		free(waiting);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Communicators, each of which is only a context, and memory. */
+/* Communicators, each of which is only a context and a rank, and memory. */
 #include <stdlib.h>
 
 #include "hooks.h"
@@ -15,24 +15,57 @@ static CUresult find_context(struct ncclComm *found, const int *device)
 	return ret ?: cuDevicePrimaryCtxRetain(&found->context, found->device);
 }
 
-ncclResult_t comm_split(ncclComm_t comm, int color, ncclComm_t *made)
+static uint64_t new_team(void)
 {
-	if (!made || color == NCCL_SPLIT_NOCOLOR)
-		return GIVE(made, NULL);
-	*made = malloc(sizeof(**made));
-	return *made ? GIVE(*made, *comm) : ncclSystemError;
+	static _Atomic uint64_t last;
+
+	return ++last;
 }
 
-ncclResult_t comm_create(ncclComm_t *comm, int nr_ranks, int rank, const int *device)
+static ncclResult_t make(ncclComm_t *made, const struct ncclComm *model)
 {
-	struct ncclComm model;
+	*made = malloc(sizeof(**made));
+	return *made ? GIVE(*made, *model) : ncclSystemError;
+}
+
+ncclResult_t comm_split(ncclComm_t comm, int color, ncclComm_t *made)
+{
+	if (comm->nr_ranks > 1)
+		return refuse(ncclInvalidUsage,
+			      "several ranks cannot be split: call ncclCommInitAll for each part");
+	if (!made || color == NCCL_SPLIT_NOCOLOR)
+		return GIVE(made, NULL);
+	return make(made, &(struct ncclComm){ comm->context, comm->device, 0, 1, new_team() });
+}
+
+ncclResult_t comm_create(ncclComm_t *comm, int nr_ranks, int rank)
+{
+	struct ncclComm model = { .nr_ranks = 1, .team = new_team() };
 
 	if (!comm || rank < 0 || rank >= nr_ranks)
 		return ncclInvalidArgument;
 	if (nr_ranks > 1)
-		return refuse(ncclInvalidUsage,
-			      "a guest's communicator has one rank: for more, use PyTorch's gloo backend");
-	return from_driver(find_context(&model, device)) ?: comm_split(&model, 0, comm);
+		return refuse(ncclInvalidUsage, "a guest's NCCL cannot join processes: use PyTorch's "
+						"gloo backend, or ncclCommInitAll in one process");
+	return from_driver(find_context(&model, NULL)) ?: make(comm, &model);
+}
+
+ncclResult_t comm_create_all(ncclComm_t *comms, int nr_ranks, const int *devices)
+{
+	struct ncclComm model = { .nr_ranks = nr_ranks, .team = new_team() };
+	ncclResult_t ret = ncclSuccess;
+
+	if (!comms || nr_ranks < 1 || nr_ranks > MAX_RANKS)
+		return ncclInvalidArgument;
+	for (; model.rank < nr_ranks; model.rank++) {
+		ret = from_driver(find_context(&model, devices ? &devices[model.rank] : &model.rank)) ?:
+		      make(&comms[model.rank], &model);
+		if (ret)
+			break;
+	}
+	while (ret && model.rank--)
+		free(comms[model.rank]);
+	return ret;
 }
 
 ncclResult_t comm_destroy(ncclComm_t comm)

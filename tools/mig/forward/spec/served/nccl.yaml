@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
-# NCCL for communicators of one rank, in which every collective is a copy. Servers make one even
-# for a single GPU. Documentation/runtime.rst explains the keys.
+# NCCL within one process. Servers make a communicator even for a single GPU, and PyTorch's
+# DataParallel makes one of all the devices. Documentation/runtime.rst explains the keys.
 library: nccl_guest
 name: libnccl
 includes: [forward/guest/nccl/hooks.h]
@@ -20,10 +20,10 @@ groups:
   - functions:
       ncclGetVersion: GIVE(version, NCCL_VERSION_CODE)
       ncclGetUniqueId: GIVE(uniqueId, (ncclUniqueId){ "mig-mdev" })
-      ncclCommInitRank: comm_create(comm, nranks, rank, NULL)
-      ncclCommInitRankConfig: comm_create(comm, nranks, rank, NULL)
-      ncclCommInitRankScalable: comm_create(newcomm, nranks, myrank, NULL)
-      ncclCommInitAll: "comm_create(comm, ndev, 0, devlist ?: &(const int){ 0 })"
+      ncclCommInitRank: comm_create(comm, nranks, rank)
+      ncclCommInitRankConfig: comm_create(comm, nranks, rank)
+      ncclCommInitRankScalable: comm_create(newcomm, nranks, myrank)
+      ncclCommInitAll: comm_create_all
       ncclCommDestroy: comm_destroy
       ncclCommAbort: comm_destroy
       ncclGroupStart: group_start
@@ -33,8 +33,8 @@ groups:
 
   - before: comm_check(comm)
     functions:
-      ncclCommCount: GIVE(count, 1)
-      ncclCommUserRank: GIVE(rank, 0)
+      ncclCommCount: GIVE(count, comm->nr_ranks)
+      ncclCommUserRank: GIVE(rank, comm->rank)
       ncclCommCuDevice: GIVE(device, comm->device)
       ncclCommSplit: comm_split(comm, color, newcomm)
       # A copy's failure is its stream's, and a communicator has no work of its own to end.
@@ -44,25 +44,25 @@ groups:
       ncclCommRegister: GIVE(handle, buff)
       ncclCommDeregister: ncclSuccess
 
-      ncclAllReduce: "reduction_exists(op) ?: COPY(count, 0, NULL)"
-      ncclReduce: "reduction_exists(op) ?: COPY(count, root, NULL)"
-      ncclReduceScatter: "reduction_exists(op) ?: COPY(recvcount, 0, NULL)"
-      ncclBroadcast: COPY(count, root, NULL)
-      ncclAllGather: COPY(sendcount, 0, NULL)
-      ncclAlltoAll: COPY(count, 0, NULL)
-      ncclGather: COPY(count, root, NULL)
-      ncclScatter: COPY(count, root, NULL)
-      ncclAllReduceConfig: "reduction_exists(op) ?: COPY(count, 0, config)"
-      ncclReduceConfig: "reduction_exists(op) ?: COPY(count, root, config)"
-      ncclReduceScatterConfig: "reduction_exists(op) ?: COPY(recvcount, 0, config)"
-      ncclBroadcastConfig: COPY(count, root, config)
-      ncclAllGatherConfig: COPY(sendcount, 0, config)
-      ncclAlltoAllConfig: COPY(count, 0, config)
-      ncclGatherConfig: COPY(count, root, config)
-      ncclScatterConfig: COPY(count, root, config)
-      ncclBcast: collective(comm, stream, buff, buff, count, datatype, root, NULL)
+      ncclAllReduce: COLLECTIVE(REDUCES, count, op, 0, NULL)
+      ncclReduce: COLLECTIVE(REDUCES | TO_ROOT, count, op, root, NULL)
+      ncclReduceScatter: COLLECTIVE(REDUCES | SCATTERS, recvcount, op, 0, NULL)
+      ncclBroadcast: COLLECTIVE(FROM_ROOT, count, 0, root, NULL)
+      ncclAllGather: COLLECTIVE(GATHERS, sendcount, 0, 0, NULL)
+      ncclAlltoAll: COLLECTIVE(SCATTERS | GATHERS, count, 0, 0, NULL)
+      ncclGather: COLLECTIVE(GATHERS | TO_ROOT, count, 0, root, NULL)
+      ncclScatter: COLLECTIVE(FROM_ROOT | SCATTERS, count, 0, root, NULL)
+      ncclAllReduceConfig: COLLECTIVE(REDUCES, count, op, 0, config)
+      ncclReduceConfig: COLLECTIVE(REDUCES | TO_ROOT, count, op, root, config)
+      ncclReduceScatterConfig: COLLECTIVE(REDUCES | SCATTERS, recvcount, op, 0, config)
+      ncclBroadcastConfig: COLLECTIVE(FROM_ROOT, count, 0, root, config)
+      ncclAllGatherConfig: COLLECTIVE(GATHERS, sendcount, 0, 0, config)
+      ncclAlltoAllConfig: COLLECTIVE(SCATTERS | GATHERS, count, 0, 0, config)
+      ncclGatherConfig: COLLECTIVE(GATHERS | TO_ROOT, count, 0, root, config)
+      ncclScatterConfig: COLLECTIVE(FROM_ROOT | SCATTERS, count, 0, root, config)
+      ncclBcast: collective(SHARE(buff, buff, FROM_ROOT, 0, root), count, NULL)
       ncclSend: exchange(comm, stream, true, (void *)sendbuff, count, datatype, peer)
       ncclRecv: exchange(comm, stream, false, recvbuff, count, datatype, peer)
 
 absent:
-  a guest's NCCL has only plain communicators of one rank: .*
+  a guest's NCCL has only plain communicators, within one process: .*
