@@ -32,7 +32,7 @@ TEST_SECONDS, PAIR_SECONDS, LONGEST_BENCHMARK = 15, 10, 60
 ALL_SECONDS = 470
 # These follow the stages nvml and start, which always run.
 STAGES = "pytorch", "libraries", "table", "conformance", "objects", "pinning", "kernels"
-STAGES += "independence", "programs", "benchmarks"
+STAGES += "independence", "benchmarks", "programs"
 # CLONE_NEWNS and CLONE_NEWNET.
 UNSHARE = "import ctypes; assert not ctypes.CDLL(None).unshare(0x40020000)"
 ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"

@@ -14,8 +14,10 @@ STAGE = "programs"
 
 
 def attempt(report, start, python, program):
-    outcome = report.run([*start, python, "-B", program], 2 * SECONDS)
-    missing = re.search(r"^ModuleNotFoundError: (.*)\n\Z", outcome.stderr, re.M)
+    # JAX would take most of the memory of a GPU that is only borrowed.
+    argv = [*start, "/usr/bin/env", "XLA_PYTHON_CLIENT_PREALLOCATE=false", python, "-B", program]
+    outcome = report.run(argv, SECONDS * (2 if program.name == "with_vllm.py" else 1))
+    missing = re.search(r"^ModuleNotFoundError: (.*)\nexit status 1\n\Z", outcome.stderr, re.M)
     return Outcome("skipped", f"{python}: {missing[1]}") if missing else outcome
 
 

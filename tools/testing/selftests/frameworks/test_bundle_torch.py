@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The hardware bundle's stage for PyTorch, on a small model."""
+"""The hardware bundle's stage for PyTorch, on a small model, and its stage for other programs."""
 
 import json
 import shutil
@@ -67,6 +67,29 @@ class Stage(tenant.Case):
         standin = TOP / "tools/testing/nvidia/run", "--driver", "595", "--"
         facts, _ = self.check(standin, tenant.python("torch-pypi")[0])
         self.assertIn("site-packages/nvidia/", facts["cublas"])
+
+    def test_the_programs_that_a_machine_has(self):
+        make("hardware-bundle")
+        bundle = shutil.copytree(BUILD / "hardware-check", self.home / "bundle")
+        programs = bundle / "tools/testing/frameworks"
+        for name in "compile ffmpeg jax numba triton vllm".split():
+            (programs / f"with_{name}.py").unlink()
+        (programs / "with_wrong.py").write_text("assert 1 == 2")
+        standin = TOP / "tools/testing/nvidia/run", "--driver", "595", "--"
+        options = "--out", self.home, "--python", tenant.python("programs")[0], "--only", "programs"
+        older = f"PYTHONPATH={tenant.fetched('onnxruntime-ptx')}"
+        run("env", older, *standin, bundle / "run", *options, status=1)
+        tests = json.loads((self.home / "report.json").read_text())["tests"]
+        rows = [(test["name"], test["route"], test["result"]) for test in tests]
+        expected = [
+            ("with_onnxruntime.py", "forwarded", "passed"),
+            ("with_pycuda.py", "forwarded", "skipped"),
+            ("with_taichi.py", "forwarded", "passed"),
+            ("with_wrong.py", "forwarded", "failed"),
+            ("with_wrong.py", "direct", "failed"),
+        ]
+        self.assertEqual(rows[-5:], expected, tests)
+        self.assertIn("No module named 'pycuda'", tests[-4]["output"])
 
     def test_other_tokens_are_a_failure_and_slowness_is_none(self):
         def runs(tokens, speed):

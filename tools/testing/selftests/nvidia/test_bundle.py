@@ -13,7 +13,7 @@ from common import BUILD, LONG, run
 from programs import make
 
 STAGES = "nvml start pytorch libraries table conformance objects pinning kernels".split()
-STAGES += ["independence", "programs"]
+STAGES += ["independence", *["benchmarks"] * LONG, "programs"]
 
 
 class Bundle(standin.Case):
@@ -48,10 +48,13 @@ class Bundle(standin.Case):
 
     def test_on_the_stand_in(self):
         has_nvml, options = standin.DRIVER == "550", [] if LONG else ["--no-benchmarks"]
+        # This suite runs them by themselves too.
+        for kind in () if LONG else ("memory", "graph"):
+            (self.bundle / f"tools/testing/programs/{kind}_conformance.py").write_text("")
         report = self.check([*standin.RUN, "--", "unshare", "--net"], int(not has_nvml), *options)
         tests = report["tests"]
         stages = [stage for stage, _ in itertools.groupby(test["stage"] for test in tests)]
-        self.assertEqual(stages, STAGES + ["benchmarks"] * LONG)
+        self.assertEqual(stages, STAGES)
         self.assertEqual({test["route"] for test in tests}, {"direct", "forwarded"})
         self.assertEqual([t for t in tests[1:] if t["result"] not in ("passed", "skipped")], [])
         self.assertIn("MIG 7g.40gb: id 0" if has_nvml else "libnvidia-ml.so.1", tests[0]["output"])
@@ -69,10 +72,9 @@ class Bundle(standin.Case):
         drop = "setpriv", "--bounding-set=-sys_admin"
         tests = self.check([*standin.RUN, "--", *drop], 0)["tests"]
         self.assertEqual([test["result"] for test in tests[2:5]], ["skipped", "skipped", "passed"])
-        self.assertEqual(
-            (tests[-1]["stage"], tests[-1]["route"]), ("benchmarks", "with no sandbox")
-        )
-        self.assertIn("an idle program", tests[-1]["output"])
+        *_, last = (test for test in tests if test["stage"] == "benchmarks")
+        self.assertEqual(last["route"], "with no sandbox")
+        self.assertIn("an idle program", last["output"])
 
     def test_no_device(self):
         if Path("/proc/driver/nvidia").exists():
