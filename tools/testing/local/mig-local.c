@@ -8,12 +8,14 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
 #include <linux/mig_pci.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +24,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,6 +32,8 @@
 #include "control/host/pinned.h"
 #include "facts.h"
 #include "lib/activity.h"
+#include "lib/rights.h"
+#include "lib/scratch.h"
 #include "peers.h"
 #include "sim/version.h"
 
@@ -52,6 +57,8 @@ static const char usage[] =
 
 static const char *worker, *cuda, *instance, *uuid, *libraries, *seccomp = "enforce";
 static const char **devices;
+/* The directory that the workers share. */
+static char *shm;
 static unsigned int nr_devices, nr_channels = 32, channel_mib = 8, pinned_mib;
 static bool show_activity, another;
 
@@ -177,7 +184,7 @@ static __noreturn void exec_worker(unsigned int index, int connection, int memor
 		"--channel-fd", xasprintf("%d", dup(connection)),
 		"--memory-fd", xasprintf("%d", dup(memory)),
 		"--activity-fd", xasprintf("%d", dup(activity_fd)),
-		"--index", xasprintf("%u", index), "--seccomp", seccomp,
+		"--index", xasprintf("%u", index), "--seccomp", seccomp, "--shm", shm,
 	};
 	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 7, sizeof(*argv));
 	const char **next = mempcpy(argv, fixed, sizeof(fixed));
@@ -378,6 +385,31 @@ static void describe_slice(const char *directory, const char *earlier)
 	facts_begin(&slice);
 }
 
+/* Confined workers get a tmpfs, as under migd. It is in a namespace that ends with this process. */
+static void make_shm(const char *directory)
+{
+	shm = xasprintf("%s/shm", directory);
+	if (mkdir(shm, 0700))
+		err(EXIT_FAILURE, "%s", shm);
+	/* Without the privilege for that, each worker says why it cannot be confined. */
+	if (nr_devices && !unshare(CLONE_NEWNS) &&
+	    (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) || scratch_mount(shm)))
+		err(EXIT_FAILURE, "cannot mount a tmpfs on %s", shm);
+}
+
+static int remove_file(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	remove(path);
+	return 0;
+}
+
+static void remove_shm(void)
+{
+	if (nr_devices)
+		umount2(shm, MNT_DETACH);
+	nftw(shm, remove_file, 1, FTW_DEPTH | FTW_PHYS);
+}
+
 static __noreturn void exec_command(char **argv, const char *directory, const char *earlier)
 {
 	const char *path = getenv("LD_LIBRARY_PATH"), *guest = in_libdir("guest");
@@ -427,15 +459,17 @@ int main(int argc, char **argv)
 	command = fork_child();
 	if (!command)
 		exec_command(argv + optind, directory, earlier);
+	make_shm(directory);
 	fds[SIGNALS].fd = signalfd(-1, &mask, SFD_CLOEXEC);
 	status = serve(fds, command);
 
-	facts_remove();
-	free(directory);
 	for (unsigned int i = 0; i < nr_channels; i++) {
 		if (workers[i] && !kill(workers[i], SIGKILL) && waitpid(workers[i], &ended, 0) > 0)
 			worker_ended(workers[i], ended);
 	}
+	remove_shm();
+	facts_remove();
+	free(directory);
 	if (show_activity)
 		printf("{\"launches\": %" PRIu64 ", \"copied_bytes\": %" PRIu64
 		       ", \"peak_memory_bytes\": %" PRIu64 "}\n", (uint64_t)total.launches,

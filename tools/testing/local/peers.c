@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "forward/wire/extents.h"
+#include "lib/rights.h"
 #include "peers.h"
 
 struct peer {
@@ -17,22 +18,6 @@ struct peer {
 };
 
 static int memory, poller;
-
-void send_with_fd(int socket, void *bytes, size_t size, int fd)
-{
-	char control[CMSG_SPACE(sizeof(fd))] __aligned(8) = {};
-	struct msghdr message = {
-		.msg_iov = &(struct iovec){ bytes, size },
-		.msg_iovlen = 1,
-		.msg_control = control,
-		.msg_controllen = fd < 0 ? 0 : sizeof(control),
-	};
-	struct cmsghdr *header = (struct cmsghdr *)control;
-
-	*header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), &fd, sizeof(fd));
-	sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
-}
 
 int peers_start(uint32_t nr_extents)
 {

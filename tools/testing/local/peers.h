@@ -9,5 +9,3 @@ int peers_start(uint32_t nr_extents);
 /* Takes @socket, and sends the extents' memfd on it. */
 void peers_add(int socket, uint64_t channel, enum end end);
 void peers_serve(void);
-/* Sends @fd with the bytes, unless it is negative. */
-void send_with_fd(int socket, void *bytes, size_t size, int fd);

@@ -306,6 +306,8 @@ class HostTest(unittest.TestCase):
             kill_all(name)
             wait_for(lambda name=name: not processes(name), f"{name} to die")
         reload_module()
+        for shm in filter(os.path.ismount, Path("/run/mig-mdev/shm").glob("*")):
+            subprocess.run(["umount", "--lazy", shm], check=True)
         for path in ("/run/mig-mdev", "/var/lib/mig-mdev/gpus"):
             shutil.rmtree(path, ignore_errors=True)
         for cgroup in Path("/sys/fs/cgroup/mig-mdev").glob("*/"):

@@ -11,6 +11,7 @@
 #include "attach.h"
 #include "lib/handover.h"
 #include "options.h"
+#include "shm.h"
 #include "spares.h"
 #include "spawn.h"
 #include "work.h"
@@ -99,6 +100,7 @@ static int fork_spare(struct spare *spare, const struct grant *grant)
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return -errno;
+	shm_make(&spare->user);
 	cgroup_set_idle(&spare->user.cgroup, true);
 	spare->socket = ends[0];
 	spare->pid = spawn_spare(&spawn, spare->slice.instance, grant, ends[1]);
@@ -122,6 +124,7 @@ static void start(struct spare *spare)
 	if (!ret)
 		return;
 	cgroup_remove(&spare->user.cgroup);
+	shm_remove(&spare->user);
 	let_go(spare);
 	note_failure(spare, strerror(-ret));
 }
@@ -206,6 +209,7 @@ bool spares_reaped(pid_t pid, int status)
 			note_failure(spare, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
 								  "see above");
 		cgroup_remove(&spare->user.cgroup);
+		shm_remove(&spare->user);
 		let_go(spare);
 		return true;
 	}

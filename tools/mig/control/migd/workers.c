@@ -15,6 +15,7 @@
 
 #include "activity.h"
 #include "options.h"
+#include "shm.h"
 #include "spares.h"
 #include "spawn.h"
 #include "work.h"
@@ -84,6 +85,7 @@ void workers_init(void)
 			cgroup_make(&find_or_add(id)->user.cgroup);
 	closedir(dir);
 	users_sweep(is_leased);
+	shm_remove_all();
 	errno = -migd_show_running();
 	if (errno)
 		err(EXIT_FAILURE, "%s", TALLY_DIR);
@@ -93,6 +95,7 @@ void workers_exit(void)
 {
 	for (struct lease *lease = leases; lease; lease = lease->next)
 		cgroup_set_idle(&lease->user.cgroup, false);
+	shm_remove_all();
 }
 
 /* A worker that warms up must not slow the boot of a guest that has not asked for it yet. */
@@ -141,6 +144,7 @@ static pid_t start_cold(struct lease *lease, const struct work *work,
 	user_store(&lease->user, lease->id);
 	/* If this fails, the worker says so. */
 	cgroup_make(&lease->user.cgroup);
+	shm_make(&lease->user);
 	prioritise(lease);
 	return spawn_worker(&spawn, channel);
 }
@@ -191,6 +195,24 @@ static bool is_still_worker(struct mig_nl *nl, const struct mig_channel *channel
 		found |= all[i].generation == channel->generation && all[i].pid == channel->pid;
 	free(all);
 	return found;
+}
+
+/* If an earlier migd started the lease's workers, the next one must get their /dev/shm. */
+static void recover_shm(struct mig_nl *nl, const struct lease *lease,
+			const struct mig_channel *channels, int count)
+{
+	bool found = shm_is_mounted(&lease->user);
+
+	for (const struct mig_channel *each = channels; !found && each < channels + count; each++) {
+		int pidfd = each->lease == lease->id && each->pid ?
+			    (int)syscall(SYS_pidfd_open, each->pid, 0) : -1;
+
+		if (pidfd < 0)
+			continue;
+		found = is_still_worker(nl, each) &&
+			shm_take_back(&lease->user, pidfd, (pid_t)each->pid);
+		close(pidfd);
+	}
 }
 
 /* Kills a worker that is not our child. Returns whether it is dead. */
@@ -265,6 +287,7 @@ static bool forget_ended_leases(struct mig_nl *nl, bool *vacated)
 			link = &lease->next;
 			continue;
 		}
+		shm_remove(&lease->user);
 		activity_erase(lease->id);
 		*link = lease->next;
 		free(lease);
@@ -330,10 +353,13 @@ uint64_t workers_converge(struct mig_nl *nl, bool *vacated)
 	for (struct mig_channel *channel = channels; channel < channels + count; channel++) {
 		struct lease *lease = find_or_add(channel->lease);
 
-		if (channel->wants_worker)
+		if (channel->wants_worker) {
+			recover_shm(nl, lease, channels, count);
 			due = earlier(due, start(lease, channel));
-		else if (channel->generation && channel->state == MIG_MDEV_CHANNEL_STATE_DRAINING)
+		} else if (channel->generation &&
+			   channel->state == MIG_MDEV_CHANNEL_STATE_DRAINING) {
 			done &= stop(nl, lease, channel);
+		}
 	}
 	free(channels);
 	done &= forget_ended_leases(nl, vacated);

@@ -52,6 +52,8 @@ objects:
   texture: {ends_with_owner: true, worker: texture_ops}
   # Only the guest has these.
   user_object: {guest: user_object_ops}
+  # Another process's allocation.
+  imported: {ends_with_owner: true, guest: memory_ops, worker: imported_ops}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
@@ -745,6 +747,28 @@ functions:
   cuEventElapsedTime: {number: 135, args: {pMilliseconds: out}, before: events_are_recorded}
   cuEventElapsedTime_v2: {number: 136, args: {pMilliseconds: out}, before: events_are_recorded}
 
+  # Sharing with the lease's other processes. A ticket is 64 bytes that only workers can read.
+  cuIpcGetMemHandle: {number: 500, args: {pHandle: out, dptr: value}, worker: memory_export}
+  memory_import:
+    number: 501
+    params: CUdeviceptr *address, size_t *size, const CUipcMemHandle *ticket, unsigned int flags
+    args: {address: out, size: out, ticket: in}
+    worker: memory_import
+  cuIpcOpenMemHandle_v2: {guest: memory_import, also: cuIpcOpenMemHandle}
+  cuIpcCloseMemHandle: {number: 502, mode: drains, args: {dptr: value}, guest: memory_close,
+                        worker: memory_close}
+  cuIpcGetEventHandle: {number: 503, mode: drains, args: {pHandle: out}, guest: event_export,
+                        worker: event_export}
+  event_import: {number: 504, params: "CUevent *event, const CUipcEventHandle *ticket",
+                 args: {event: new, ticket: in}, worker: event_import}
+  cuIpcOpenEventHandle: {guest: event_import}
+  physical_export: {number: 505, args: {ticket: out}, worker: physical_export,
+                    params: "CUipcMemHandle *ticket, CUmemGenericAllocationHandle physical"}
+  cuMemExportToShareableHandle: {guest: physical_export}
+  physical_import: {number: 506, args: {physical: out, ticket: in}, worker: physical_import,
+                    params: "CUmemGenericAllocationHandle *physical, const CUipcMemHandle *ticket"}
+  cuMemImportFromShareableHandle: {guest: physical_import}
+
   # Capture
   capture_begin: {number: 150, params: CUstream stream, worker: capture_begin}
   cuStreamBeginCapture_v2: {guest: stream_begin_capture}
@@ -1033,7 +1057,8 @@ absent:
     .*Array(Async|GetSparseProperties|GetMemoryRequirements)
   texture and surface references are not forwarded, since CUDA 12's compiler has dropped them:
     .*(Tex|Surf)Ref.*
-  memory is not shared between processes: cuIpc.*|cuMem.*(Export|Import).*|.*HandleForAddressRange
+  pools are not shared between processes: cuMemPool(Export|Import).*
+  a guest's devices cannot reach the GPU's memory: .*HandleForAddressRange
   a module's managed variables would be in the worker's memory: cuLibraryGetManaged
   it needs managed memory that migrates: cuMem(Discard|Prefetch).*
   NVIDIA's driver has dropped this form for its _v2: cuStream(BatchMemOp|W...e?Value..)

@@ -20,6 +20,7 @@
 #include "core/ring.h"
 #include "core/threads.h"
 #include "cuda/context.h"
+#include "cuda/sharing.h"
 #include "cuda/slab.h"
 #include "cuda/zone.h"
 #include "library/host.h"
@@ -30,7 +31,7 @@
 #define GUEST_MAPPINGS	(24UL << 40)
 
 static const char usage[] =
-	"usage: mig-worker --instance MIG-UUID --cuda PATH [--libraries LIST]\n"
+	"usage: mig-worker --instance MIG-UUID --cuda PATH [--libraries LIST] [--shm DIR]\n"
 	"                  {--channel-fd N [--memory-fd N [--extents-fd N]]\n"
 	"                   [--activity-fd N --index N] | --spare-fd N}\n"
 	"                  [--uid N [--device PATH]... [--seccomp enforce|log]]\n"
@@ -53,6 +54,7 @@ static void parse_options(int argc, char **argv)
 		{ "instance", required_argument, NULL, 'i' },
 		{ "cuda", required_argument, NULL, 'l' },
 		{ "libraries", required_argument, NULL, 'b' },
+		{ "shm", required_argument, NULL, 'S' },
 		{ "uid", required_argument, NULL, 'u' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "seccomp", required_argument, NULL, 's' },
@@ -94,6 +96,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'b':
 			libraries = libraries_option(optarg);
+			break;
+		case 'S':
+			sandbox.shm = optarg;
 			break;
 		case 'u':
 			sandbox.uid = number_option("--uid", optarg, 1, UINT32_MAX - 1);
@@ -188,6 +193,8 @@ int main(int argc, char **argv)
 	sandbox.files = host_libraries_find(sandbox.library, libraries);
 	if (sandbox.uid && sandbox_enter(&sandbox))
 		return EXIT_FAILURE;
+	if (sandbox.shm)
+		sharing_start(sandbox.uid ? SANDBOX_SHM : sandbox.shm);
 	avoid_guest_mappings();
 	errno = pthread_create(&thread, NULL, serve, NULL);
 	if (errno)

@@ -8,6 +8,7 @@
 #include "object.h"
 #include "operation.h"
 #include "queue.h"
+#include "shared_event.h"
 #include "stream.h"
 
 struct CUevent_st {
@@ -15,6 +16,8 @@ struct CUevent_st {
 	CUcontext ctx;
 	unsigned int flags;
 	struct mark *mark;
+	/* With CU_EVENT_INTERPROCESS, this has the say outside captures. */
+	struct shared_event *shared;
 	/* If it was last recorded in a capture, and what that stream's next node depends on. */
 	CUgraph capture;
 	struct nodes frontier;
@@ -34,6 +37,28 @@ static void event_forget(void *object)
 	nodes_clear(&event->frontier);
 	event->mark = NULL;
 	event->capture = NULL;
+}
+
+static void event_destroy(void *object)
+{
+	event_forget(object);
+	object_destroy(((CUevent)object)->shared);
+}
+
+/* Takes @shared, which may be NULL. */
+static CUresult event_new(CUevent *result, unsigned int flags, struct shared_event *shared)
+{
+	CUevent event = object_new(KIND_EVENT, sizeof(*event), current_context());
+
+	if (!event) {
+		object_destroy(shared);
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	event->object.destroy = event_destroy;
+	event->ctx = current_context();
+	event->flags = flags;
+	event->shared = shared;
+	return GIVE(result, event);
 }
 
 static CUresult check_event(CUevent event)
@@ -74,18 +99,28 @@ static CUresult submit_with_mark(CUstream stream, enum operation_kind kind, stru
 CUresult cuEventCreate(CUevent *result, unsigned int flags)
 {
 	locked_result ret = lock_context() ?: require(result && flags < BIT(3));
-	CUevent event;
+	struct shared_event *shared = NULL;
 
 	ret = ret ?: require(!(flags & CU_EVENT_INTERPROCESS) || flags & CU_EVENT_DISABLE_TIMING);
-	if (ret)
-		return ret;
-	event = object_new(KIND_EVENT, sizeof(*event), current_context());
-	if (!event)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	event->object.destroy = event_forget;
-	event->ctx = current_context();
-	event->flags = flags;
-	return GIVE(result, event);
+	if (!ret && flags & CU_EVENT_INTERPROCESS)
+		ret = shared_event_new(&shared);
+	return ret ?: event_new(result, flags, shared);
+}
+
+CUresult cuIpcGetEventHandle(CUipcEventHandle *handle, CUevent event)
+{
+	locked_result ret = lock_handle(event, KIND_EVENT);
+
+	return ret ?: shared_event_export(event->shared, handle);
+}
+
+CUresult cuIpcOpenEventHandle(CUevent *result, CUipcEventHandle handle)
+{
+	locked_result ret = lock_context() ?: require(result);
+	struct shared_event *shared;
+
+	return ret ?: shared_event_open(&shared, &handle) ?:
+	       event_new(result, CU_EVENT_INTERPROCESS | CU_EVENT_DISABLE_TIMING, shared);
 }
 
 CUresult cuEventDestroy_v2(CUevent event)
@@ -111,7 +146,8 @@ static CUresult record(CUevent event, CUstream stream)
 	event->capture = object_get(stream->capture);
 	if (event->capture)
 		return nodes_add(&event->frontier, stream->frontier.list, stream->frontier.count);
-	return submit_with_mark(stream, DO_MARK, mark);
+	return event->shared ? shared_event_record(event->shared, stream) :
+			       submit_with_mark(stream, DO_MARK, mark);
 }
 
 CUresult prepare_event(enum operation_kind kind, CUevent event, struct operation **op)
@@ -130,6 +166,8 @@ CUresult event_launch(CUstream stream, const struct operation *op)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (op->kind == DO_RECORD)
 		return record(event, stream);
+	if (event->shared)
+		return shared_event_await(event->shared, stream);
 	return event->mark && !event->capture ? submit_with_mark(stream, DO_WAIT, event->mark) :
 						CUDA_SUCCESS;
 }
@@ -166,19 +204,22 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned int flags)
 
 	if (!ret && flags)
 		return capture_node(stream, DO_AWAIT, event);
-	if (!mark)
+	if (ret || (!mark && !event->shared))
 		return ret;
 	if (event->capture)
 		return capture_join(stream, event->capture, &event->frontier);
 	if (capture_forbid(stream))
 		return CUDA_ERROR_STREAM_CAPTURE_ISOLATION;
-	return submit_with_mark(stream, DO_WAIT, mark);
+	return event->shared ? shared_event_await(event->shared, stream) :
+			       submit_with_mark(stream, DO_WAIT, mark);
 }
 
 CUresult cuEventQuery(CUevent event)
 {
 	locked_result ret = lock_library() ?: refuse_unsafe() ?: check_not_captured(event);
 
+	if (!ret && event->shared)
+		return shared_event_query(event->shared);
 	return ret ?: (!event->mark || event->mark->reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY);
 }
 
@@ -186,6 +227,8 @@ CUresult cuEventSynchronize(CUevent event)
 {
 	locked_result ret = lock_library() ?: refuse_unsafe() ?: check_not_captured(event);
 
+	if (!ret && event->shared)
+		return shared_event_synchronize(event->shared, event->ctx);
 	if (ret || !event->mark)
 		return ret;
 	/* The context's flags have no say here. */

@@ -5,11 +5,13 @@
  */
 #include <search.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "capture.h"
 #include "current.h"
 #include "instance.h"
+#include "lib/offer.h"
 #include "lock.h"
 #include "memory.h"
 #include "object.h"
@@ -19,6 +21,7 @@
 #define MAX_SIZE	(1ULL << 46)
 
 static void *regions;
+static LIST_HEAD(, region) imports;
 
 static int by_overlap(const void *a, const void *b)
 {
@@ -106,7 +109,10 @@ static void region_destroy(void *object)
 	struct region *region = object;
 
 	tdelete(region, &regions, by_overlap);
-	if (!region_is_host(region) && region->type != REGION_MAPPING)
+	offer_withdraw(region->offer);
+	if (region->inode)
+		LIST_REMOVE(region, import_link);
+	else if (!region_is_host(region) && region->type != REGION_MAPPING)
 		instance_uncharge(in_granules(region->range.size));
 	if (region->type == REGION_HEAP)
 		region->ctx->heap_used -= region->range.size;
@@ -171,8 +177,36 @@ CUresult region_new(CUcontext ctx, enum region_type type, size_t size, struct re
 	return ret;
 }
 
-/* Like NVIDIA's library, this first waits for all that the context has been given. */
-static CUresult region_free(uint64_t address, enum region_type type)
+CUresult region_import(CUcontext ctx, enum region_type type, int fd, size_t size,
+		       struct region **result)
+{
+	struct ptx_range range = { .size = size };
+	struct region *region;
+	struct stat status;
+	CUresult ret;
+
+	if (fstat(fd, &status))
+		return CUDA_ERROR_OPERATING_SYSTEM;
+	LIST_FOREACH(region, &imports, import_link) {
+		if (region->inode == status.st_ino && region->ctx == ctx && !region->freed) {
+			region->nr_opens++;
+			return GIVE(result, region);
+		}
+	}
+	range.data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (range.data == MAP_FAILED)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	range.address = (uintptr_t)map(size + getpagesize(), PROT_NONE);
+	ret = region_add(ctx, type, range, &region);
+	if (ret)
+		return ret;
+	region->inode = status.st_ino;
+	region->nr_opens = 1;
+	LIST_INSERT_HEAD(&imports, region, import_link);
+	return GIVE(result, region);
+}
+
+CUresult region_free(uint64_t address, enum region_type type)
 {
 	struct region *region = region_in_use(address);
 	CUresult ret;

@@ -7,7 +7,7 @@
 /* The first three are allocations, and the last three are the host's memory. */
 enum region_type {
 	REGION_DEVICE, REGION_POOLED, REGION_GRAPH, REGION_MODULE, REGION_HEAP, REGION_MAPPING,
-	REGION_PINNED, REGION_MANAGED, REGION_REGISTERED,
+	REGION_IMPORTED, REGION_PINNED, REGION_MANAGED, REGION_REGISTERED,
 };
 
 /* Memory that the GPU can reach. */
@@ -26,16 +26,28 @@ struct region {
 	struct ptx_range whole;
 	bool unreachable;
 	bool read_mostly;
+	/* Once it has been exported. */
+	struct offer *offer;
+	/* Of another process's memory: its file's inode, and how often that has been opened. */
+	uint64_t inode;
+	unsigned int nr_opens;
+	LIST_ENTRY(region) import_link;
 	/* The rest belongs to pool.c. Work that is in a stream can still use what is @freed. */
 	bool freed;
 	CUstream freed_in;
 	void (*note_free)(struct region *region);
 	unsigned int nr_frees_due;
 
+	/* In one of pool.c's lists, or for a mapping, in its physical memory's. */
 	LIST_ENTRY(region) link;
 };
 
 CUresult region_new(CUcontext ctx, enum region_type type, size_t size, struct region **region);
+/* Maps another process's memory, or counts one more open if @ctx has it already. */
+CUresult region_import(CUcontext ctx, enum region_type type, int fd, size_t size,
+		       struct region **result);
+/* Like NVIDIA's library, this first waits for all that the context has been given. */
+CUresult region_free(uint64_t address, enum region_type type);
 struct region *region_at(uint64_t address);
 /* The same, but NULL if the program has freed it. */
 struct region *region_in_use(uint64_t address);

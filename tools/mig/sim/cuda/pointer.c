@@ -43,8 +43,11 @@ static CUresult pointer_attribute(const struct region *region, CUdeviceptr addre
 		return GIVE((int *)data, managed);
 	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
 		return GIVE((void **)data, r->type == REGION_POOLED ? r->owner : NULL);
-	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+		return GIVE((int *)data, r->type == REGION_DEVICE);
+	case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+		return GIVE((uint64_t *)data, r->type == REGION_MAPPING ? r->flags : 0);
+	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
 		return GIVE((int *)data, 0);
 	default:

@@ -276,6 +276,24 @@ CUresult queue_run(CUstream stream, struct operation *op)
 	return op ? queue_wait(stream, enqueue(stream, op)) : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+static bool is_writing(CUstream stream)
+{
+	enum operation_kind kind = STAILQ_FIRST(&stream->operations)->kind;
+
+	return stream->running && kind != DO_HOST && kind != DO_WORDS;
+}
+
+void queue_wait_for_lull(void)
+{
+	CUstream stream;
+
+	do {
+		TAILQ_FOREACH(stream, &busy_streams, busy)
+			if (is_writing(stream))
+				break;
+	} while (stream && !pthread_cond_wait(&work_done, &sim_mutex));
+}
+
 bool queue_is_idle(CUstream stream)
 {
 	return !stream->nr_operations &&

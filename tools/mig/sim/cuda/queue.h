@@ -37,4 +37,6 @@ CUresult queue_wait_until(CUstream stream, uint64_t sequence, bool sleep);
 CUresult queue_wait_stream(CUstream stream);
 /* For every context when @ctx is NULL. */
 CUresult queue_wait_context(CUcontext ctx);
+/* Returns when no kernel, copy or fill is under way. None starts until the lock is dropped. */
+void queue_wait_for_lull(void);
 bool queue_is_idle(CUstream stream);

@@ -6,11 +6,13 @@
  */
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "instance.h"
 #include "lock.h"
 #include "memory.h"
 #include "queue.h"
+#include "sharing.h"
 
 #define GRAIN	(2UL << 20)
 #define SCRATCH	(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
@@ -29,7 +31,11 @@ struct physical {
 	CUmemAllocationProp properties;
 	void *bytes;
 	size_t size;
-	unsigned int nr_handles, nr_mappings;
+	unsigned int nr_handles;
+	LIST_HEAD(, region) mappings;
+	/* The file that holds its bytes once it has been exported, or -1. */
+	int fd;
+	bool imported;
 };
 
 static LIST_HEAD(, reservation) reservations;
@@ -144,16 +150,19 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
 		instance_uncharge(size);
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	}
-	*new = (struct physical){ new->object, *properties, bytes, size, 1, 0 };
+	*new = (struct physical){ new->object, *properties, bytes, size, 1, .fd = -1 };
 	return GIVE(handle, (uintptr_t)new);
 }
 
 static void destroy_if_unused(struct physical *physical)
 {
-	if (physical->nr_handles || physical->nr_mappings)
+	if (physical->nr_handles || !LIST_EMPTY(&physical->mappings))
 		return;
 	munmap(physical->bytes, physical->size);
-	instance_uncharge(physical->size);
+	if (physical->fd >= 0)
+		close(physical->fd);
+	if (!physical->imported)
+		instance_uncharge(physical->size);
 	object_destroy(physical);
 }
 
@@ -200,6 +209,77 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 	return GIVE(handle, (uintptr_t)mapping_at((uintptr_t)address)->physical);
 }
 
+/* With an old size of 0, this maps the same pages a second time. */
+static bool show(const struct physical *physical, void *at)
+{
+	return mremap(physical->bytes, 0, physical->size, MREMAP_MAYMOVE | MREMAP_FIXED, at) == at;
+}
+
+static bool show_again(const struct physical *physical)
+{
+	struct region *mapping;
+
+	LIST_FOREACH(mapping, &physical->mappings, link)
+		if (!show(physical, mapping->range.data))
+			return false;
+	return true;
+}
+
+static CUresult move_to_file(struct physical *physical)
+{
+	queue_wait_for_lull();
+	if (physical->object.destroyed || physical->fd >= 0)
+		return require(!physical->object.destroyed);
+	physical->fd = shared_file_of(physical->bytes, physical->size);
+	return physical->fd >= 0 && show_again(physical) ? CUDA_SUCCESS :
+							   CUDA_ERROR_OPERATING_SYSTEM;
+}
+
+CUresult cuMemExportToShareableHandle(void *fd, CUmemGenericAllocationHandle handle,
+				      CUmemAllocationHandleType type, unsigned long long flags)
+{
+	struct physical *physical = (struct physical *)handle;
+	locked_result ret = lock_physical(physical) ?:
+			    require(fd && !flags && type == BY_DESCRIPTOR && !physical->imported &&
+				    physical->properties.requestedHandleTypes & type);
+
+	if (ret)
+		return ret;
+	ret = move_to_file(object_get(physical)) ?: shared_give_copy(fd, physical->fd);
+	object_put(physical);
+	return ret;
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *fd,
+					CUmemAllocationHandleType type)
+{
+	const CUmemAllocationProp properties = {
+		.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+		.requestedHandleTypes = type,
+		.location.type = CU_MEM_LOCATION_TYPE_DEVICE,
+	};
+	size_t size = shared_file_size((int)(intptr_t)fd);
+	locked_result ret = lock_library() ?:
+			    require(handle && type == BY_DESCRIPTOR && size && !(size % GRAIN));
+	struct physical *new;
+	void *bytes;
+
+	if (ret)
+		return ret;
+	bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, (int)(intptr_t)fd, 0);
+	if (bytes == MAP_FAILED)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	new = object_new(KIND_PHYSICAL, sizeof(*new), NULL);
+	if (!new) {
+		munmap(bytes, size);
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	*new = (struct physical){
+		new->object, properties, bytes, size, 1, .fd = -1, .imported = true,
+	};
+	return GIVE(handle, (uintptr_t)new);
+}
+
 CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 		  CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
@@ -214,9 +294,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 	if (offset || size != physical->size)
 		return CUDA_ERROR_NOT_SUPPORTED;
 	range.data = reservation->shadow + (address - reservation->address);
-	/* With an old size of 0, this maps the same pages a second time. */
-	if (mremap(physical->bytes, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED,
-		   range.data) != range.data)
+	if (!show(physical, range.data))
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	ret = region_add(NULL, REGION_MAPPING, range, &region);
 	if (ret)
@@ -225,7 +303,8 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 	region->whole = (struct ptx_range){ .address = reservation->address, reservation->size };
 	region->physical = physical;
 	region->unreachable = true;
-	physical->nr_mappings++;
+	region->flags = physical->properties.requestedHandleTypes;
+	LIST_INSERT_HEAD(&physical->mappings, region, link);
 	return CUDA_SUCCESS;
 }
 
@@ -237,8 +316,8 @@ static void unmap(struct region *region)
 	if (mmap(region->range.data, region->range.size, PROT_READ | PROT_WRITE,
 		 SCRATCH | MAP_FIXED, -1, 0) == MAP_FAILED)
 		explain("unmapped memory cannot be given back: %m");
+	LIST_REMOVE(region, link);
 	object_destroy(region);
-	physical->nr_mappings--;
 	destroy_if_unused(physical);
 }
 

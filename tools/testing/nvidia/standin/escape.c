@@ -144,6 +144,15 @@ static int serve(unsigned int number, size_t size, void *arg)
 					  p->params.offset);
 		break;
 	}
+	case NV_ESC_RM_SHARE: {
+		NVOS57_PARAMETERS *p = arg;
+
+		/* No other process can map the object, whatever the policy. */
+		trace("share %#x, policy %u", p->hObject, p->sharePolicy.type);
+		p->status = object_find(p->hClient, p->hObject) ? NV_OK :
+								  NV_ERR_INVALID_OBJECT_HANDLE;
+		break;
+	}
 	case NV_ESC_RM_GET_EVENT_DATA:
 		((NVOS41_PARAMETERS *)arg)->status = NV_ERR_OPERATING_SYSTEM;
 		break;

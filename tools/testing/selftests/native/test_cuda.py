@@ -128,11 +128,11 @@ class Library(Case):
             hear = CFUNCTYPE(None, WORD, c_int, c_char_p)(lambda *args: print(args[2].decode()))
             handle = cu.LogsRegisterCallback(hear, 0, WORD)
             start()
-            attempt(cu.IpcCloseMemHandle, 0)
+            attempt(cu.MulticastAddDevice, 0, 0)
             cu.LogsUnregisterCallback(handle)
-            attempt(cu.IpcCloseMemHandle, 0)
+            attempt(cu.MulticastAddDevice, 0, 0)
         """
-        why = "cuIpcCloseMemHandle is not supported: memory is not shared between processes"
+        why = "cuMulticastAddDevice is not supported: a MIG instance has no peers and no multicast"
         self.prints(text, f"{why} NOT_SUPPORTED NOT_SUPPORTED")
 
     def test_needs_only_libc(self):

@@ -143,6 +143,29 @@ CUresult allocation_keep(CUdeviceptr address, uint64_t size)
 	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_ERROR_OUT_OF_MEMORY : ret;
 }
 
+CUresult memory_add_imported(uint64_t address, uint64_t size)
+{
+	guard_mirrors();
+	struct object *known = object_find_start(address, KIND_IMPORTED);
+
+	if (!known)
+		return add_device(&(struct device_range){
+			{ KIND_IMPORTED, .flags = 1, .address = address, .size = size },
+			id_of(current_context),
+		});
+	known->flags++;
+	return CUDA_SUCCESS;
+}
+
+void memory_forget_imported(uint64_t address)
+{
+	guard_mirrors();
+	struct object *known = object_find_start(address, KIND_IMPORTED);
+
+	if (known && !--known->flags)
+		object_hide(known);
+}
+
 CUresult variable_find(const struct call_info *call, void *args, bool wanted)
 {
 	struct request request = { call, args };

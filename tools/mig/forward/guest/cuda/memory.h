@@ -56,8 +56,13 @@ static inline bool memory_is_managed(const struct memory *memory)
 
 struct memory memory_look_up(uint64_t address);
 CUresult memory_add_device(const struct device_range *model);
+/* The types of handle by which the memory that is mapped at @address can be exported. */
+unsigned int mapping_handle_types(uint64_t address);
 /* A graph will allocate this range when it is launched. */
 CUresult memory_add_for_graph(uint64_t address, uint64_t size);
+/* Another process's allocation. Its flags count the opens that have not been closed. */
+CUresult memory_add_imported(uint64_t address, uint64_t size);
+void memory_forget_imported(uint64_t address);
 /* Forgets the allocation at @address, whether from a pool or not. Returns whether there was one. */
 bool memory_forget_allocation(uint64_t address);
 /*

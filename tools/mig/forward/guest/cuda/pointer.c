@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hooks.h"
+#include "ipc.h"
 #include "memory.h"
 
 CUresult pointer_range(CUdeviceptr *base, size_t *size, CUdeviceptr address)
@@ -68,13 +69,15 @@ static CUresult read_attribute(void *data, CUpointer_attribute attribute,
 		return store(data, managed, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
 		return store(data, memory->pool, sizeof(CUmemoryPool));
-	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+		return store(data, memory->kind == KIND_ALLOCATION && ipc_is_offered(), sizeof(int));
+	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
 	case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
 		return store(data, 0, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-		return store(data, 0, sizeof(uint64_t));
+		return store(data, memory->kind == KIND_MAPPING ? mapping_handle_types(pointer) : 0,
+			     sizeof(uint64_t));
 	default:
 		return CUDA_ERROR_INVALID_VALUE;
 	}

@@ -2,6 +2,7 @@
 /* Virtual memory management. A mapping is a range whose parent is the physical memory. */
 #include "forward/guest/channel/channel.h"
 #include "hooks.h"
+#include "ipc.h"
 #include "memory.h"
 
 /* The mirrors' lock guards it. It is kept while the program has references to it. */
@@ -76,12 +77,54 @@ CUresult physical_retain(CUmemGenericAllocationHandle *id, void *address)
 	return FORWARD(cuMemRetainAllocationHandle, id, address) ?: add_references(*id, 1);
 }
 
+CUresult physical_export(void *fd, CUmemGenericAllocationHandle id, CUmemAllocationHandleType type,
+			 unsigned long long flags)
+{
+	CUipcMemHandle ticket;
+
+	return IF(fd && !flags, ticket_check_type(type)) ?: FORWARD(physical_export, &ticket, id) ?:
+	       ticket_to_file(&ticket, fd);
+}
+
+/* Its exporter counts its size. */
+CUresult physical_import(CUmemGenericAllocationHandle *id, void *fd, CUmemAllocationHandleType type)
+{
+	const CUmemAllocationProp properties = {
+		.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+		.requestedHandleTypes = type,
+		.location.type = CU_MEM_LOCATION_TYPE_DEVICE,
+	};
+	CUipcMemHandle ticket;
+	CUresult ret = IF(id, ticket_from_file(&ticket, fd, type)) ?:
+		       ticket_explain(FORWARD(physical_import, id, &ticket));
+
+	if (ret)
+		return ret;
+	ret = keep(*id, 0, &properties);
+	if (ret == CUDA_ERROR_ALREADY_MAPPED)
+		return add_references(*id, 1);
+	if (ret)
+		FORWARD(cuMemRelease, *id);
+	return ret;
+}
+
 CUresult physical_properties(CUmemAllocationProp *properties, CUmemGenericAllocationHandle id)
 {
 	guard_mirrors();
 	struct physical *physical = (struct physical *)object_find(id, KIND_PHYSICAL);
 
 	return physical ? GIVE(properties, physical->properties) : CUDA_ERROR_INVALID_VALUE;
+}
+
+unsigned int mapping_handle_types(uint64_t address)
+{
+	bool offered = ipc_is_offered();
+
+	guard_mirrors();
+	struct object *mapping = object_find_overlap(address, 1);
+
+	return offered && mapping && mapping->kind == KIND_MAPPING ?
+	       ((struct physical *)mapping->parent)->properties.requestedHandleTypes : 0;
 }
 
 CUresult mapping_add(CUdeviceptr address, size_t size, size_t offset,

@@ -5,6 +5,7 @@
 
 #include "channel.h"
 #include "handle.h"
+#include "lib/offer.h"
 
 #define MAX_HANDLES BIT(20)
 
@@ -94,6 +95,8 @@ static int end(struct object *object)
 	struct handle *handle = to_handle(object), **known;
 	CUresult ret = CUDA_SUCCESS;
 
+	offer_withdraw(handle->offer);
+	handle->offer = NULL;
 	if (!kind->ends_with_owner || !owner_ends) {
 		context_switch(context_of(handle));
 		ret = (kind->ops->destroy ?: kind->destroy)(handle);

@@ -9,6 +9,8 @@
 struct handle {
 	struct object object;
 	void *real;
+	/* Not NULL once the lease's other workers may open it. */
+	struct offer *offer;
 };
 
 /* A queue or an event whose work may not be done. It belongs to progress.c. */
@@ -32,7 +34,7 @@ struct ordered {
 	/* The rest belongs to progress.c. An event that is watched is in its @watcher's list. */
 	struct watch watch;
 	struct queue *watcher;
-	/* A graph records it, which no command shows. */
+	/* A graph or another process records it, which no command shows. */
 	bool in_graph;
 
 	TAILQ_ENTRY(ordered) link;

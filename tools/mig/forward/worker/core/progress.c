@@ -137,6 +137,15 @@ void progress_note_mark(struct ordered *event)
 		set_watcher(event, (struct queue *)context_of(event));
 }
 
+void progress_note_shared(struct ordered *event)
+{
+	event->in_graph = true;
+	if (!channel.wants_progress)
+		return;
+	set_watcher(event, NULL);
+	show_event(event, true);
+}
+
 void progress_distrust(struct handle *context)
 {
 	struct queue *queue = (struct queue *)context;

@@ -30,3 +30,5 @@ bool progress_in_flight(void);
 bool progress_was_in_flight(void);
 /* The CU_CTX_SCHED_ flags of the context that was last given work. */
 unsigned int progress_scheduling(void);
+/* Another process can record @event, so the guest must always ask about it. */
+void progress_note_shared(struct ordered *event);

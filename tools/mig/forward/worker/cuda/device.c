@@ -7,6 +7,7 @@
 
 #include "hooks.h"
 #include "nvidia/bus_id.h"
+#include "sharing.h"
 
 #define A(name) CU_DEVICE_ATTRIBUTE_##name
 
@@ -60,6 +61,9 @@ static int disguise(CUdevice_attribute attribute, int value)
 	case A(NUMA_ID):
 	case A(HOST_NUMA_ID):
 		return -1;
+	case A(IPC_EVENT_SUPPORTED):
+	case A(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED):
+		return sharing_status() ? 0 : value;
 	default:
 		return value;
 	}

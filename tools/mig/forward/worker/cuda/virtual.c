@@ -6,11 +6,13 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "forward/worker/core/activity.h"
 #include "forward/worker/core/channel.h"
 #include "hooks.h"
 #include "memory.h"
+#include "sharing.h"
 
 #define FIRST_HINT	(HINTS_START + channel.zone * HINTS_STEP)
 #define HINTS_SIZE	(HINTS_STEP * (channel.has_zone ? 1 : MAX_SLICES))
@@ -19,6 +21,7 @@
 /* The worker has one of the driver's references, for as long as the guest or a mapping has any. */
 struct physical {
 	struct handle handle;
+	/* 0 if it was imported, since its exporter counts it. */
 	size_t size;
 	uint64_t references;
 };
@@ -160,6 +163,46 @@ CUresult physical_retain(struct command *command, CUmemGenericAllocationHandle *
 	((struct physical *)mapping->parent)->references++;
 	object_keep(mapping->parent, true);
 	*id = mapping->parent->id;
+	return CUDA_SUCCESS;
+}
+
+CUresult physical_export(struct command *command, CUipcMemHandle *ticket,
+			 CUmemGenericAllocationHandle id)
+{
+	struct physical *physical = find_physical(id);
+	CUresult ret = sharing_status();
+	int fd = -1;
+
+	if (ret || !physical)
+		return ret ?: CUDA_ERROR_INVALID_VALUE;
+	command_hold(command, &physical->handle);
+	return BLOCKING(driver.cuMemExportToShareableHandle(&fd, (uintptr_t)physical->handle.real,
+							    BY_DESCRIPTOR, 0)) ?:
+	       sharing_offer(&physical->handle, &(struct goods){}, fd, ticket);
+}
+
+CUresult physical_import(struct command *command, CUmemGenericAllocationHandle *id,
+			 const CUipcMemHandle *ticket)
+{
+	CUmemGenericAllocationHandle real;
+	struct physical *physical;
+	struct goods goods;
+	int fd;
+	CUresult ret = handles_exhausted() ? CUDA_ERROR_OUT_OF_MEMORY :
+		       sharing_fetch(ticket, KIND_PHYSICAL, &goods, &fd);
+
+	if (ret)
+		return ret;
+	ret = BLOCKING(driver.cuMemImportFromShareableHandle(&real, (void *)(intptr_t)fd,
+							     BY_DESCRIPTOR));
+	close(fd);
+	if (ret)
+		return ret;
+	if (handle_of_real(KIND_PHYSICAL, (void *)real))
+		driver.cuMemRelease(real);
+	physical = handle_get(KIND_PHYSICAL, (void *)real, 0, NULL, NULL);
+	object_keep(&physical->handle.object, ++physical->references);
+	*id = physical->handle.object.id;
 	return CUDA_SUCCESS;
 }
 

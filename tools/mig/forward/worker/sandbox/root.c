@@ -15,6 +15,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "lib/scratch.h"
 #include "steps.h"
 
 #define LOADER_CACHE	"/etc/ld.so.cache"
@@ -33,6 +34,8 @@ struct entry {
 struct root {
 	struct entry *entries;
 	size_t count;
+	/* The lease's shared directory as a detached mount, or -1. */
+	int shm;
 	bool failed;
 };
 
@@ -68,19 +71,30 @@ static void fail(struct root *root, const char *path)
 	root->failed = true;
 }
 
+/* glibc wraps these calls only from 2.36, and the hardware bundle must run on 2.34. */
+static int pick_up(const char *path, unsigned int attributes)
+{
+	struct mount_attr attr = { .attr_set = MOUNT_ATTR_NOSUID | attributes };
+	int fd = (int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+
+	if (fd < 0 || !syscall(SYS_mount_setattr, fd, "", AT_EMPTY_PATH, &attr, sizeof(attr)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static int put_down(int fd, const char *path)
+{
+	return (int)syscall(SYS_move_mount, fd, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH);
+}
+
 static void add_mount(struct root *root, const char *path, bool writable)
 {
-	struct mount_attr attr = {
-		.attr_set = MOUNT_ATTR_NOSUID | (writable ? 0 : MOUNT_ATTR_RDONLY),
-	};
 	struct entry *entry = add(root, path);
 	struct stat st;
 
-	/* glibc wraps these calls only from 2.36, and the hardware bundle must run on 2.34. */
-	entry->mount = (int)syscall(SYS_open_tree, AT_FDCWD, path,
-				    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
-	if (entry->mount < 0 || fstat(entry->mount, &st) ||
-	    syscall(SYS_mount_setattr, entry->mount, "", AT_EMPTY_PATH, &attr, sizeof(attr)))
+	entry->mount = pick_up(path, writable ? 0 : MOUNT_ATTR_RDONLY);
+	if (entry->mount < 0 || fstat(entry->mount, &st))
 		fail(root, path);
 	else
 		entry->directory = S_ISDIR(st.st_mode);
@@ -218,6 +232,8 @@ static void collect(struct root *root, const struct sandbox *sandbox)
 {
 	char params[TEXT_SIZE];
 
+	if (sandbox->shm)
+		root->shm = pick_up(sandbox->shm, MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
 	add_libraries(root, sandbox->library);
 	for (char *const *file = sandbox->files; file && *file; file++)
 		add_if_present(root, *file);
@@ -262,8 +278,7 @@ static int place(struct entry *entry)
 		errno = -write_text(path, entry->text);
 		return errno ? -1 : 0;
 	}
-	return (int)syscall(SYS_move_mount, entry->mount, "", AT_FDCWD, path,
-			    MOVE_MOUNT_F_EMPTY_PATH);
+	return put_down(entry->mount, path);
 }
 
 static int enter_empty_root(void)
@@ -280,11 +295,9 @@ static int enter_empty_root(void)
 	return chroot(".") ?: chdir("/");
 }
 
-static int add_scratch(const char *path)
+static int add_scratch(const char *path, int shared)
 {
-	return mkdir(path, 0755) ?: mount("mig-worker", path, "tmpfs",
-					  MS_NOSUID | MS_NODEV | MS_NOEXEC,
-					  "mode=1777,size=64m,nr_inodes=1k");
+	return mkdir(path, 0755) ?: shared < 0 ? scratch_mount(path) : put_down(shared, path);
 }
 
 static int build(struct root *root)
@@ -292,7 +305,7 @@ static int build(struct root *root)
 	if (enter_empty_root())
 		return sandbox_error("enter", "a new root directory");
 	/* First, because a library or a stand-in node may lie below one of them. */
-	if (mkdir("/dev", 0755) || add_scratch("/dev/shm") || add_scratch("/tmp"))
+	if (mkdir("/dev", 0755) || add_scratch(SANDBOX_SHM, root->shm) || add_scratch("/tmp", -1))
 		return sandbox_error("mount", "scratch space");
 	for (size_t i = 0; i < root->count; i++)
 		if (place(&root->entries[i]))
@@ -304,7 +317,7 @@ static int build(struct root *root)
 
 int sandbox_change_root(const struct sandbox *sandbox)
 {
-	struct root root = {};
+	struct root root = { .shm = -1 };
 	int ret;
 
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL))
@@ -320,6 +333,8 @@ int sandbox_change_root(const struct sandbox *sandbox)
 		free(root.entries[i].path);
 		free(root.entries[i].text);
 	}
+	if (root.shm >= 0)
+		close(root.shm);
 	free(root.entries);
 	return ret;
 }

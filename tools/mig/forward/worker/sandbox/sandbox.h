@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define SANDBOX_SHM "/dev/shm"
+
 struct sandbox {
 	/* The lease's own user and group. Not 0. */
 	uid_t uid;
@@ -13,6 +15,8 @@ struct sandbox {
 	char *const *files;
 	const char *const *devices;
 	unsigned int nr_devices;
+	/* The directory to show as SANDBOX_SHM. With NULL, or if it has gone, that is empty. */
+	const char *shm;
 	/* Let a system call that the filter refuses through, and have the kernel log it. */
 	bool log_only;
 };
