@@ -29,6 +29,7 @@ from arguments import (
 from binding import WORD, ints, words
 from driver import cu, launch, library, params
 from echo import ECHO, Log
+from peer import Handle, export_memory, export_physical, open_event, open_memory
 from specs import CALLS
 
 sample = ctypes.CDLL(str(ECHO / "libsample-guest.so"))
@@ -258,6 +259,16 @@ def mapped(then=lambda base, memory: None):
         cu.MemRelease(memory)
 
     return action
+
+
+def reopened(o):
+    """An echo does not mind that the handle is the process's own."""
+    o["opened"] = open_memory(export_memory(o["memory"] + 8))
+    cu.IpcCloseMemHandle(o["opened"])
+
+
+def reopened_event(o):
+    open_event(cu.IpcGetEventHandle(Handle, o["event"]))
 
 
 def textured(o):
@@ -535,6 +546,15 @@ HOOKED = {
         lambda o: cu.StreamCopyAttributes(0, o["stream"]),
         "cuStreamCopyAttributes", {"src": "stream"},
     ),
+    "cuIpcGetMemHandle": (reopened, "cuIpcGetMemHandle", {"dptr": "memory"}),
+    "memory_import": (reopened, "cuIpcOpenMemHandle_v2", {"Flags": 1}),
+    "cuIpcCloseMemHandle": (reopened, "cuIpcCloseMemHandle", {"dptr": "opened"}),
+    "cuIpcGetEventHandle": (reopened_event, "cuIpcGetEventHandle", {"event": "event"}),
+    "event_import": (reopened_event, "cuIpcOpenEventHandle", {}),
+    "physical_export": (
+        mapped(lambda base, memory: export_physical(memory)),
+        "cuMemExportToShareableHandle", {"handleType": 1, "flags": 0},
+    ),
     "fence_enter": (fenced, "cuStreamSynchronize", {"hStream": "stream"}),
     "fence_copy": (fenced, "cuMemcpyHtoDAsync_v2", {"dstDevice": "memory", "ByteCount": 50_000}),
     "fence_place": (placed, "cuMemcpyDtoHAsync_v2", {"srcDevice": "memory", "ByteCount": 77}),
@@ -544,6 +564,8 @@ WITHOUT_A_HOST_FUNCTION = {
     "upload", "fetch", "read_output", "features", "fetch_to_window", "count_objects",
     "cuDevicePrimaryCtxGetState", "fence_await", "fence_lift", "stream_has_room",
     "cuDeviceGetByPCIBusId", "cuMemRetainAllocationHandle", "texture_describe",
+    # An echo exports no real descriptor: ipc_conformance.py covers this.
+    "physical_import",
     # An echo has no pinned memory: test_pinned.py covers these.
     "slab_arena", "slab_map", "slab_unmap",
 }  # fmt: skip

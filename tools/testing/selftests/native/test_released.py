@@ -96,13 +96,15 @@ def released_tree():
     return tree
 
 
-# The attributes of mappings, pools and memory operations, and a call of each.
+# The attributes of mappings, pools, memory operations and sharing, and a call of each.
 NEWER_CALLS = """
 from ctypes import c_int
 from driver import *
 start()
 data, size = WORD(cu.MemAlloc(WORD, 8)), WORD(2 << 20)
-print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (102, 115, 122)),
+print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (102, 115, 122, 103, 125)),
+      cu.PointerGetAttribute(c_int, 10, data),
+      library.cuIpcGetMemHandle(words(*[0] * 8), data),
       library.cuMemAddressReserve(words(0), size, None, None, None),
       library.cuMemAllocAsync(words(0), size, None),
       library.cuStreamWriteValue64_v2(None, data, None, 0))
@@ -139,7 +141,7 @@ class Builds(unittest.TestCase):
     def test_what_the_released_worker_lacks_is_not_claimed(self):
         routes = self.enterContext(closing(simgpu.Routes()))
         old = ["--worker", released_tree() / "build/lib/mig-mdev/mig-worker"]
-        for local, expected in ([], "1 1 1 0 0 0"), (old, "0 0 0 801 801 801"):
+        for local, expected in ([], "1 " * 6 + "0 0 0 0"), (old, "0 " * 6 + "801 801 801 801"):
             argv = *programs.PYTHON, "-c", NEWER_CALLS
             done = routes.forwarded(*argv, cwd=programs.PROGRAMS, local=local)
             self.assertEqual(done.stdout.strip(), expected)
