@@ -79,18 +79,19 @@ CUresult managed_attach(CUstream stream, CUdeviceptr address, size_t size, unsig
 								  CUDA_ERROR_INVALID_VALUE;
 }
 
+/* No advice or prefetch has had any effect. */
 CUresult managed_attribute(void *data, size_t data_size, CUmem_range_attribute attribute,
 			   CUdeviceptr address, size_t size)
 {
 	static const int values[] = {
 		[CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY] = 0,
-		[CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION] = CU_DEVICE_CPU,
-		[CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY] = 0,
-		[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION] = CU_DEVICE_CPU,
-		[CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE] = CU_MEM_LOCATION_TYPE_HOST,
-		[CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID] = CU_DEVICE_CPU,
-		[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE] = CU_MEM_LOCATION_TYPE_HOST,
-		[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID] = CU_DEVICE_CPU,
+		[CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION] = CU_DEVICE_INVALID,
+		[CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY] = CU_DEVICE_INVALID,
+		[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION] = CU_DEVICE_INVALID,
+		[CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE] = CU_MEM_LOCATION_TYPE_INVALID,
+		[CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID] = CU_DEVICE_INVALID,
+		[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE] = CU_MEM_LOCATION_TYPE_INVALID,
+		[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID] = CU_DEVICE_INVALID,
 	};
 	size_t count = data_size / sizeof(int);
 	CUresult ret = check_range(address, size);
@@ -100,7 +101,7 @@ CUresult managed_attribute(void *data, size_t data_size, CUmem_range_attribute a
 	    (count > 1 && attribute != CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY))
 		return ret ?: CUDA_ERROR_INVALID_VALUE;
 	for (size_t i = 0; i < count; i++)
-		((int *)data)[i] = i ? CU_DEVICE_INVALID : values[attribute];
+		((int *)data)[i] = values[attribute];
 	return CUDA_SUCCESS;
 }
 
