@@ -114,7 +114,9 @@ class Devices(Several):
             self.assertEqual(cu.PointerGetAttribute(WORD, CONTEXT, device.data), device.context)
             self.assertEqual(cu.MemGetAddressRange(WORD, WORD, device.data + 9)[0], device.data)
         self.assertEqual(cu.CtxGetCurrent(WORD), self.first.context)
-        self.assertEqual(len({cu.CtxGetId(d.context, WORD) for d in self.devices}), len(self.devices))
+        self.assertEqual(
+            len({cu.CtxGetId(d.context, WORD) for d in self.devices}), len(self.devices)
+        )
 
     def test_memory_is_counted_and_freed_on_its_own_device(self):
         def free():
@@ -134,7 +136,9 @@ class Devices(Several):
 
     def test_a_context_of_the_programs_own(self):
         context = cu.CtxCreate(WORD, 0, self.last.number)
-        self.assertEqual((cu.CtxGetCurrent(WORD), cu.CtxGetDevice(c_int)), (context, self.last.number))
+        self.assertEqual(
+            (cu.CtxGetCurrent(WORD), cu.CtxGetDevice(c_int)), (context, self.last.number)
+        )
         block = upload(b"made")
         cu.CtxPopCurrent(WORD)
         self.assertEqual(download(block, 4), b"made")
@@ -242,7 +246,9 @@ class Copies(Several):
                 cu.MemcpyDtoHAsync(pinned + 4096, other.data, 4096, other.stream)
                 cu.MemcpyHtoDAsync(one.data, pinned + 4096, 4096, other.stream)
                 memmove(pinned, data := noise(4096), 4096)
-            self.assertEqual((string_at(pinned + 4096, 4096), download(one.data, 4096)), (data,) * 2)
+            self.assertEqual(
+                (string_at(pinned + 4096, 4096), download(one.data, 4096)), (data,) * 2
+            )
             with other:
                 cu.MemFreeHost(pinned)
 
@@ -418,7 +424,9 @@ class Allocators(Several):
             with other:
                 memory = cu.MemCreate(WORD, GRAIN, physical(device=one.number), 0)
                 cu.MemMap(base, GRAIN, 0, memory, 0)
-                self.fails("INVALID_DEVICE", cu.MemSetAccess, base, GRAIN, access(device=other.number), 1)
+                self.fails(
+                    "INVALID_DEVICE", cu.MemSetAccess, base, GRAIN, access(device=other.number), 1
+                )
                 cu.MemSetAccess(base, GRAIN, access(device=one.number), 1)
                 cu.MemcpyHtoD(base, data := noise(8), 8)
                 cu.Memcpy(other.data, base, 8)

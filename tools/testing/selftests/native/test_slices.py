@@ -44,7 +44,14 @@ class Case(twoslices.Case):
         return done.stderr
 
     def another(self, *options, **profile):
-        return [LOCAL, "--another", "--instance", self.routes.gpu.add(**profile).uuid, *options, "--"]
+        return [
+            LOCAL,
+            "--another",
+            "--instance",
+            self.routes.gpu.add(**profile).uuid,
+            *options,
+            "--",
+        ]
 
 
 class Conformance(Case):
