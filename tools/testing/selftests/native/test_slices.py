@@ -142,7 +142,7 @@ class Channels(Case):
         text = """
             import subprocess
             holder = subprocess.Popen(
-                [sys.executable, "-Bc", "import driver; driver.start(); print(flush=True); input()"],
+                [sys.executable, "-Bc", "import driver; driver.start(); input(chr(10))"],
                 env=os.environ | {"CUDA_VISIBLE_DEVICES": "1"}, stdin=-1, stdout=-1)
             holder.stdout.readline()
             cu.Init(0), attempt(use, 1), attempt(use, 0)

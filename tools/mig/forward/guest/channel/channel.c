@@ -24,6 +24,8 @@
 #define RETRY_US	10000
 
 struct slice_channel channel_of[MAX_SLICES];
+int nr_slices = 1;
+_Atomic bool several_slices;
 /* The program has only asked for the version, and may have no use for a GPU. */
 static __thread bool silent;
 
@@ -131,8 +133,8 @@ static void explain_choice(const struct visible *visible)
 		complain("a process can use %d slices, so it gets the first %d of these %d: %s",
 			 MAX_SLICES, MAX_SLICES, visible->count, "set CUDA_VISIBLE_DEVICES");
 	else
-		complain("mig-mdev on the host, or mig_guest, is too old for %d slices in one process, "
-			 "so it gets slice %d: upgrade, or choose one with CUDA_VISIBLE_DEVICES",
+		complain("mig-mdev on the host, or mig_guest, is too old for %d slices in one "
+			 "process, so it gets slice %d: upgrade, or set CUDA_VISIBLE_DEVICES",
 			 visible->count, visible->indexes[0]);
 }
 

@@ -33,7 +33,7 @@ extern struct slice_channel {
 	_Atomic uint64_t calls[(UINT16_MAX + 1) / 64];
 } channel_of[MAX_SLICES];
 
-#define channel (channel_of[current_device])
+#define channel (channel_of[this_device()])
 
 /* Finds the process's slices. In both, with @quiet a failure is not explained. */
 CUresult channels_choose(bool quiet);

@@ -2,9 +2,6 @@
 #include "channel.h"
 #include "mirror.h"
 
-int nr_slices = 1;
-_Atomic bool several_slices;
-
 int device_of_id(uint64_t id)
 {
 	bool is_workers = id >= PROTO_PRIMARY_CONTEXT && id < LOCAL_ID;

@@ -13,6 +13,12 @@ extern int nr_slices;
 /* cuInit has succeeded, and there is more than one. */
 extern _Atomic bool several_slices;
 
+/* For the path of a launch: in a shared library, reading a thread's variable costs a call. */
+static inline int this_device(void)
+{
+	return __builtin_expect(nr_slices > 1, 0) ? current_device : 0;
+}
+
 #define for_each_device(device) for (int device = 0; device < nr_slices; device++)
 
 /* Where a thread was before it went to another device. */

@@ -19,14 +19,14 @@
 
 /* A context whose kernel has faulted. Its calls wait, so that each of them fails as it should. */
 static _Atomic CUcontext faulted_on[MAX_SLICES];
-#define faulted (faulted_on[current_device])
+#define faulted (faulted_on[this_device()])
 
 static bool handle_is_good(uint64_t id, uint16_t kind, uint16_t or_kind, struct object *current)
 {
 	struct object *object = object_find(id, ANY_KIND);
 
 	return object && (object->kind == kind || object->kind == or_kind) &&
-	       object->device == current_device &&
+	       object->device == this_device() &&
 	       (object->context ?: current) == current;
 }
 
@@ -35,7 +35,7 @@ static bool memory_is_good(uint64_t address, uint64_t size)
 	struct object *range = object_find_span(address, size);
 
 	/* Pinned memory with a parent is in a slab. */
-	return range && range->device == current_device &&
+	return range && range->device == this_device() &&
 	       (range->kind != KIND_HOST_MEMORY || range->parent ||
 		address - id_of(channel.window) < channel.size);
 }

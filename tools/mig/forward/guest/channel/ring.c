@@ -34,7 +34,7 @@ static struct ring {
 	},
 };
 
-#define own (rings[current_device])
+#define own (rings[this_device()])
 
 static __thread struct spinner spinner = { .ns = GUEST_SPIN_NS };
 
@@ -141,22 +141,21 @@ static CUresult make_room(uint32_t size)
 	       ring_wait(tail, own.head - PROTO_RING_SIZE / 2);
 }
 
-static void ring_write(uint32_t *position, const void *bytes, size_t size)
+static void ring_write(char *ring, uint32_t *position, const void *bytes, size_t size)
 {
 	size_t offset = *position % PROTO_RING_SIZE, first = MIN(size, PROTO_RING_SIZE - offset);
 
-	memcpy(channel.window->ring + offset, bytes, first);
+	memcpy(ring + offset, bytes, first);
 	if (first < size)
-		memcpy(channel.window->ring, (const char *)bytes + first, size - first);
+		memcpy(ring, (const char *)bytes + first, size - first);
 	*position += size;
 }
 
 /* The worker's CPU has had these lines since the last time round, and a post waits for its own. */
-static void prefetch_ahead(uint32_t size)
+static void prefetch_ahead(char *ring, uint32_t head, uint32_t size)
 {
 	for (uint32_t at = 0; at < MIN(size, PREFETCH_BYTES); at += CACHE_LINE)
-		prefetch_to_write(&channel.window->ring[(own.head + PREFETCH_BYTES + at) %
-							PROTO_RING_SIZE]);
+		prefetch_to_write(&ring[(head + PREFETCH_BYTES + at) % PROTO_RING_SIZE]);
 }
 
 /* Takes the command's payload off the front of @parts. */
@@ -166,22 +165,23 @@ static CUresult put(const struct proto_command *command, const uint64_t *args, s
 	CUresult ret = make_room(command_size(command)) ?: ring_check();
 	size_t left = command->payload_size;
 	uint32_t position = own.head;
+	char *ring = channel.window->ring;
 
 	if (ret)
 		return ret;
-	ring_write(&position, command, sizeof(*command));
-	ring_write(&position, args, command->nr_args * sizeof(*args));
+	ring_write(ring, &position, command, sizeof(*command));
+	ring_write(ring, &position, args, command->nr_args * sizeof(*args));
 	for (; left; parts++) {
 		size_t size = MIN(left, parts->iov_len);
 
 		if (!size)
 			continue;
-		ring_write(&position, parts->iov_base, size);
+		ring_write(ring, &position, parts->iov_base, size);
 		parts->iov_base = (char *)parts->iov_base + size;
 		parts->iov_len -= size;
 		left -= size;
 	}
-	prefetch_ahead(command_size(command));
+	prefetch_ahead(ring, own.head, command_size(command));
 	own.head += command_size(command);
 	return ring_post(&channel.window->head, own.head,
 			 command->slot == PROTO_NO_SLOT ? PROTO_ASLEEP : PROTO_DOZING);

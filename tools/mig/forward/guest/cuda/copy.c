@@ -251,7 +251,8 @@ static CUresult find_array(struct proto_place *place, CUarray array, size_t z, s
 		device_follow(id_of(array));
 	*device = current_device;
 	ret = !array ? CUDA_ERROR_INVALID_VALUE :
-	      REMEMBERED(array_layout, &place->address, &place->pitch, &place->rows, &layers, array);
+	      REMEMBERED(array_layout, &place->address, &place->pitch, &place->rows, &layers,
+			 array);
 	place->space = PROTO_ARRAY;
 	return ret ?: z <= layers && depth <= layers - z ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

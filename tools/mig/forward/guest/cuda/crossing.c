@@ -118,8 +118,8 @@ static CUresult transfer(struct crossing *crossing, bool async)
 {
 	const struct proto_copy *copy = &crossing->move.copy;
 	struct end *dst = &crossing->dst, *src = &crossing->src;
-	struct end *only = !place_is_on_device(&copy->dst) ? src :
-			   !place_is_on_device(&copy->src) || dst->device == src->device ? dst : NULL;
+	bool only_dst = !place_is_on_device(&copy->src) || dst->device == src->device;
+	struct end *only = !place_is_on_device(&copy->dst) ? src : only_dst ? dst : NULL;
 	CUresult ret = CUDA_SUCCESS;
 
 	if (async)

@@ -86,7 +86,8 @@ static int open_local(void)
 		return -errno;
 	snprintf(address.sun_path, sizeof(address.sun_path), "%.99s/extents",
 		 channel.slice.directory);
-	error = connect(fd, &address, sizeof(address)) ? -errno : extents_open_socket(&own.extents, fd);
+	error = connect(fd, &address, sizeof(address)) ? -errno :
+		extents_open_socket(&own.extents, fd);
 	if (error)
 		close(fd);
 	return error == -ENOENT ? -EOPNOTSUPP : error;

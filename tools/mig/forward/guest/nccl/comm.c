@@ -45,8 +45,8 @@ ncclResult_t comm_create(ncclComm_t *comm, int nr_ranks, int rank)
 	if (!comm || rank < 0 || rank >= nr_ranks)
 		return ncclInvalidArgument;
 	if (nr_ranks > 1)
-		return refuse(ncclInvalidUsage, "a guest's NCCL cannot join processes: use PyTorch's "
-						"gloo backend, or ncclCommInitAll in one process");
+		return refuse(ncclInvalidUsage,
+			      "a guest's NCCL cannot join processes: use PyTorch's gloo backend");
 	return from_driver(find_context(&model, NULL)) ?: make(comm, &model);
 }
 
@@ -58,8 +58,9 @@ ncclResult_t comm_create_all(ncclComm_t *comms, int nr_ranks, const int *devices
 	if (!comms || nr_ranks < 1 || nr_ranks > MAX_RANKS)
 		return ncclInvalidArgument;
 	for (; model.rank < nr_ranks; model.rank++) {
-		ret = from_driver(find_context(&model, devices ? &devices[model.rank] : &model.rank)) ?:
-		      make(&comms[model.rank], &model);
+		int device = devices ? devices[model.rank] : model.rank;
+
+		ret = from_driver(find_context(&model, &device)) ?: make(&comms[model.rank], &model);
 		if (ret)
 			break;
 	}

@@ -46,7 +46,7 @@ static float from_half(uint16_t bits)
 
 static uint16_t to_half(float value)
 {
-	uint32_t size = rounded(bits_of(__builtin_fabsf(value) * 0x1p-112f), 13);
+	uint32_t size = rounded(bits_of(__builtin_fabsf(value) / 0x1p112f), 13);
 
 	if (__builtin_isnan(value))
 		return 0x7fff;
@@ -96,6 +96,6 @@ ncclResult_t reduce(void *blocks, size_t size, int nr_ranks, ncclDataType_t type
 	case ncclBfloat16:
 		return REDUCE(uint16_t, float, float, from_bfloat, to_bfloat);
 	default:
-		return refuse(ncclInvalidUsage, "8-bit floats cannot be reduced: convert them first");
+		return refuse(ncclInvalidUsage, "8-bit floats cannot be reduced: convert them");
 	}
 }

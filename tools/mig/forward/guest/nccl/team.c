@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Collectives among the devices of one process. Slices cannot reach each other, so each rank's
- * data is downloaded in its stream, combined here, and uploaded in the streams of those that get it.
+ * data is downloaded in its stream, combined here, and uploaded in the receivers' streams.
  */
 #include <stdlib.h>
 
