@@ -264,8 +264,13 @@ class Copies(Several):
             cu.LaunchHostFunc(self.first.stream, nap, 0)
             cu.MemcpyAsync(self.first.data, source, 4, self.first.stream)
             free(source)
-            cu.StreamQuery(self.first.stream)
+            cu.StreamSynchronize(self.first.stream)
             self.assertEqual(download(self.first.data, 4), expected)
+
+    def test_freeing_does_not_wait_for_another_devices_other_work(self):
+        block = self.last.upload(b"idle")
+        with self.held(self.first.stream):
+            cu.MemFree(block)
 
     def test_a_graph_cannot_span_two(self):
         one, other = self.first, self.last
@@ -401,7 +406,8 @@ class Allocators(Several):
             other = self.devices[device.number - 1]
             cu.Memcpy(other.data, block, 4)
             self.assertEqual(download(other.data, 4), bytes([index]) * 4)
-            cu.MemFreeAsync(block, device.stream)
+            cu.MemFreeAsync(block, (device, other)[index % 2].stream)
+            self.fails("INVALID_VALUE", download, block, 4)
 
     def test_graphs_memory(self):
         blocks = set()

@@ -1011,8 +1011,12 @@ routes:
   cuDevice[GS]etGraphMemAttribute: route_into(&device)
   cuDevicePrimaryCtxGetState: "route_device(&dev) ?: primary_state_if_unused(flags, active)"
   cuCtxCreate_v.: KEEP_CONTEXT(route_device(&dev))
-  cuCtxDestroy_v2: KEEP_CONTEXT(GIVE(&current_device, device_of_id(id_of(ctx))))
-  cuCtxDetach: KEEP_CONTEXT(CUDA_SUCCESS)
+  cuCtxDestroy_v2:
+    "KEEP_CONTEXT(GIVE(&current_device, device_of_id(id_of(ctx)))) ?: route_await_copies()"
+  cuCtxDetach: KEEP_CONTEXT(route_await_copies())
+  cuDevicePrimaryCtxRe(set|lease)_v2: "route_device(&dev) ?: route_await_copies()"
+  cuArrayDestroy: "ROUTE_HANDLE(hArray) ?: route_await_copies()"
+  cuMipmappedArrayDestroy: "ROUTE_HANDLE(hMipmappedArray) ?: route_await_copies()"
   # A thread can leave a slice that has been lost.
   cuCtxPushCurrent_v2: KEEP_CONTEXT(ANSWER(context_push(ctx)))
   cuCtxPopCurrent_v2: KEEP_CONTEXT(ANSWER(context_pop(pctx)))
@@ -1027,6 +1031,7 @@ routes:
   # A copy is in the thread's context, wherever its ends are. Pointers are known in the guest.
   cuMemcpy(?!.*Async).*|cuPointerGetAttributes?: CUDA_SUCCESS
   cuMemFree_v2: route_release(dptr)
+  cuMemFreeAsync: route_free_in(hStream, dptr)
   cuMemUnmap: route_release(ptr)
   cuMemFreeHost|cuMemHostUnregister: route_release(id_of(p))
   cuMemHostGetDevicePointer_v2: route_for_kernels(p)

@@ -176,6 +176,21 @@ class Channels(Case):
         """
         self.prints(text.replace("SMI", repr(str(LOCAL.parents[1] / "bin/mig-smi"))), "2 4")
 
+    def test_memory_is_shared_with_a_process_that_numbers_them_otherwise(self):
+        text = """
+            class Handle(Structure):
+                _fields_ = [("words", WORD * 8)]
+            (from_parent, to_child), handle = os.pipe(), Handle()
+            if not os.fork():
+                os.environ["CUDA_VISIBLE_DEVICES"] = "1,0"
+                start(), os.readv(from_parent, [handle])
+                cu.MemcpyHtoD(cu.IpcOpenMemHandle(WORD, handle, 1), b"ours", 4), os._exit(0)
+            cu.Init(0), use(1), (data := upload(b"mine")), use(0)
+            cu.IpcGetMemHandle(byref(handle), data), os.write(to_child, handle), os.wait()
+            print(download(data, 4).decode())
+        """
+        self.prints(text, "ours")
+
     def test_past_sixteen_the_rest_are_left_out(self):
         text = """
             os.environ["MIG_LOCAL_SOCKET"] = ":".join([os.environ["MIG_LOCAL_SOCKET"]] * 17)
@@ -220,6 +235,26 @@ class Loss(Case):
                 print(download(near, 4)[0])
             """
             self.prints(text, "DEVICE_UNAVAILABLE DEVICE_UNAVAILABLE ok 3")
+
+    def test_the_runtime_can_turn_to_the_other(self):
+        text = """
+            os.environ["CUDART"] = "libcudart.so.12"
+            import runtime
+            from runtime import rt
+            image = runtime.Image()
+            rt.SetDevice(1), runtime.launch(image.count), rt.DeviceSynchronize()
+            kill_second_worker(), attempt(rt.Malloc, WORD, 4), rt.SetDevice(0)
+            runtime.launch(image.add, data := runtime.upload(bytes(4)), 6)
+            print(runtime.download(data, 4)[0])
+        """
+        self.prints(text, "DevicesUnavailable 6")
+
+    def test_a_worker_that_died_before_it_was_used_is_replaced(self):
+        text = """
+            cu.Init(0), cu.DeviceTotalMem(WORD, 1), kill_second_worker(), settled("00")
+            use(1), print(download(upload(b"new"), 3).decode())
+        """
+        self.prints(text, "00 new")
 
     def test_a_kernels_fault_stays_on_its_slice(self):
         text = """

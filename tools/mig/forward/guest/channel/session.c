@@ -87,8 +87,9 @@ static CUresult open_channel(void)
 {
 	CUresult ret;
 
-	if (channel.window)
+	if (channel.window && (channel.in_use || nr_visits > 1 || !ring_has_ended()))
 		return CUDA_SUCCESS;
+	channel_disconnect();
 	ring_reset();
 	ret = channel_connect(false);
 	if (!ret)

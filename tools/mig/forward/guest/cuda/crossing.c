@@ -169,6 +169,8 @@ CUresult crossing_copy(const struct proto_copy *copy, int dst_device, int src_de
 	if (!kept)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	*kept = crossing;
+	kept->move.owners = BIT(dst_device) | BIT(src_device) | mover_owner_of(&copy->dst) |
+			    mover_owner_of(&copy->src);
 	return mover_place(&kept->move, stream);
 }
 

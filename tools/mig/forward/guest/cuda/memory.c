@@ -6,6 +6,7 @@
 #include "addresses.h"
 #include "forward/guest/channel/channel.h"
 #include "forward/guest/channel/log.h"
+#include "forward/guest/channel/ring.h"
 #include "forward/guest/channel/unreachable.h"
 #include "forward/guest/channel/window.h"
 #include "hooks.h"
@@ -256,9 +257,14 @@ CUresult memory_locate(struct proto_place *place, uint64_t span, CUmemorytype ty
 	/* Where the addresses could not be reserved, the caller's word decides. */
 	if (type == CU_MEMORYTYPE_HOST && memory.place == IN_DEVICE && !memory.reserved)
 		memory.place = IN_PAGEABLE;
-	/* To this slice, another's pinned memory is like any of the guest's. */
-	if (place_is_pinned(memory.place) && memory.device != current_device)
+	/* To this slice, another's pinned memory is like any of the guest's, until unplugged. */
+	if (place_is_pinned(memory.place) && memory.device != current_device) {
+		guard_device(memory.device);
+
+		if (ring_check())
+			return channel.failure;
 		memory.place = IN_MAPPING;
+	}
 	if (memory.place == IN_DEVICE && memory.device != current_device)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (memory.place == IN_DEVICE && memory.kind == KIND_MAPPING && !memory.flags)

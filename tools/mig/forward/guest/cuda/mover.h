@@ -14,10 +14,17 @@ struct move {
 	 * sees to it that it is lifted. Otherwise there is no fence.
 	 */
 	void (*run)(struct move *move, CUresult status);
+	/* A bit for each slice whose memory it copies. */
+	uint32_t owners;
 
+	uint64_t serial;
 	LIST_ENTRY(move) link;
 };
 
 /* Takes @move, whatever it returns. */
 CUresult mover_place(struct move *move, CUstream stream);
 CUresult mover_queue(const struct proto_copy *copy, CUstream stream);
+/* A bit for the slice that has the memory at a place, unless it is an array or is pageable. */
+uint32_t mover_owner_of(const struct proto_place *place);
+/* Waits for the copies of the current device's memory that other slices' streams have by now. */
+void mover_await_others(void);

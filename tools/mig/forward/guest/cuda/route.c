@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "callback.h"
 #include "forward/guest/channel/channel.h"
 #include "forward/guest/channel/log.h"
 #include "hooks.h"
 #include "memory.h"
+#include "mover.h"
 
 CUresult route_device(CUdevice *device)
 {
@@ -44,21 +44,27 @@ CUresult route_address(uint64_t address)
 	return CUDA_SUCCESS;
 }
 
-/* A slice that has been lost copies nothing more, and its failure is not this call's. */
+CUresult route_await_copies(void)
+{
+	mover_await_others();
+	return CUDA_SUCCESS;
+}
+
 CUresult route_release(uint64_t address)
 {
-	int owner;
+	return address ? route_address(address) ?: route_await_copies() : CUDA_SUCCESS;
+}
 
-	route_address(address);
-	owner = current_device;
-	for_each_device(device) {
-		guard_device(device);
+CUresult route_free_in(CUstream stream, uint64_t address)
+{
+	struct memory memory = memory_look_up(address);
 
-		if (address && device != owner && channel.in_use && !channel.failure &&
-		    pending_host_work)
-			FORWARD(quiesce);
-	}
-	return CUDA_SUCCESS;
+	device_follow(id_of(stream));
+	if (memory.place != IN_DEVICE || memory.device == current_device)
+		return CUDA_SUCCESS;
+	return ANSWER(api_enter() ?: FORWARD(cuStreamSynchronize, stream) ?:
+		      route_release(address) ?: api_enter() ?: context_borrow() ?:
+		      allocation_free(address));
 }
 
 CUresult route_for_kernels(const void *pointer)

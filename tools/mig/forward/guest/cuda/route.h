@@ -40,8 +40,11 @@ CUresult route_device(CUdevice *device);
 CUresult route_into(CUdevice *device);
 CUresult route_location(CUmemLocation *location);
 CUresult route_address(uint64_t address);
-/* For a call that frees the memory, which other slices' streams may still be copying. */
+/* For calls that free memory, which other slices' streams may still be copying. */
+CUresult route_await_copies(void);
 CUresult route_release(uint64_t address);
+/* Another slice's memory is freed once the stream has got that far. */
+CUresult route_free_in(CUstream stream, uint64_t address);
 /* Refuses pinned memory that is another slice's. */
 CUresult route_for_kernels(const void *pointer);
 CUresult route_rename(CUmemLocation *location);
