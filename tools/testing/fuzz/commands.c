@@ -3,7 +3,8 @@
  * The worker's commands, from the ring down to the simulator, on one thread. An input is what
  * a guest writes to the ring. Handles and device addresses differ from run to run, so a word
  * whose top 16 bits are RESULT stands for the value in the Nth reply (bits 32 to 39), plus the
- * low 32 bits. The guest starts with all of the extents but the last.
+ * low 32 bits. The word TICKET, with the seven after it, stands for the latest ticket. The guest
+ * starts with all of the extents but the last.
  */
 #include <assert.h>
 #include <stdlib.h>
@@ -21,11 +22,14 @@
 #include "forward/worker/core/ring.h"
 #include "forward/worker/core/role.h"
 #include "forward/worker/core/slot.h"
+#include "forward/worker/cuda/sharing.h"
 #include "forward/worker/library/host.h"
 #include "fuzzer.h"
+#include "lib/paths.h"
 #include "sample_calls.h"
 
 #define RESULT		0xd0d0
+#define TICKET		0x7e7e7e7e7e7e7e7e
 #define MAX_COMMAND	(16 << 10)
 #define MAX_REPLIES	256
 #define NR_EXTENTS	4
@@ -36,6 +40,7 @@ static uint64_t results[MAX_REPLIES];
 static uint64_t chosen[MAX_REPLIES];
 static unsigned int nr_results, nr_chosen;
 static int extents_fd;
+static struct ticket ticket;
 
 unsigned int role_calls_out;
 
@@ -142,6 +147,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 	host_libraries_find("", ALL_LIBRARIES);
 	assert(cublas_directory(&cublas_places, CUBLAS_OLDEST));
 	setenv("MIG_SIM_KERNEL_TIMEOUT_MS", "0", 1);
+	sharing_start(sim_dir());
 	channel.doorbell.fd = -1;
 	channel.wants_progress = true;
 	channel.size = PROTO_MIN_CHANNEL;
@@ -182,6 +188,8 @@ static bool serve(uint64_t *words, size_t size)
 	if (served && replied)
 		results[nr_results++ % MAX_REPLIES] =
 			slots[command->slot].reply.out[!!library_of_call(command->call)];
+	if (served && replied && slots[command->slot].reply.data_size == sizeof(ticket))
+		memcpy(&ticket, slots[command->slot].data, sizeof(ticket));
 	if (ring_position() == head)
 		return served;
 
@@ -269,6 +277,7 @@ static void clean_up(void)
 	table_close(CHANNEL, GUEST);
 	take_extents();
 	memset(results, 0, sizeof(results));
+	ticket = (struct ticket){};
 	nr_results = 0;
 }
 
@@ -288,6 +297,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		for (size_t i = 1; i < length / 8; i++) {
 			if (words[i] >> 48 == RESULT)
 				words[i] = results[(uint8_t)(words[i] >> 32)] + (uint32_t)words[i];
+			else if (words[i] == TICKET && 8 * i + sizeof(ticket) <= length)
+				memcpy(&words[i], &ticket, sizeof(ticket));
 		}
 		if (!serve(words, length))
 			break;

@@ -159,6 +159,7 @@ def command_seeds():
         yield guest.ring
     yield from slab_seeds()
     yield from backend_seeds()
+    yield from sharing_seeds()
 
 
 def backend_seeds():
@@ -194,6 +195,24 @@ def backend_seeds():
             call("plan_execute", count=1, blocks={"struct proto_binding": struct.pack("q24x", uid)})
         call("backend_destroy")
         call("cuCtxSynchronize")
+        yield guest.ring
+
+
+def sharing_seeds():
+    """Each kind is exported and imported, before and after its end. A worker can ask itself."""
+    blocks = dict.fromkeys(("CUipcMemHandle", "CUipcEventHandle"), b"~" * 64)
+    blocks |= {"CUmemAllocationProp": struct.pack("3I20x", 1, 1, 1)}
+    for create, export, take, end in (
+        ("cuMemAlloc_v2", "cuIpcGetMemHandle", "memory_import", "cuMemFree_v2"),
+        ("cuEventCreate", "cuIpcGetEventHandle", "event_import", "cuEventDestroy_v2"),
+        ("cuMemCreate", "physical_export", "physical_import", "cuMemRelease"),
+    ):
+        guest, values = Guest(), {"bytesize": 4096, "size": 2 << 20, "Flags": 6}
+        guest.call("cuCtxCreate_v2", {}, {}, b"")
+        made = guest.call(create, values, blocks, b"")
+        values = dict.fromkeys(("dptr", "physical", "handle"), made) | {"flags": 1}
+        for step in export, take, "cuIpcCloseMemHandle", "cuEventRecord", export, end, take:
+            guest.call(step, values, blocks, b"")
         yield guest.ring
 
 
