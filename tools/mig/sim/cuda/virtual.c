@@ -4,6 +4,7 @@
  * its mappings lie side by side. So a copy can pass from one mapping to the next, though not from
  * one reservation to the next.
  */
+#include <search.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -21,8 +22,6 @@ struct reservation {
 	struct object object;
 	uint64_t address, size;
 	uint8_t *shadow;
-
-	LIST_ENTRY(reservation) link;
 };
 
 /* It is destroyed when the program and the mappings have all let go. */
@@ -38,7 +37,16 @@ struct physical {
 	bool imported;
 };
 
-static LIST_HEAD(, reservation) reservations;
+static void *reservations;
+
+static int by_overlap(const void *left, const void *right)
+{
+	const struct reservation *a = left, *b = right;
+
+	if (a->address < b->address)
+		return b->address - a->address < a->size ? 0 : -1;
+	return a->address - b->address < b->size ? 0 : 1;
+}
 
 static CUresult check_properties(const CUmemAllocationProp *p)
 {
@@ -100,23 +108,21 @@ CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment
 	new->size = size;
 	new->address = reserve(hint, size, MAX(alignment, GRAIN));
 	new->shadow = mmap(NULL, size, PROT_NONE, SCRATCH, -1, 0);
-	if (!new->address || new->shadow == MAP_FAILED) {
+	if (!new->address || new->shadow == MAP_FAILED ||
+	    !tsearch(new, &reservations, by_overlap)) {
 		object_destroy(new);
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	}
-	LIST_INSERT_HEAD(&reservations, new, link);
 	return GIVE(address, new->address);
 }
 
 static struct reservation *reservation_of(uint64_t address, size_t size)
 {
-	struct reservation *each;
+	struct reservation key = { .address = address, .size = 1 };
+	struct reservation **found = tfind(&key, &reservations, by_overlap);
 
-	LIST_FOREACH(each, &reservations, link)
-		if (address - each->address < each->size)
-			break;
-	return each && size && !((address | size) % GRAIN) &&
-	       size <= each->address + each->size - address ? each : NULL;
+	return found && size && !((address | size) % GRAIN) &&
+	       size <= (*found)->address + (*found)->size - address ? *found : NULL;
 }
 
 CUresult cuMemAddressFree(CUdeviceptr address, size_t size)
@@ -126,7 +132,7 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t size)
 
 	if (ret || !reservation || reservation->size != size || region_within(address, size))
 		return ret ?: CUDA_ERROR_INVALID_VALUE;
-	LIST_REMOVE(reservation, link);
+	tdelete(reservation, &reservations, by_overlap);
 	object_destroy(reservation);
 	return CUDA_SUCCESS;
 }
