@@ -53,6 +53,7 @@ static const char usage[] =
 	"  --channel-mib N        the size of each channel (8)\n"
 	"  --pinned-memory SIZE   the slice's extents, such as 4G (0)\n"
 	"  --worker PATH          another build of mig-worker\n"
+	"  --with-shm             give that one --shm too, which the first release refuses\n"
 	"  --activity             at the end, print what the workers did, as JSON\n";
 
 static const char *worker, *cuda, *instance, *uuid, *libraries, *seccomp = "enforce";
@@ -60,7 +61,7 @@ static const char **devices;
 /* The directory that the workers share. */
 static char *shm;
 static unsigned int nr_devices, nr_channels = 32, channel_mib = 8, pinned_mib;
-static bool show_activity, another;
+static bool show_activity, another, with_shm;
 
 static pid_t workers[MIG_MDEV_MAX_CHANNELS], clients[MIG_MDEV_MAX_CHANNELS];
 /* Unlike an index, a channel's serial number is never used again. */
@@ -84,6 +85,7 @@ static void parse_options(int argc, char **argv)
 		{ "channel-mib", required_argument, NULL, 'm' },
 		{ "pinned-memory", required_argument, NULL, 'p' },
 		{ "worker", required_argument, NULL, 'w' },
+		{ "with-shm", no_argument, NULL, 'S' },
 		{ "activity", no_argument, NULL, 'a' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
@@ -132,6 +134,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'w':
 			worker = optarg;
+			break;
+		case 'S':
+			with_shm = true;
 			break;
 		case 'a':
 			show_activity = true;
@@ -184,14 +189,18 @@ static __noreturn void exec_worker(unsigned int index, int connection, int memor
 		"--channel-fd", xasprintf("%d", dup(connection)),
 		"--memory-fd", xasprintf("%d", dup(memory)),
 		"--activity-fd", xasprintf("%d", dup(activity_fd)),
-		"--index", xasprintf("%u", index), "--seccomp", seccomp, "--shm", shm,
+		"--index", xasprintf("%u", index), "--seccomp", seccomp,
 	};
-	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 7, sizeof(*argv));
+	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 9, sizeof(*argv));
 	const char **next = mempcpy(argv, fixed, sizeof(fixed));
 
 	if (extents >= 0) {
 		*next++ = "--extents-fd";
 		*next++ = xasprintf("%d", dup(extents));
+	}
+	if (with_shm) {
+		*next++ = "--shm";
+		*next++ = shm;
 	}
 	if (libraries) {
 		*next++ = "--libraries";
@@ -432,6 +441,7 @@ int main(int argc, char **argv)
 	pid_t command;
 
 	parse_options(argc, argv);
+	with_shm |= !worker;
 	worker = worker ?: in_libdir("mig-worker");
 	earlier = earlier_slices();
 	instance = instance ?: getenv("CUDA_VISIBLE_DEVICES") ?: "0";

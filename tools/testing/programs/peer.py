@@ -77,7 +77,7 @@ class Peer:
             self.process = subprocess.Popen(argv, stdin=theirs)
 
     def __call__(self, line, fd=None):
-        """Gives an expression's value, or raises its CudaError. The peer calls the descriptor fd."""
+        """Gives an expression's value, or raises its CudaError. The peer has fd by that name."""
         socket.send_fds(self.socket, [line.encode()], [] if fd is None else [fd])
         reply, fds, _, _ = socket.recv_fds(self.socket, 1 << 16, 1)
         error, value = ast.literal_eval(reply.decode())
@@ -102,7 +102,8 @@ def serve(connection):
     names = globals() | {"os": os, "context": start()}
     names["add"] = kernel(PTX, b"add")
     while (message := socket.recv_fds(connection, 1 << 16, 1))[0]:
-        names |= {"fd": fd for fd in message[1]}
+        if message[1]:
+            (names["fd"],) = message[1]
         try:
             error, value = None, eval(message[0], names)
         except CudaError as refusal:

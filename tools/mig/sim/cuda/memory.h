@@ -31,6 +31,7 @@ struct region {
 	/* Of another process's memory: its file's inode, and how often that has been opened. */
 	uint64_t inode;
 	unsigned int nr_opens;
+
 	LIST_ENTRY(region) import_link;
 	/* The rest belongs to pool.c. Work that is in a stream can still use what is @freed. */
 	bool freed;

@@ -40,5 +40,5 @@ class OnEcho(ByHand):
 
     def forwarded(self, *argv, env=(), **options):
         """Runs a program on the guest's library."""
-        local = self.routes.local("--worker", self.worker_path, "--cuda", self.cuda)
+        local = self.routes.local("--worker", self.worker_path, "--cuda", self.cuda, "--with-shm")
         return run("env", *self.env, *env, *local, *argv, **options)

@@ -117,7 +117,7 @@ def sanitized_build():
 def sanitized():
     """mig-local's options for such a worker and simulator."""
     libdir = sanitized_build()
-    return "--worker", libdir / "mig-worker", "--cuda", libdir / "sim/libcuda.so.1"
+    return "--worker", libdir / "mig-worker", "--cuda", libdir / "sim/libcuda.so.1", "--with-shm"
 
 
 def sanitized_guest():

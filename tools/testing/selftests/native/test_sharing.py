@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A handle is good only among the processes of the lease that made it. Each mig-local is a lease."""
+"""A handle is good only in the lease that made it. Each mig-local is a lease."""
 
 import os
-import tempfile
 import textwrap
 import unittest
 from pathlib import Path
@@ -105,12 +104,7 @@ class Handles(Case):
         self.shares(text, OPENED + REFUSED, local=simgpu.sanitized())
 
     def test_a_worker_that_is_given_no_directory_says_that_it_cannot_share(self):
-        worker = Path(self.enterContext(tempfile.TemporaryDirectory()), "worker")
-        worker.write_text(
-            '#!/bin/bash\nfor word; do [[ $word =~ ^--shm$|/shm$ ]] || kept+=("$word"); done\n'
-            f'exec {LIBDIR}/mig-worker "${{kept[@]}}"\n'
-        )
-        worker.chmod(0o755)
+        worker = LIBDIR / "mig-worker"
         text = """
             start()
             print(*(cu.DeviceGetAttribute(c_int, number, 0) for number in (103, 125)))
