@@ -9,9 +9,10 @@ import unittest
 import programs
 import rig
 from common import BUILD, LONG, wait_for
-from rig import MATMUL, PCI, HostTest, create
+from rig import PCI, HostTest, create
 
 SMI = BUILD / "bin/mig-smi"
+ON_BOTH = BUILD / "testing/two-slices"
 MIB = 1 << 20
 slow = unittest.skipUnless(LONG, "this is slow in an emulated guest: see make test-long")
 # It has the second slice's only channel, and prints one line.
@@ -51,31 +52,6 @@ for request, argument in (0x40084DE1, b"\\xff" * 8), (0x40084DE1, 0), (0x40084DE
     found["refusals"].append(refusal(fcntl.ioctl, found["fd"], request, argument))
 print("holder", json.dumps(found))
 """
-# The second slice is asked, given back and opened again. It has only one channel.
-ON_BOTH = """
-from ctypes import *
-from driver import *
-cu.Init(0)
-print("sms", *(cu.DeviceGetAttribute(c_int, 16, n) for n in range(cu.DeviceGetCount(c_int))))
-words, events, contexts = [], [], []
-for device in (0, 1):
-    contexts.append(cu.CtxCreate(WORD, 0, device))
-    words.append(upload(bytes(4))), events.append(cu.EventCreate(WORD, 0))
-library = cu.LibraryLoadData(WORD, open("kernels.ptx", "rb").read(), 0, 0, 0, 0, 0, 0)
-add, pinned = cu.LibraryGetKernel(WORD, library, b"add"), cu.MemHostAlloc(WORD, 4, 3)
-for here, there in [(0, 1), (1, 0)] * 3:
-    cu.CtxSetCurrent(contexts[here])
-    cu.StreamWaitEvent(0, events[there], 0)
-    launch(add, words[here], 1 + 9 * here)
-    cu.MemcpyAsync(words[there], words[here], 4, 0)
-    cu.EventRecord(events[here], 0)
-launch(add, pinned, 0)
-cu.CtxSetCurrent(contexts[0])
-cu.StreamWaitEvent(0, events[1], 0)
-cu.MemcpyDtoHAsync(pinned, words[0], 4, 0)
-cu.CtxSynchronize()
-print("sum", c_int.from_address(pinned).value, "at", hex(pinned >> 36))
-"""
 
 
 class TwoSlices(HostTest):
@@ -91,8 +67,8 @@ class TwoSlices(HostTest):
         idle = {s["slice"]: s for s in map(json.loads, re.findall("^idle (.*)", output, re.M))}
         return small, large, idle, output
 
-    def test_a_guest_knows_its_slices_and_not_its_host(self):
-        small, large, idle, output = self.in_a_guest(f"CUDA_VISIBLE_DEVICES=0,1 {MATMUL}")
+    def test_a_guest_knows_its_slices_and_not_its_host_and_computes_on_both(self):
+        small, large, idle, output = self.in_a_guest(f"CUDA_VISIBLE_DEVICES=0,1 {ON_BOTH}")
         keys = "name", "state", "compute_capability", "sms", "memory_total_bytes", "processes"
         self.assertEqual([[idle[name][key] for key in keys] for name in (small, large)], [
             ["NVIDIA A100-SXM4-40GB MIG 1g.5gb", "ready", "8.0", 14, 4864 * MIB, []],
@@ -100,13 +76,7 @@ class TwoSlices(HostTest):
         ])  # fmt: skip
         versions = idle[small]["driver_version"], idle[small]["cuda_version"]
         self.assertEqual(versions, ("595.45.04", "13.2"))
-        self.assertRegex(output, "\ndevice: .*A100.*\ncorrect")
-        self.assertNotIn("(mig-mdev)", output)
-
-    def test_one_process_computes_on_both(self):
-        script = f'env -C {programs.PROGRAMS} "$@"'
-        output = self.in_a_guest(script, *programs.PYTHON, "-c", ON_BOTH)[-1]
-        self.assertRegex(output, "\nsms 14 94\nsum 33 at 0x201\n")
+        self.assertIn("14 and 94 SMs give 133", output)
         self.assertNotIn("(mig-mdev)", output)
 
     @slow

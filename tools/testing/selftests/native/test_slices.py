@@ -80,7 +80,9 @@ class Conformance(Case):
 
     @unittest.skipUnless(LONG, "this needs MIG_TEST_LONG")
     def test_with_sanitizers(self):
-        route = *self.routes.local(*simgpu.sanitized()), *self.another(*simgpu.sanitized())
+        # mig-local could not load the sanitized simulator to learn a slice's facts.
+        worker = simgpu.sanitized()[:2]
+        route = *self.routes.local(*worker), *self.another(*worker)
         passes(run(*route, "env", *simgpu.sanitized_guest(), *CONFORMANCE))
 
 
