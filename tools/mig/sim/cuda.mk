@@ -2,7 +2,7 @@
 SIM_CUDA := $(call objects,tools/mig/sim/cuda/*.c tools/mig/sim/ptx/*.c)
 TOOLS += $(LIBDIR)/sim/libcuda.so.1
 $(LIBDIR)/sim/libcuda.so.1: $(SIM_CUDA) \
-	$(call objects,tools/mig/nvidia/logs.c tools/mig/nvidia/result.c) $(LIBMIG)
+	$(call objects,$(patsubst %,tools/mig/nvidia/%.c,batch dot logs peers result)) $(LIBMIG)
 $(LIBDIR)/sim/libcuda.so.1: private LINK += -shared -pthread -lm -l:liblz4.a -l:libzstd.a \
 	-Wl,-soname,libcuda.so.1,-Bsymbolic,--exclude-libs,ALL,-z,defs,-z,nodelete
 $(SIM_CUDA): private EXTRA_CFLAGS += -fvisibility=hidden -ffp-contract=off

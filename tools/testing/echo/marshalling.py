@@ -84,6 +84,13 @@ CREATORS = {
     "pool": ("cuMemPoolCreate", lambda o: cu.MemPoolCreate(WORD, bytes(88))),
     "array": ("cuArray3DCreate_v2", lambda o: cu.Array3DCreate(WORD, shape(4))),
     "mipmap": ("cuMipmappedArrayCreate", lambda o: cu.MipmappedArrayCreate(WORD, shape(4), 2)),
+    "texref": ("cuTexRefCreate", lambda o: cu.TexRefCreate(WORD)),
+    "surfref": ("cuModuleGetSurfRef", lambda o: cu.ModuleGetSurfRef(WORD, o["module"], b"s")),
+    "partition": (
+        "cuDevResourceGenerateDesc",
+        lambda o: cu.DevResourceGenerateDesc(WORD, ints(1000, *[0] * 35), 1),
+    ),
+    "green": ("cuGreenCtxCreate", lambda o: cu.GreenCtxCreate(WORD, o["partition"], 0, 1)),
     "sample_handle": ("sampleCreate", lambda o: sample_create("sampleCreate", WORD, 0)),
     "sample_plan": (
         "samplePlanCreate",
@@ -113,6 +120,8 @@ class Case(unittest.TestCase):
         cu.Init(0)
         self.objects = Objects()
         self.addCleanup(cu.CtxDestroy, self.objects["context"])
+        # It holds the primary context. The test may have destroyed it already.
+        self.addCleanup(lambda: library.cuGreenCtxDestroy(WORD(self.objects.get("green", 0))))
 
 
 class Described(Case):
@@ -555,6 +564,43 @@ HOOKED = {
         mapped(lambda base, memory: export_physical(memory)),
         "cuMemExportToShareableHandle", {"handleType": 1, "flags": 0},
     ),
+    "context_sms": (lambda o: cu.CtxGetExecAffinity(WORD, 5), "cuCtxGetExecAffinity", {"type": 5}),
+    "context_record": (
+        lambda o: cu.CtxRecordEvent(o["context"], o["event"]),
+        "cuCtxRecordEvent", {"hCtx": "context", "hEvent": "event"},
+    ),
+    "context_wait": (
+        lambda o: cu.CtxWaitEvent(o["context"], o["event"]),
+        "cuCtxWaitEvent", {"hCtx": "context", "hEvent": "event"},
+    ),
+    "resource_get": (
+        lambda o: cu.CtxGetDevResource(o["context"], text, 1000),
+        "cuCtxGetDevResource", {"hCtx": "context", "type": 1000},
+    ),
+    "partition_create": (
+        lambda o: cu.DevResourceGenerateDesc(WORD, ints(1000, *[0] * 35), 1),
+        "cuDevResourceGenerateDesc", {"nbResources": 1},
+    ),
+    "cuGreenCtxCreate": (
+        lambda o: cu.GreenCtxDestroy(cu.GreenCtxCreate(WORD, o["partition"], 0, 5)),
+        "cuGreenCtxCreate", {"desc": "partition", "flags": 5},
+    ),
+    "cuGreenCtxStreamCreate": (
+        lambda o: cu.GreenCtxStreamCreate(WORD, o["green"], 1, 3),
+        "cuStreamCreateWithPriority", {"flags": 1, "priority": 3},
+    ),
+    "cuGraphConditionalHandleCreate": (
+        lambda o: cu.GraphConditionalHandleCreate(WORD, o["graph"], o["context"], 7, 1),
+        "cuGraphConditionalHandleCreate", {"hGraph": "graph", "defaultLaunchValue": 7, "flags": 1},
+    ),
+    "cuTexRefSetAddress_v2": (
+        lambda o: cu.TexRefSetAddress(WORD, o["texref"], o["memory"], 9),
+        "cuTexRefSetAddress_v2", {"hTexRef": "texref", "dptr": "memory", "bytes": 9},
+    ),
+    "cuTexRefSetAddress2D_v3": (
+        lambda o: cu.TexRefSetAddress2D_v3(o["texref"], words(5, 6, 1 << 32 | 1), o["memory"], 32),
+        "cuTexRefSetAddress2D_v3", {"hTexRef": "texref", "dptr": "memory", "Pitch": 32},
+    ),
     "fence_enter": (fenced, "cuStreamSynchronize", {"hStream": "stream"}),
     "fence_copy": (fenced, "cuMemcpyHtoDAsync_v2", {"dstDevice": "memory", "ByteCount": 50_000}),
     "fence_place": (placed, "cuMemcpyDtoHAsync_v2", {"srcDevice": "memory", "ByteCount": 77}),
@@ -566,6 +612,8 @@ WITHOUT_A_HOST_FUNCTION = {
     "cuDeviceGetByPCIBusId", "cuMemRetainAllocationHandle", "texture_describe",
     # An echo exports no real descriptor: ipc_conformance.py covers this.
     "physical_import",
+    # An echo has no SMs to split: cuda.table covers it.
+    "resource_split",
     # An echo has no pinned memory: test_pinned.py covers these.
     "slab_arena", "slab_map", "slab_unmap",
 }  # fmt: skip

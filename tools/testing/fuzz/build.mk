@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # tools/testing/fuzz/run builds these, with clang and in a directory of their own.
 FUZZERS := $(addprefix $(O)/testing/fuzz-,bridge commands export grpc image ptx)
-FUZZED_SIMULATOR := $(SIM_CUDA) $(call objects,tools/mig/nvidia/logs.c) \
+FUZZED_SIMULATOR := $(SIM_CUDA) \
+	$(call objects,$(patsubst %,tools/mig/nvidia/%.c,batch dot logs peers)) \
 	$(filter-out %/extents.o %/runs.o,$(WIRE))
 FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o %/extents.o,$(WORKER)) \
 	$(call generated_objects,sample_worker) $(call objects,tools/testing/local/table.c)

@@ -31,6 +31,8 @@ LAYOUT = struct.pack("5q4iQ", 4, 4, 4, 16, 0, 0, 0, 2, 0, 1)
 OPERATION = struct.pack("48x18i", 68, 0, 0, 0, 0, 0, 2, 4, 0, -1, -1, *[0] * 7)
 TENSOR = struct.pack("6i16x4i16x", 0, 4, 2, 2, 2, 2, 8, 4, 2, 1)
 FFT = struct.pack("4q40xi4x40xi4x2i", 8, 0, 0, 1, 4, 4, 1, 4)
+ARRAY = struct.pack("3Q4I", 4, 4, 0, 3, 1, 2, 0)
+ONE_BLOCK = struct.pack("8I", 1, 1, 1, 2, 1, 1, 0, 0)
 WINDOW, INLINE = (1, 384 << 10, 16, 2), (2, 0, 16, 2)
 
 
@@ -115,6 +117,8 @@ def steps_before(name):
         # These two are then parked, or captured.
         "Sgemm|lt_matmul": ["fence_place"],
         "Dgemm|lt_transform": ["capture_begin"],
+        "Ref": ["cuArray3DCreate_v2", "cuMipmappedArrayCreate", "cuTexRefCreate"],
+        "TexRefGet|TexRefDestroy": ["cuTexRefSetArray"],
         "sample": ["sampleCreate", "samplePlanCreate"],
     }.items():  # fmt: skip
         steps += more * bool(re.search(pattern, name))
@@ -135,7 +139,7 @@ def command_seeds():
         values = {"type": 1, "name_size": 8, "WidthInBytes": 8, "Height": 8, "ElementSizeBytes": 4}
         values |= {"count": 2, "plans": 1, "rank": 2, "numDependencies": 1, "dptr": memory}
         values |= {"on_device": call["number"] // 2 % 2, "wanted": 2, "size": 4}
-        values |= {"aim": 1, "in_size": 64, "out_size": 64}
+        values |= {"numMipmapLevels": 1, "bytes": 64, "Pitch": 32, "aim": 1, "in_size": 64, "out_size": 64}
         rests = {
             "cublas": bytes(256), "lt_": bytes(32),
             "load": SMALL, "link_add": SMALL, "Global": b"k0", "Get": b"k", "copy": bytes(8),
@@ -144,13 +148,15 @@ def command_seeds():
         for step in (*steps_before(name), name, "launch", "cuGraphLaunch", "cuCtxSynchronize"):
             ends = (*device, *INLINE, 8, 1, 1) if step == "copy" else (*WINDOW, *device, 8, 2, 2)
             blocks = {
+                "CUDA_ARRAY3D_DESCRIPTOR": ARRAY,
+                "CUDA_ARRAY_DESCRIPTOR": struct.pack("2Q2I", 4, 4, 3, 1),
                 "struct proto_jit": JIT,
                 "struct cudnnTensorStruct": TENSOR,
                 "struct cudnnRNNDataStruct": struct.pack("qQ6i", 2, 0, 0, 0, 2, 2, 2, 0),
                 "struct proto_fft": FFT,
                 "struct proto_matmul": OPERATION + LAYOUT * 4,
                 "struct proto_transform": bytes(16) + LAYOUT * 3,
-                "struct proto_launch": struct.pack("8I", 1, 1, 1, 2, 1, 1, 0, 0),
+                "struct proto_launch": ONE_BLOCK,
                 "struct proto_copy": struct.pack("11Q", *ends),
                 "struct proto_fill": struct.pack("6Q2I", *device, 2, 2, 4, 7),
             }
@@ -160,6 +166,56 @@ def command_seeds():
     yield from slab_seeds()
     yield from backend_seeds()
     yield from sharing_seeds()
+    yield from reference_seeds()
+    yield from green_seeds()
+    yield from condition_seeds()
+
+
+def reference_seeds():
+    """A module's kernel uses a reference, after its array or its module has gone."""
+    code = (TOP / "tools/testing/programs/references.ptx").read_bytes() + b"\0"
+    blocks = {"CUDA_ARRAY3D_DESCRIPTOR": ARRAY, "struct proto_launch": ONE_BLOCK}
+    for kind, ending in itertools.product(("Tex", "Surf"), ("cuArrayDestroy", "cuModuleUnload")):
+        guest = Guest()
+        guest.call("cuCtxCreate_v2", {}, {}, b"")
+        memory = struct.pack("Q", guest.call("cuMemAlloc_v2", {"bytesize": 4096}, {}, b""))
+        name, kernel, params = (
+            (b"picture", b"fetch", memory) if kind == "Tex" else (b"canvas", b"paint", b"")
+        )
+        rests = {"module_load": code, f"cuModuleGet{kind}Ref": name, "cuModuleGetFunction": kernel}
+        first = *rests, "cuArray3DCreate_v2", f"cu{kind}RefSetArray", "launch"
+        for step in (*first, ending, "launch", f"cu{kind}RefGetArray", "cuCtxSynchronize"):
+            guest.call(step, {}, blocks, (rests | {"launch": params}).get(step, b""))
+        yield guest.ring
+
+
+def green_seeds():
+    """Some SMs become a green context, which ends before its stream or with its primary one."""
+    for ending in "cuGreenCtxDestroy", "cuDevicePrimaryCtxReset_v2", "fence_place":
+        guest = Guest()
+        guest.call("cuDevicePrimaryCtxRetain", {}, {}, b"")
+        whole = guest.call("resource_get", {"type": 1}, {}, b"")
+        values = {"whole": whole, "keep": 1, "count": 1, "flags": 1, "least": 2, "type": 1}
+        blocks = {"struct proto_device_resource": struct.pack("2Q16x", whole, 1)}
+        first = "resource_split", "partition_create", "cuGreenCtxCreate", "cuEventCreate"
+        first += "context_record", "cuGreenCtxStreamCreate", "context_wait", "resource_get"
+        for step in (*first, ending, "cuStreamGetGreenCtx", "cuStreamDestroy_v2"):
+            guest.call(step, values, blocks, b"")
+        yield guest.ring
+
+
+def condition_seeds():
+    """A conditional node is added and read, and then goes, or its graph does."""
+    for kind, ending in itertools.product(range(3), ("cuGraphDestroyNode", "cuGraphDestroy")):
+        guest = Guest()
+        for step in "cuCtxCreate_v2", "cuStreamCreate", "cuGraphCreate":
+            guest.call(step, {}, {}, b"")
+        condition = guest.call("cuGraphConditionalHandleCreate", {"flags": 1}, {}, b"")
+        blocks = {"struct proto_node": struct.pack("3Q2I168x", 13, 0, condition, kind, 1)}
+        first = "node_add", "node_get", "cuGraphInstantiateWithFlags"
+        for step in (*first, ending, "cuGraphLaunch", "node_add", "cuCtxSynchronize"):
+            guest.call(step, {}, blocks, b"")
+        yield guest.ring
 
 
 def backend_seeds():

@@ -15,7 +15,7 @@ BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py b
 	hardware/machine_libraries.py hardware/machine_programs.py \
 	frameworks/decode.py frameworks/eager.py frameworks/machine_code.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \
-	programs/kernels.ptx programs/tables/math.table \
+	programs/kernels.ptx programs/references.ptx programs/tables/math.table \
 	frameworks/libraries.py frameworks/one_rank.py frameworks/verdict.py) \
 	$(wildcard tools/testing/programs/*.py tools/testing/frameworks/with_*.py)
 BUNDLED_LIBRARIES := $(filter-out %.a,$(filter $(LIBDIR)/guest/%,$(TOOLS)))

@@ -127,7 +127,8 @@ class Check:
 
     def objects(self):
         """A process for each program, and not for each test, leaves time for the later stages."""
-        for program in (f"{kind}_conformance.py" for kind in ("memory", "texture", "graph")):
+        kinds = "memory", "texture", "graph", "condition", "context"
+        for program in (f"{kind}_conformance.py" for kind in kinds):
             for label, prefix in self.routes.items():
                 argv = [*(prefix and with_extents(prefix, "256M")), *PYTHON, program, "-v"]
                 outcome = self.report.run(argv, machine_torch.SECONDS, cwd=PROGRAMS)

@@ -2,13 +2,14 @@
 """The structures and images that the Driver API takes."""
 
 import struct
-from ctypes import CFUNCTYPE, c_int, c_void_p, cast, create_string_buffer
+from ctypes import CFUNCTYPE, Structure, c_char, c_int, c_void_p, cast, create_string_buffer
 from pathlib import Path
 
 from binding import WORD, address, words
 
 PTX_FILE = Path(__file__).with_name("kernels.ptx")
 PTX = PTX_FILE.read_bytes()
+REFERENCES_PTX = PTX_FILE.with_name("references.ptx").read_bytes()
 HOST, DEVICE, ARRAY = 1, 2, 3
 # Formats of an array's elements, and the kinds of what a texture shows.
 BYTES, WORDS, FLOATS = 1, 3, 32
@@ -24,6 +25,7 @@ AT_LEAST, EQUAL, AND, NOR = range(4)
 # Types of node, and attributes of streams and kernel nodes.
 KERNEL, COPY, FILL, HOST_CALL, CHILD, EMPTY, AWAIT, RECORD = range(8)
 COOPERATIVE, POLICY, PRIORITY, DOMAIN = 2, 3, 8, 10
+CONDITIONAL, IF, WHILE, SWITCH = 13, 0, 1, 2
 HostFunction = CFUNCTYPE(None, WORD)
 StreamCallback = CFUNCTYPE(None, WORD, c_int, WORD)
 
@@ -107,3 +109,38 @@ def allocation_node(size):
 
 def host_node(function, data=0):
     return words(cast(function, c_void_p).value, data)
+
+
+class DeviceResource(Structure):
+    """A CUdevResource that holds SMs."""
+
+    _fields_ = [("kind", c_int), ("private", c_char * 92)]
+    _fields_ += [(name, c_int) for name in ("sms", "least", "alignment", "flags")]
+    _fields_ += [("rest", c_char * 32)]
+
+
+def device_resource(function, owner, kind=1):
+    found = (DeviceResource * 1)()
+    function(owner, found, kind)
+    return found
+
+
+def conditional_node(handle, kind, size, context):
+    """Once it is added, bodies_of() gives its graphs."""
+    return any_node(CONDITIONAL, struct.pack("QIIQQ", handle, kind, size, 0, context))
+
+
+def bodies_of(node):
+    size, bodies = struct.unpack_from("<IQ", node, 28)
+    return list((WORD * size).from_address(bodies))
+
+
+def copy_attributes(order=1, flags=0):
+    """A CUmemcpyAttributes."""
+    return struct.pack("I16xI", order, flags)
+
+
+def batch_op(dst, src, width, height=1, depth=1, order=1):
+    """An end is (1, pointer, row length, layer height) or (2, array, x, y, z)."""
+    ends = (struct.pack("5Q", *(*end, 0, 0, 0)[:5]) for end in (src, dst))
+    return b"".join(ends) + struct.pack("3Q2I", width, height, depth, order, 0)

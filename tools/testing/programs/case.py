@@ -8,6 +8,7 @@ import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from ctypes import c_int
 
 from arguments import NON_BLOCKING, PTX, HostFunction
 from driver import WORD, CudaError, cu, download, upload
@@ -49,6 +50,10 @@ class Case(unittest.TestCase):
         self.unchecked = not KERNELS_RUN
         if KERNELS_RUN:
             self.assertEqual(found, expected)
+
+    def needs(self, version):
+        if cu.DriverGetVersion(c_int) < version:
+            self.skipTest("this driver is older than these calls")
 
     @contextmanager
     def held(self, stream):

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """What NVIDIA documents of each type of node, of user objects and of the rarer calls."""
 
+import re
 import struct
+import tempfile
 import threading
 import unittest
 from ctypes import c_char_p, c_float, c_int, c_uint, create_string_buffer, string_at
@@ -46,9 +48,64 @@ class OnGraph(Case):
         cu.StreamSynchronize(self.stream)
         return numbers(self.data)[0]
 
-    def needs(self, version):
-        if cu.DriverGetVersion(c_int) < version:
-            self.skipTest("this driver is older than these calls")
+
+class OwnMemory(OnGraph):
+    """Nodes that copy memory which the program has not had from CUDA."""
+
+    def copy(self, dst, src, *after):
+        kinds = [DEVICE if isinstance(end, int) else HOST for end in (dst, src)]
+        ends = [end if isinstance(end, int) else address(end) for end in (dst, src)]
+        self.given = a.copy_3d(*map(place, ends, kinds), 64)
+        return cu.GraphAddMemcpyNode(
+            WORD, self.graph, words(*after), len(after), self.given, self.context
+        )
+
+    def test_each_launch_reads_and_writes_it(self):
+        source, middle, result = (create_string_buffer(64) for _ in range(3))
+        cu.MemHostRegister(middle, 64, 0)
+        self.addCleanup(cu.MemHostUnregister, middle)
+        self.copy(result, middle, self.copy(middle, self.data, self.copy(self.data, source)))
+        runnable = self.instantiate()
+        cu.GraphDestroy(self.graph)
+        self.graph = None
+        for _ in range(2):
+            source.raw = noise(64)
+            self.result(runnable)
+            self.assertEqual((download(self.data, 64), result.raw), (source.raw,) * 2)
+
+    def test_the_node_is_a_copy_that_can_be_changed(self):
+        sources = [create_string_buffer(noise(64), 64) for _ in range(3)]
+        others = [a.copy_3d(place(self.data, DEVICE), place(address(s), HOST), 64) for s in sources]
+        node = self.copy(self.data, sources[0])
+        cu.GraphMemcpyNodeSetParams(node, others[1])
+        clone = cu.GraphClone(WORD, self.graph)
+        self.addCleanup(cu.GraphDestroy, clone)
+        for each in node, cu.GraphNodeFindInClone(WORD, node, clone):
+            cu.GraphMemcpyNodeGetParams(each, self.found)
+            self.assertEqual(cu.GraphNodeGetType(each, c_int), a.COPY)
+            self.assertEqual(struct.unpack_from("Q", self.found, 40), (address(sources[1]),))
+        runnable = self.instantiate()
+        self.result(runnable)
+        self.assertEqual(download(self.data, 64), sources[1].raw)
+        cu.GraphExecMemcpyNodeSetParams(runnable, node, others[2], self.context)
+        self.result(runnable)
+        self.assertEqual(download(self.data, 64), sources[2].raw)
+
+
+class Drawing(OnGraph):
+    def test_nodes_edges_and_child_graphs(self):
+        child = cu.GraphCreate(WORD, 0)
+        self.addCleanup(cu.GraphDestroy, child)
+        cu.GraphAddMemsetNode(WORD, child, 0, 0, fill_node(self.data, 1, 4, 1), self.context)
+        cu.GraphAddChildGraphNode(WORD, self.graph, words(self.adder(1)), 1, child)
+        with tempfile.NamedTemporaryFile("r") as file:
+            cu.GraphDebugDotPrint(self.graph, file.name.encode(), 1)
+            drawn = file.read()
+        self.assertRegex(drawn, r"(?s)\Adigraph dot \{.*\}\s*\Z")
+        self.assertRegex(drawn, r"\badd\b")
+        self.assertIn("MEMSET", drawn)
+        ((start, end),) = re.findall(r'(".*") -> (".*?")', drawn)
+        self.assertRegex(drawn, rf"(?s){start} ?\[.*{end} ?\[")
 
 
 class Nodes(OnGraph):

@@ -17,6 +17,8 @@ from pathlib import Path
 
 TABLES = Path(__file__).with_name("tables")
 STEP_SECONDS = 60
+# The value of a step that the library is too old for. Nothing is compared with it.
+TOO_OLD = "too old"
 
 
 @dataclass
@@ -75,6 +77,8 @@ def compare(steps, reference, found, way):
     problems, needed = [], set()
     for step in steps:
         expected, got = reference[step.line], found[step.line]
+        if expected == repr(TOO_OLD):
+            continue
         listed = {
             (step.line, i)
             for i, (words, allowed) in enumerate(step.exceptions)

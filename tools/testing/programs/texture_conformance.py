@@ -15,6 +15,7 @@ from arguments import (
     OF_MEMORY,
     OF_MIPMAP,
     OF_ROWS,
+    REFERENCES_PTX,
     WORDS,
     copy_2d,
     copy_3d,
@@ -193,6 +194,57 @@ class Textures(Case):
         ):
             ask(found, texture)
             self.assertEqual(found[: len(expected)], expected)
+
+
+class References(Case):
+    """Kernels that name a texture or a surface, as those from before CUDA 12 could."""
+
+    def setUp(self):
+        super().setUp()
+        module = cu.ModuleLoadData(WORD, REFERENCES_PTX)
+        self.picture = cu.ModuleGetTexRef(WORD, module, b"picture")
+        self.canvas = cu.ModuleGetSurfRef(WORD, module, b"canvas")
+        self.fetch, self.sample, self.paint = (
+            cu.ModuleGetFunction(WORD, module, name) for name in (b"fetch", b"sample", b"paint")
+        )
+
+    def sampled(self, x, y):
+        launch(self.sample, self.data, *struct.unpack("2I", struct.pack("2f", x, y)))
+        return struct.unpack("f", download(self.data, 4))[0]
+
+    def test_each_launch_has_the_memory_that_was_bound_at_the_time(self):
+        data = noise(32), noise(32)
+        cu.TexRefSetFormat(self.picture, WORDS, 1)
+        cu.TexRefSetFlags(self.picture, AS_INTEGERS)
+        for i, each in enumerate([upload(each) for each in data]):
+            cu.TexRefSetAddress(0, self.picture, each, 32)
+            launch(self.fetch, self.data + 32 * i, block=8)
+        self.computed(download(self.data, 64), b"".join(data))
+
+    def test_an_array_is_filtered_as_the_reference_says(self):
+        array, values = cu.Array3DCreate(WORD, shape(2, 2, form=FLOATS)), create_string_buffer(16)
+        struct.pack_into("4f", values, 0, 1, 3, 5, 7)
+        cu.Memcpy2D(copy_2d(place(array, ARRAY), place(address(values), HOST, 8), 8, 2))
+        cu.TexRefSetArray(self.picture, array, 1)
+        self.computed((self.sampled(1.5, 0.5), self.sampled(9, 9)), (3, 7))
+        cu.TexRefSetFilterMode(self.picture, 1)
+        self.computed(self.sampled(1, 1), 4)
+        cu.TexRefSetFlags(self.picture, NORMALIZED)
+        cu.TexRefSetAddressMode(self.picture, 0, WRAP)
+        self.computed(self.sampled(1.25, 0.75), 5)
+
+    def test_rows(self):
+        rows = upload(struct.pack("2f504x2f", 1, 3, 5, 7))
+        cu.TexRefSetAddress2D_v3(self.picture, struct.pack("2Q2I", 2, 2, FLOATS, 1), rows, 512)
+        self.computed(self.sampled(0.5, 1.5), 5)
+
+    def test_a_surface(self):
+        array = cu.Array3DCreate(WORD, shape(4, 1, form=WORDS, flags=WRITABLE))
+        found = create_string_buffer(16)
+        cu.SurfRefSetArray(self.canvas, array, 0)
+        launch(self.paint, block=4)
+        cu.Memcpy2D(copy_2d(place(address(found), HOST, 16), place(array, ARRAY), 16, 1))
+        self.computed(struct.unpack("4I", found), (0, 1, 2, 3))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ PYTHON = (sys.executable, "-B")
 LOCAL = BUILD / "testing/mig-local"
 # These run only where that is quick.
 WIDER_CONFORMANCE = "memory_conformance.py", "texture_conformance.py", "graph_conformance.py"
-WIDER_CONFORMANCE += ("ipc_conformance.py",)
+WIDER_CONFORMANCE += "condition_conformance.py", "context_conformance.py", "ipc_conformance.py"
 
 
 def make(*targets):

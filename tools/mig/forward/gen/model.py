@@ -138,6 +138,8 @@ class Library:
     # The worker's function that opens the host's library, if dlopen() of the soname will not do.
     opener: str = ""
     # The manual's list of its functions.
+    # The reasons for being absent that the manual's share of working functions leaves out.
+    uncounted: list[str] = field(default_factory=list)
     list_path: Path | None = None
     # The library whose types and objects it shares. Every library's first is the driver.
     base: "Library | None" = None

@@ -9,7 +9,7 @@ from model import Arg, Function
 # Each slice has its own twin of these. A CUfunction may be a kernel.
 TWINNED = "library", "kernel", "function"
 # Results that identify a context, a stream or a capture in the whole process.
-SERIALS = "ctxId", "streamId", "id_out"
+SERIALS = "ctxId", "greenCtxId", "streamId", "id_out"
 
 
 def is_twinned(arg: Arg) -> bool:

@@ -104,7 +104,7 @@ def read(path: Path, *, as_base: bool = False) -> Library:
     text = yaml.load(path.read_text(), Loader)
     direct = "number", "soname", "statuses", "includes", "opener", "routes"
     allow(text, "library", "facts", "since", "objects", "types", "structs", "functions", "absent",
-          "extends", "routine", "routines", "unlisted", "list", *direct)  # fmt: skip
+          "extends", "routine", "routines", "unlisted", "uncounted", "list", *direct)  # fmt: skip
     facts = json.loads((path.parent / text["facts"]["file"]).read_text())
     library = Library(text["library"], Types(dict(facts["types"])), facts)
     if library_base := text.get("extends", DRIVER if text.get("number") else None):
@@ -129,6 +129,7 @@ def read(path: Path, *, as_base: bool = False) -> Library:
 
     if as_base:
         return library
+    library.uncounted = text.get("uncounted", [])
     library.list_path = path.parent / text["list"] if "list" in text else None
     read_functions(library, Roles(library.types, library.all_kinds, text.get("structs", {})), text)
     for family in text.get("unlisted", []):

@@ -17,6 +17,7 @@ import served
 from ctype import SpecError, Types, declare
 from served import Edition, Export, Served
 from write_api import constant, definitions, each
+from write_support import share
 
 MANUAL = Path(__file__).resolve().parents[4] / "Documentation"
 FORMATS = {
@@ -189,13 +190,18 @@ def page(library: Served) -> str:
         else:
             absent.setdefault(min(found), set()).add(name)
     absent = {reason: absent[reason] for reason in sorted(absent, key=str.lower)}
+    uncounted = library.driver.uncounted if library.driver else []
     title, count = library.text["page"]["title"], sum(map(len, works.values()))
     return "\n".join(
         [
             ".. SPDX-License-Identifier: MIT",
             ".. Written by scripts/spec-regen from tools/mig/forward/spec. Do not edit.\n",
             f"{'=' * len(title)}\n{title}\n{'=' * len(title)}\n",
-            library.text["page"]["head"].format(works=count, absent=len(reasons) - count),
+            library.text["page"]["head"].format(
+                works=count,
+                absent=len(reasons) - count,
+                share=share(count, (why for why in absent for _ in absent[why]), uncounted),
+            ),
             *listing("What works", works),
             *listing("What does not, and why", absent),
         ]

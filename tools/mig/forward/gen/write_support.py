@@ -17,6 +17,8 @@ Supported functions
 {works} functions of the CUDA Driver API work and {absent} do not. A name here stands for its
 current forms, not those with 32-bit pointers.
 
+{share}
+
 Every symbol of ``cuda.h`` exists, and ``cuGetProcAddress`` finds it by version. One that does not
 work returns ``CUDA_ERROR_NOT_SUPPORTED``, and the first time says why on standard error. To add
 one, see :ref:`adding-a-call`.
@@ -49,6 +51,16 @@ def section(title: str, groups: dict[str, str], order: Iterable[str]) -> list[st
     return parts
 
 
+def share(works: int, reasons: Iterable[str], uncounted: list[str]) -> str:
+    """@reasons has one for each absent function."""
+    counted = works + sum(reason not in uncounted for reason in reasons)
+    return textwrap.fill(
+        f"Leaving out graphics interop, multicast and private tables, that is {works} of {counted},"
+        f" or {1000 * works // counted / 10}%.",
+        100,
+    )
+
+
 def page(library: Library) -> str:
     works = {
         stem(function.name): next(a for a, p in AREAS.items() if re.search(p, function.name))
@@ -59,7 +71,11 @@ def page(library: Library) -> str:
     absent = {stem(name): reasons[name] for name in sorted(reasons) if stem(name) not in works}
     return "\n".join(
         [
-            HEAD.format(works=len(works), absent=len(absent)),
+            HEAD.format(
+                works=len(works),
+                absent=len(absent),
+                share=share(len(works), absent.values(), library.uncounted),
+            ),
             *section("What works", works, sorted(AREAS, key=lambda area: (area == "Other", area))),
             *section("What does not, and why", absent, sorted(set(absent.values()), key=str.lower)),
         ]

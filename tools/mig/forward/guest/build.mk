@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 GUEST_LIBCUDA := $(LIBDIR)/guest/libcuda.so.1
 GUEST_OBJECTS := $(call objects,$(patsubst %,tools/mig/forward/guest/%/*.c,channel cuda)) \
-	$(call objects,tools/mig/nvidia/logs.c) \
+	$(call objects,$(patsubst %,tools/mig/nvidia/%.c,batch dot logs peers)) \
 	$(call generated_objects,cuda_guest cuda_guest_calls)
 
 TOOLS += $(GUEST_LIBCUDA)

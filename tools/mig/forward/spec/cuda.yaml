@@ -17,7 +17,7 @@ includes:
 
 objects:
   context: {type: CUcontext, invalid: CUDA_ERROR_INVALID_CONTEXT, contextless: true,
-            worker: context_ops}
+            guest: context_ops, worker: context_ops}
   stream: {type: CUstream, ends_with_owner: true, guest: participant_ops, worker: stream_ops}
   event: {type: CUevent, ends_with_owner: true, ordered: true, guest: participant_ops,
           worker: event_ops}
@@ -54,6 +54,14 @@ objects:
   user_object: {guest: user_object_ops}
   # Another process's allocation.
   imported: {ends_with_owner: true, guest: memory_ops, worker: imported_ops}
+  # The program has handles for the first four of these.
+  texref: {type: CUtexref, ends_with_owner: true}
+  surfref: {type: CUsurfref, ends_with_owner: true}
+  green: {type: CUgreenCtx, invalid: CUDA_ERROR_INVALID_CONTEXT, guest: green_ops}
+  partition: {type: CUdevResourceDesc, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true}
+  device_resource: {contextless: true, worker: device_resource_ops}
+  condition: {worker: condition_ops}
+  wrapped_copy: {guest: wrapped_copy_ops}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
@@ -92,9 +100,12 @@ types:
   # A node of any type. `object` is the id of its function, event or graph. `value` is the cookie of
   # its host function, the size that it allocates or the address that it frees. A kernel's
   # parameters, or memory operations, follow it. In a reply a copy follows as a CUDA_MEMCPY3D,
-  # `object` is an allocation's address, and `value` is 1 if `object` is a CUkernel.
+  # `object` is an allocation's address, and `value` is 1 if `object` is a CUkernel. A conditional
+  # node has its handle in `value`, and its type and size in the grid. In a reply its graphs follow.
   struct proto_node: uint64_t type, uint64_t object, uint64_t value, struct proto_launch shape,
     struct proto_copy copy, struct proto_fill fill
+  # A CUdevResource. The rest of it stays in the worker, under `id`.
+  struct proto_device_resource: uint64_t id, uint64_t type, uint32_t values[4]
 
 structs:
   CUlaunchAttribute: {value: {plain_if: launch_attribute_is_plain(id)}}
@@ -144,6 +155,9 @@ functions:
      guest: "refuse_table(ppExportTable, pExportTableId, __builtin_return_address(0))"}
   cuLogsRegisterCallback: {guest: logs_register, any_time: true}
   cuLogsUnregisterCallback: {guest: logs_unregister, any_time: true}
+  cuLogsCurrent: {guest: logs_current, any_time: true}
+  cuLogsDumpToMemory: {guest: logs_to_memory, any_time: true}
+  cuLogsDumpToFile: {guest: logs_to_file, any_time: true}
 
   # Devices
   cuDeviceGet: {number: 10, mode: contextless, args: {device: out}}
@@ -168,6 +182,11 @@ functions:
   cuDeviceGetPCIBusId: {guest: device_bus_id}
   cuDeviceGetUuid: {guest: "device_uuid(uuid, dev, false)"}
   cuDeviceGetUuid_v2: {guest: "device_uuid(uuid, dev, true)"}
+  cuDeviceTotalMem: {args: {bytes: out}, guest: device_memory_in_32_bits}
+  cuDeviceGetP2PAttribute: {guest: peer_attribute}
+  cuDeviceGetP2PAtomicCapabilities: {guest: peer_atomics}
+  cuDeviceGetHostAtomicCapabilities: {guest: host_atomics}
+  cuDeviceGetExecAffinitySupport: {number: 400, mode: contextless, args: {pi: out}}
 
   # Contexts
   cuDevicePrimaryCtxRetain: {number: 30, mode: contextless, args: {pctx: new},
@@ -187,21 +206,25 @@ functions:
                    worker: context_create}
   cuCtxCreate_v3:
     args: {pctx: new}
-    guest: "numParams ? CUDA_ERROR_NOT_SUPPORTED : context_create(pctx, flags, dev)"
+    guest: "numParams ? CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY : context_create(pctx, flags, dev)"
   cuCtxCreate_v4:
     args: {pctx: new}
-    guest: "ctxCreateParams && (ctxCreateParams->numExecAffinityParams ||
-      ctxCreateParams->cigParams) ? CUDA_ERROR_NOT_SUPPORTED : context_create(pctx, flags, dev)"
+    guest: "ctxCreateParams && ctxCreateParams->cigParams ? CUDA_ERROR_NOT_SUPPORTED :
+      ctxCreateParams && ctxCreateParams->numExecAffinityParams ?
+      CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY : context_create(pctx, flags, dev)"
   cuCtxDestroy_v2: {number: 36, mode: contextless, guest: context_destroy, worker: context_destroy,
                     also: cuCtxDestroy, alters: true}
-  # Without cuCtxAttach, a context has one reference.
-  cuCtxDetach:
-    alters: true
-    guest: "ctx == current_context ? context_destroy(ctx) : CUDA_ERROR_INVALID_CONTEXT"
+  cuCtxAttach: {args: {pctx: out}, guest: context_attach}
+  cuCtxDetach: {guest: context_detach, alters: true}
+  cuCtxEnablePeerAccess: {guest: peer_enable}
+  cuCtxDisablePeerAccess: {guest: peer_disable}
+  context_sms: {number: 401, params: "unsigned int *count, CUexecAffinityType type",
+                args: {count: out}, worker: context_sms}
+  cuCtxGetExecAffinity: {guest: context_affinity}
   cuCtxPushCurrent_v2: {guest: context_push, also: cuCtxPushCurrent}
   cuCtxPopCurrent_v2: {args: {pctx: out}, guest: context_pop, also: cuCtxPopCurrent}
   cuCtxSetCurrent: {guest: context_set}
-  cuCtxGetCurrent: {args: {pctx: out}, guest: "GIVE(pctx, current_context)"}
+  cuCtxGetCurrent: {args: {pctx: out}, guest: "GIVE(pctx, context_shown())"}
   cuCtxGetDevice: {number: 37, args: {device: out}, remembered: true}
   cuCtxGetDevice_v2:
     args: {device: out}
@@ -209,9 +232,11 @@ functions:
   cuCtxGetFlags: {number: 38, args: {flags: out}, after: restore_waiting_flags}
   cuCtxSetFlags: {number: 47, guest: context_set_flags, worker: context_set_flags, alters: true}
   cuCtxGetId: {number: 39, args: {ctxId: out},
-               guest: "REMEMBERED(cuCtxGetId, ctx ?: current_context, ctxId)"}
-  cuCtxGetApiVersion: {number: 40, args: {version: out},
-                       guest: "FORWARD(cuCtxGetApiVersion, ctx ?: current_context, version)"}
+               guest: "REMEMBERED(cuCtxGetId, context_behind(ctx) ?: current_context, ctxId)"}
+  cuCtxGetApiVersion:
+    number: 40
+    args: {version: out}
+    guest: "FORWARD(cuCtxGetApiVersion, context_behind(ctx) ?: current_context, version)"
   cuCtxSynchronize: {number: 41, mode: [blocks, observes, drains], unsafe: true}
   cuCtxSynchronize_v2:
     unsafe: true
@@ -230,6 +255,67 @@ functions:
     number: 46
     remembered: true
     args: {leastPriority: [out, optional], greatestPriority: [out, optional]}
+
+  # Green contexts, and the resources that they are made of
+  resource_get:
+    number: 402
+    mode: contextless
+    params: uint64_t *id, uint32_t *values, CUdevice device, CUcontext context, CUgreenCtx green,
+      CUdevResourceType type
+    args: {id: out, values: {out: 4}, context: optional, green: optional}
+    worker: resource_get
+  cuDeviceGetDevResource: {guest: "resource_get(resource, device, NULL, type)"}
+  cuCtxGetDevResource: {guest: context_resource}
+  cuGreenCtxGetDevResource: {guest: "IN_GREEN(hCtx, context_resource((void *)hCtx, resource, type))"}
+  cuStreamGetDevResource: {guest: stream_resource}
+  # With `groups` it is cuDevSmResourceSplit.
+  resource_split:
+    number: 403
+    mode: contextless
+    params: unsigned int *made, uint64_t whole, bool keep, unsigned int flags, unsigned int least,
+      unsigned int count, struct proto_device_resource *parts, struct proto_device_resource *rest,
+      CU_DEV_SM_RESOURCE_GROUP_PARAMS *groups
+    args: {made: out, parts: {out: count, max: 1024}, rest: out,
+           groups: [optional, {updated: count, max: 1024}]}
+    worker: resource_split
+  cuDevSmResourceSplitByCount: {guest: resource_split_evenly}
+  cuDevSmResourceSplit: {guest: resource_split_as_asked}
+  partition_create:
+    number: 404
+    mode: contextless
+    params: CUdevResourceDesc *partition, unsigned int count,
+      const struct proto_device_resource *resources
+    args: {partition: new, resources: {in: count, max: 1024}}
+    worker: partition_create
+  cuDevResourceGenerateDesc: {args: {phDesc: new}, guest: partition_create}
+  cuGreenCtxCreate: {number: 405, args: {phCtx: new}, guest: green_create, worker: green_create}
+  cuGreenCtxDestroy: {number: 406, mode: drains, args: {hCtx: destroy}, guest: green_destroy}
+  cuCtxFromGreenCtx:
+    {args: {pContext: out}, guest: "IN_GREEN(hCtx, GIVE(pContext, (CUcontext)hCtx))"}
+  cuGreenCtxGetId: {number: 407, args: {greenCtxId: out},
+                    guest: "FORWARD(cuGreenCtxGetId, greenCtx ?: current_green, greenCtxId)"}
+  cuGreenCtxStreamCreate: {number: 408, args: {phStream: [new, {keeps: flags}]},
+                           worker: green_stream_create}
+  cuStreamGetGreenCtx: {number: 409, args: {phCtx: out}}
+  # `stream` is the context's default one, which then watches the event.
+  context_record:
+    number: 410
+    mode: drains
+    params: CUstream stream, CUevent event, CUgreenCtx green
+    args: {event: changes, green: optional}
+    before: "await_context(command) ?: event_renew(command, &event)"
+    worker: context_record
+  context_wait:
+    number: 411
+    mode: drains
+    params: CUevent event, CUgreenCtx green
+    args: {green: optional}
+    before: await_context(command)
+    worker: context_wait
+  cuCtxRecordEvent: {guest: context_record}
+  cuCtxWaitEvent: {guest: context_wait}
+  cuGreenCtxRecordEvent: {guest: "IN_GREEN(hCtx, context_record((CUcontext)hCtx, hEvent))"}
+  cuGreenCtxWaitEvent: {guest: "IN_GREEN(hCtx, context_wait((CUcontext)hCtx, hEvent))"}
 
   # Modules and libraries
   module_load:
@@ -430,6 +516,7 @@ functions:
   cuMemHostGetFlags: {args: {pFlags: out}, guest: host_flags}
   cuPointerGetAttribute: {guest: pointer_attribute}
   cuPointerGetAttributes: {guest: pointer_attributes}
+  cuPointerSetAttribute: {guest: pointer_set_attribute}
 
   # Virtual memory management
   cuMemGetAllocationGranularity: {number: 220, args: {granularity: out, prop: in}}
@@ -534,6 +621,9 @@ functions:
   cuMemPrefetchAsync:
     guest: managed_prefetch(devPtr, count, location_of_device(dstDevice), 0, hStream)
   cuMemPrefetchAsync_v2: {guest: managed_prefetch}
+  cuMemPrefetchBatchAsync: {guest: batch_prefetch}
+  cuMemDiscardBatchAsync: {guest: batch_discard}
+  cuMemDiscardAndPrefetchBatchAsync: {guest: batch_prefetch}
   cuMemRangeGetAttribute: {guest: managed_attribute}
   cuMemRangeGetAttributes: {guest: managed_attributes}
   cuStreamAttachMemAsync: {guest: managed_attach}
@@ -574,6 +664,14 @@ functions:
   cuMemcpyPeerAsync: {guest: "COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, hStream, true)"}
   cuMemcpy3DPeer: {guest: "copy_3d((const CUDA_MEMCPY3D *)pCopy, NULL, false)"}
   cuMemcpy3DPeerAsync: {guest: "copy_3d((const CUDA_MEMCPY3D *)pCopy, hStream, true)"}
+  cuMemcpyBatchAsync: {guest: batch_copy}
+  cuMemcpyBatchAsync_v2:
+    guest: batch_copy(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, NULL, hStream)
+  cuMemcpyWithAttributesAsync:
+    guest: batch_copy(&dst, &src, &size, 1, attr, &(size_t){ 0 }, 1, NULL, hStream)
+  cuMemcpy3DBatchAsync: {guest: batch_copy_3d}
+  cuMemcpy3DBatchAsync_v2: {guest: "batch_copy_3d(numOps, opList, NULL, flags, hStream)"}
+  cuMemcpy3DWithAttributesAsync: {guest: "batch_copy_3d(1, op, NULL, flags, hStream)"}
   cuMemsetD8_v2: {guest: "fill_rows(dstDevice, 0, uc, 1, N, 1, NULL, false)"}
   cuMemsetD16_v2: {guest: "fill_rows(dstDevice, 0, us, 2, N, 1, NULL, false)"}
   cuMemsetD32_v2: {guest: "fill_rows(dstDevice, 0, ui, 4, N, 1, NULL, false)"}
@@ -659,6 +757,55 @@ functions:
   cuTexObjectGetTextureDesc: {guest: texture_sampling}
   cuTexObjectGetResourceViewDesc: {guest: texture_view}
 
+  # Texture and surface references. A launch takes their settings, so those wait for parked ones.
+  cuModuleGetTexRef: {number: 420, mode: blocks, args: {pTexRef: {new: hmod}, name: text}}
+  cuModuleGetSurfRef: {number: 421, mode: blocks, args: {pSurfRef: {new: hmod}, name: text}}
+  cuTexRefCreate: {number: 422, args: {pTexRef: new}}
+  cuTexRefDestroy: {number: 423, args: {hTexRef: destroy}, before: reference_is_not_a_modules}
+  cuTexRefSetArray:
+    number: 424
+    before: reference_may_show(command, hTexRef, hArray)
+    after: reference_keep(hTexRef, hArray)
+  cuTexRefSetMipmappedArray:
+    number: 425
+    before: reference_may_show(command, hTexRef, hMipmappedArray)
+    after: reference_keep(hTexRef, hMipmappedArray)
+  cuSurfRefSetArray:
+    number: 426
+    before: reference_may_show(command, hSurfRef, hArray)
+    after: reference_keep(hSurfRef, hArray)
+  cuTexRefSetAddress_v2:
+    number: 427
+    args: {ByteOffset: out, dptr: value}
+    guest: reference_set_address
+    worker: reference_set_address
+  cuTexRefSetAddress2D_v3: {number: 428, args: {desc: in, dptr: value}, worker: reference_set_rows,
+                            also: cuTexRefSetAddress2D_v2}
+  cuTexRefSetFormat: {number: 429, before: &launched "reference_await(command, hTexRef)"}
+  cuTexRefSetAddressMode: {number: 430, before: *launched}
+  cuTexRefSetFilterMode: {number: 431, before: *launched}
+  cuTexRefSetMipmapFilterMode: {number: 432, before: *launched}
+  cuTexRefSetMipmapLevelBias: {number: 433, before: *launched}
+  cuTexRefSetMipmapLevelClamp: {number: 434, before: *launched}
+  cuTexRefSetMaxAnisotropy: {number: 435, before: *launched}
+  cuTexRefSetBorderColor: {number: 436, before: *launched, args: {pBorderColor: {in: 4}}}
+  cuTexRefSetFlags: {number: 437, before: *launched}
+  cuTexRefGetAddress_v2: {number: 438, args: {pdptr: out}}
+  cuTexRefGetArray: {number: 439, args: {phArray: out}}
+  cuTexRefGetMipmappedArray: {number: 440, args: {phMipmappedArray: out}}
+  cuTexRefGetAddressMode: {number: 441, args: {pam: out}}
+  cuTexRefGetFilterMode: {number: 442, args: {pfm: out}}
+  cuTexRefGetFormat: {number: 443, args: {pFormat: [out, optional], pNumChannels: [out, optional]}}
+  cuTexRefGetMipmapFilterMode: {number: 444, args: {pfm: out}}
+  cuTexRefGetMipmapLevelBias: {number: 445, args: {pbias: out}}
+  cuTexRefGetMipmapLevelClamp:
+    {number: 446, args: {pminMipmapLevelClamp: out, pmaxMipmapLevelClamp: out}}
+  cuTexRefGetMaxAnisotropy: {number: 447, args: {pmaxAniso: out}}
+  cuTexRefGetBorderColor: {number: 448, args: {pBorderColor: {out: 4}}}
+  cuTexRefGetFlags: {number: 449, args: {pFlags: out}}
+  cuSurfRefGetArray: {number: 450, args: {phArray: out}}
+  cuParamSetTexRef: {number: 451}
+
   # Tensor maps. Their address is not checked, since a kernel can write any into a map.
   cuTensorMapEncodeTiled:
     number: 200
@@ -682,8 +829,16 @@ functions:
     args: {tensorMap: [realigned, {updated: 1}], globalAddress: value}
 
   # Streams
-  cuStreamCreate: {number: 120, args: {phStream: [new, {keeps: Flags}]}}
-  cuStreamCreateWithPriority: {number: 121, args: {phStream: [new, {keeps: flags}]}}
+  cuStreamCreate:
+    number: 120
+    args: {phStream: [new, {keeps: Flags}]}
+    guest: "current_green ? green_stream_create(phStream, Flags, 0) :
+      FORWARD(cuStreamCreate, phStream, Flags)"
+  cuStreamCreateWithPriority:
+    number: 121
+    args: {phStream: [new, {keeps: flags}]}
+    guest: "current_green ? green_stream_create(phStream, flags, priority) :
+      FORWARD(cuStreamCreateWithPriority, phStream, flags, priority)"
   cuStreamDestroy_v2: {number: 122, args: {hStream: destroy}, also: cuStreamDestroy}
   cuStreamQuery: {number: 123, mode: observes, unsafe: true}
   cuStreamSynchronize: {number: 124, mode: [blocks, observes, drains], unsafe: true}
@@ -692,8 +847,8 @@ functions:
   cuStreamGetFlags: {number: 126, args: {flags: out}}
   cuStreamGetPriority: {number: 127, args: {priority: out}}
   cuStreamGetId: {number: 137, args: {streamId: out}}
-  cuStreamGetCtx: {args: {pctx: out}, guest: "stream_context(hStream, pctx, NULL)"}
-  cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_context}
+  cuStreamGetCtx: {args: {pctx: out}, guest: stream_shown_context}
+  cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_contexts}
   cuStreamGetDevice: {args: {device: out}, guest: stream_device}
   cuStreamGetAttribute: {guest: "attribute_get(hStream, NULL, attr, value_out)"}
   cuStreamSetAttribute: {guest: "attribute_set(hStream, NULL, attr, value)"}
@@ -832,7 +987,7 @@ functions:
   cuGraphAddKernelNode_v2:
     args: {phGraphNode: new}
     guest: add_kernel_node(phGraphNode, hGraph, dependencies, numDependencies, nodeParams, true)
-  cuGraphAddMemcpyNode: {args: {phGraphNode: new}, guest: add_copy_node}
+  cuGraphAddMemcpyNode: {args: {phGraphNode: new}, guest: any_copy_add}
   cuGraphAddMemsetNode: {args: {phGraphNode: new}, guest: add_fill_node}
   cuGraphAddDependencies:
     number: 159
@@ -858,7 +1013,7 @@ functions:
     guest: node_edges(hNode, true, dependentNodes, NULL, numDependentNodes)
   cuGraphNodeGetDependentNodes_v2:
     guest: node_edges(hNode, true, dependentNodes, edgeData, numDependentNodes)
-  cuGraphNodeGetType: {number: 182, args: {type: out}}
+  cuGraphNodeGetType: {number: 182, args: {type: out}, guest: any_node_type}
   cuGraphInstantiateWithFlags: {number: 161, args: {phGraphExec: new}, guest: graph_instantiate,
                                 worker: graph_instantiate, unsafe: true}
   cuGraphInstantiate_v2: {args: {phGraphExec: new}, guest: graph_instantiate_with_log,
@@ -880,13 +1035,14 @@ functions:
                   params: "CUgraphExec exec, CUgraphNode node, const struct proto_copy *copy"}
   cuGraphExecKernelNodeSetParams: {guest: "set_kernel_node(hGraphExec, hNode, nodeParams, false)"}
   cuGraphExecKernelNodeSetParams_v2: {guest: "set_kernel_node(hGraphExec, hNode, nodeParams, true)"}
-  cuGraphExecMemcpyNodeSetParams: {guest: set_copy_node}
+  cuGraphExecMemcpyNodeSetParams: {guest: any_copy_set}
   cuGraphUpload: {number: 164, mode: async, args: {hGraphExec: changes}}
   cuGraphLaunch: {number: 165, mode: async, args: {hGraphExec: changes}, guest: graph_launch,
                   before: await_graph_events(command), after: count_graph_launch}
   cuGraphExecDestroy: {number: 166, args: {hGraphExec: destroy}, unsafe: true}
   cuGraphClone: {number: 271, args: {phGraphClone: new}, guest: graph_clone, worker: graph_clone}
-  cuGraphNodeFindInClone: {number: 272, args: {phNode: {new: hClonedGraph}}}
+  cuGraphNodeFindInClone: {number: 272, args: {phNode: {new: hClonedGraph}},
+                           guest: any_node_in_clone}
   cuGraphRemoveDependencies:
     number: 273
     args: {from: {in: numDependencies, of: hGraph}, to: {in: numDependencies, of: hGraph}}
@@ -896,6 +1052,13 @@ functions:
            edgeData: [optional, {in: numDependencies}]}
   cuGraphGetId: {number: 275, args: {graphId: out}}
   cuGraphExecGetId: {number: 276, args: {graphId: out}}
+  cuGraphDebugDotPrint: {args: {path: text}, guest: dot_print}
+  cuGraphConditionalHandleCreate:
+    number: 412
+    args: {pHandle_out: out}
+    guest: FORWARD(cuGraphConditionalHandleCreate, pHandle_out, hGraph, context_behind(ctx),
+      defaultLaunchValue, flags)
+    worker: condition_create
 
   # Nodes of any type
   node_add:
@@ -914,7 +1077,7 @@ functions:
     worker: node_set
   node_get: {number: 282, params: "uint64_t *root, uint64_t *context, CUgraphNode node",
              args: {root: out, context: out}, reply: "proto_node, bytes", worker: node_get}
-  cuGraphDestroyNode: {number: 283, guest: node_destroy, worker: node_destroy}
+  cuGraphDestroyNode: {number: 283, guest: any_node_destroy, worker: node_destroy}
   cuGraphNodeSetEnabled: {number: 284, worker: node_enable}
   cuGraphNodeGetEnabled: {number: 285, args: {isEnabled: out}}
   cuGraphNodeGetContainingGraph: {number: 286, args: {phGraph: out}}
@@ -934,9 +1097,9 @@ functions:
       cuStreamSetAttribute(stream, attribute->id, &attribute->value)"
   cuGraphKernelNodeGetAttribute: {guest: "IF(hNode, attribute_get(NULL, hNode, attr, value_out))"}
   cuGraphKernelNodeSetAttribute: {guest: "IF(hNode, attribute_set(NULL, hNode, attr, value))"}
-  cuGraphAddNode_v2: {args: {phGraphNode: new}, guest: node_add}
+  cuGraphAddNode_v2: {args: {phGraphNode: new}, guest: any_node_add}
   cuGraphAddMemAllocNode: {args: {phGraphNode: new}, guest: node_add_allocation}
-  cuGraphNodeGetParams: {guest: node_get}
+  cuGraphNodeGetParams: {guest: any_node_get}
   cuGraphAddNode: {guest: "ADD_NODE(nodeParams)"}
   cuGraphAddHostNode: {guest: "ADD_NODE(NODE_FROM(HOST, host, nodeParams))"}
   cuGraphAddChildGraphNode: {guest: "ADD_NODE(NODE(GRAPH, .graph.graph = childGraph))"}
@@ -944,20 +1107,20 @@ functions:
   cuGraphAddEventWaitNode: {guest: "ADD_NODE(NODE(WAIT_EVENT, .eventWait = { event }))"}
   cuGraphAddMemFreeNode: {guest: "ADD_NODE(NODE(MEM_FREE, .free = { dptr }))"}
   cuGraphAddBatchMemOpNode: {guest: "ADD_NODE(NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))"}
-  cuGraphNodeSetParams: {guest: "node_set(NULL, hNode, nodeParams)"}
+  cuGraphNodeSetParams: {guest: "any_node_set(NULL, hNode, nodeParams)"}
   cuGraphKernelNodeSetParams:
-    guest: node_set(NULL, hNode, NODE_FROM(KERNEL, kernel, nodeParams))
+    guest: any_node_set(NULL, hNode, NODE_FROM(KERNEL, kernel, nodeParams))
   cuGraphKernelNodeSetParams_v2:
-    guest: node_set(NULL, hNode, NODE_FROM(KERNEL, kernel, nodeParams))
-  cuGraphMemcpyNodeSetParams: {guest: "node_set(NULL, hNode, COPY_NODE(nodeParams, NULL))"}
-  cuGraphMemsetNodeSetParams: {guest: "node_set(NULL, hNode, FILL_NODE(nodeParams, NULL))"}
-  cuGraphHostNodeSetParams: {guest: "node_set(NULL, hNode, NODE_FROM(HOST, host, nodeParams))"}
+    guest: any_node_set(NULL, hNode, NODE_FROM(KERNEL, kernel, nodeParams))
+  cuGraphMemcpyNodeSetParams: {guest: "any_node_set(NULL, hNode, COPY_NODE(nodeParams, NULL))"}
+  cuGraphMemsetNodeSetParams: {guest: "any_node_set(NULL, hNode, FILL_NODE(nodeParams, NULL))"}
+  cuGraphHostNodeSetParams: {guest: "any_node_set(NULL, hNode, NODE_FROM(HOST, host, nodeParams))"}
   cuGraphEventRecordNodeSetEvent:
-    guest: node_set(NULL, hNode, NODE(EVENT_RECORD, .eventRecord = { event }))
+    guest: any_node_set(NULL, hNode, NODE(EVENT_RECORD, .eventRecord = { event }))
   cuGraphEventWaitNodeSetEvent:
-    guest: node_set(NULL, hNode, NODE(WAIT_EVENT, .eventWait = { event }))
+    guest: any_node_set(NULL, hNode, NODE(WAIT_EVENT, .eventWait = { event }))
   cuGraphBatchMemOpNodeSetParams:
-    guest: node_set(NULL, hNode, NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))
+    guest: any_node_set(NULL, hNode, NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))
   cuGraphExecNodeSetParams: {guest: "SET_IN_EXEC(nodeParams)"}
   cuGraphExecMemsetNodeSetParams: {guest: "SET_IN_EXEC(FILL_NODE(memsetParams, ctx))"}
   cuGraphExecHostNodeSetParams: {guest: "SET_IN_EXEC(NODE_FROM(HOST, host, nodeParams))"}
@@ -967,21 +1130,23 @@ functions:
   cuGraphExecEventWaitNodeSetEvent: {guest: "SET_IN_EXEC(NODE(WAIT_EVENT, .eventWait = { event }))"}
   cuGraphExecBatchMemOpNodeSetParams:
     guest: SET_IN_EXEC(NODE_FROM(BATCH_MEM_OP, memOp, nodeParams))
-  cuGraphKernelNodeGetParams: {guest: "NODE_READ(node_get, hNode, KERNEL, kernel, nodeParams)"}
-  cuGraphKernelNodeGetParams_v2: {guest: "NODE_READ(node_get, hNode, KERNEL, kernel, nodeParams)"}
+  cuGraphKernelNodeGetParams: {guest: "NODE_READ(any_node_get, hNode, KERNEL, kernel, nodeParams)"}
+  cuGraphKernelNodeGetParams_v2:
+    guest: NODE_READ(any_node_get, hNode, KERNEL, kernel, nodeParams)
   cuGraphMemcpyNodeGetParams:
-    guest: NODE_READ(node_get, hNode, MEMCPY, memcpy.copyParams, nodeParams)
-  cuGraphMemsetNodeGetParams: {guest: "NODE_READ(node_get, hNode, MEMSET, memset, nodeParams)"}
-  cuGraphHostNodeGetParams: {guest: "NODE_READ(node_get, hNode, HOST, host, nodeParams)"}
-  cuGraphChildGraphNodeGetGraph: {guest: "NODE_READ(node_get, hNode, GRAPH, graph, phGraph)"}
+    guest: NODE_READ(any_node_get, hNode, MEMCPY, memcpy.copyParams, nodeParams)
+  cuGraphMemsetNodeGetParams: {guest: "NODE_READ(any_node_get, hNode, MEMSET, memset, nodeParams)"}
+  cuGraphHostNodeGetParams: {guest: "NODE_READ(any_node_get, hNode, HOST, host, nodeParams)"}
+  cuGraphChildGraphNodeGetGraph: {guest: "NODE_READ(any_node_get, hNode, GRAPH, graph, phGraph)"}
   cuGraphEventRecordNodeGetEvent:
-    guest: NODE_READ(node_get, hNode, EVENT_RECORD, eventRecord, event_out)
+    guest: NODE_READ(any_node_get, hNode, EVENT_RECORD, eventRecord, event_out)
   cuGraphEventWaitNodeGetEvent:
-    guest: NODE_READ(node_get, hNode, WAIT_EVENT, eventWait, event_out)
-  cuGraphMemAllocNodeGetParams: {guest: "NODE_READ(node_get, hNode, MEM_ALLOC, alloc, params_out)"}
-  cuGraphMemFreeNodeGetParams: {guest: "NODE_READ(node_get, hNode, MEM_FREE, free, dptr_out)"}
+    guest: NODE_READ(any_node_get, hNode, WAIT_EVENT, eventWait, event_out)
+  cuGraphMemAllocNodeGetParams:
+    guest: NODE_READ(any_node_get, hNode, MEM_ALLOC, alloc, params_out)
+  cuGraphMemFreeNodeGetParams: {guest: "NODE_READ(any_node_get, hNode, MEM_FREE, free, dptr_out)"}
   cuGraphBatchMemOpNodeGetParams:
-    guest: NODE_READ(node_get, hNode, BATCH_MEM_OP, memOp, nodeParams_out)
+    guest: NODE_READ(any_node_get, hNode, BATCH_MEM_OP, memOp, nodeParams_out)
 
   # User objects
   cuUserObjectCreate: {guest: user_object_create}
@@ -1021,7 +1186,13 @@ routes:
   cuCtxPushCurrent_v2: KEEP_CONTEXT(ANSWER(context_push(ctx)))
   cuCtxPopCurrent_v2: KEEP_CONTEXT(ANSWER(context_pop(pctx)))
   cuCtxSetCurrent: KEEP_CONTEXT(ANSWER(context_set(ctx)))
-  cuCtxGetCurrent: ANSWER(GIVE(pctx, current_context))
+  cuCtxGetCurrent: ANSWER(GIVE(pctx, context_shown()))
+  cuGreenCtxCreate: route_device(&dev)
+  cuGreenCtxDestroy: KEEP_CONTEXT(GIVE(&current_device, device_of_id(id_of(hCtx))))
+  cuDevSmResourceSplit.*: route_resource(input)
+  cuDevResourceGenerateDesc: "route_resource(nbResources ? resources : NULL)"
+  # These are made of other calls, or ask no slice.
+  cuCtx(En|Dis)ablePeerAccess|cuDeviceGetP2P.*|cuDeviceGetHostAtomicCapabilities: CUDA_SUCCESS
   cuLibraryGetKernel: ANSWER(twin_get_kernel(pKernel, library, name))
   cuLibraryEnumerateKernels: ANSWER(twin_list_kernels(kernels, numKernels, lib))
   cuLibraryUnload: ANSWER(twin_unload(library))
@@ -1054,22 +1225,32 @@ routes:
 absent:
   a guest has no graphics driver:
     cu(GL|WGL|EGL|VDPAU|Graphics).*|.*(EGLSync|External|NvSci|Luid).*
-  it would have the host's driver write files, or act on other processes:
-    cu(Coredump|Checkpoint|Logs).*|cuGraphDebugDotPrint
-  a MIG instance has no peers and no multicast: .*(Peer|P2P|Multicast|GPUDirect).*
-  a slice is not divided further: .*(Cig|GreenCtx|DevResource|DevSmResource|ExecAffinity).*
+  a MIG instance has no multicast: cuMulticast.*
+  it stops and saves a process of the host's, whose id means nothing in a guest: cuCheckpoint.*
+  a core dump would be written on the host, by its driver: cuCoredump.*
+  it captures into the command list of a graphics context, which a guest cannot have: .*Cig
+  a guest's other devices cannot reach a slice's memory, so there is nothing to flush: .*GPUDirect.*
+  its one notice is of Windows's memory budget, which a Linux host does not have:
+    .*AsyncNotification
+  MIG instances cannot wait for each other inside a kernel: .*MultiDevice
+  it gives the host's address of a function, which would be in the worker: .*UnifiedFunction
+  its operations hold pointers that the GPU writes to, and only Blackwell has the engine:
+    cuMemBatchDecompressAsync
+  NVIDIA's driver has dropped it, and gives the same result: cuProfilerInitialize
   sparse arrays, and those that are mapped later, are not forwarded:
     .*Array(Async|GetSparseProperties|GetMemoryRequirements)
-  texture and surface references are not forwarded, since CUDA 12's compiler has dropped them:
-    .*(Tex|Surf)Ref.*
   pools are not shared between processes: cuMemPool(Export|Import).*
   a guest's devices cannot reach the GPU's memory: .*HandleForAddressRange
   a module's managed variables would be in the worker's memory: cuLibraryGetManaged
-  it needs managed memory that migrates: cuMem(Discard|Prefetch).*
   NVIDIA's driver has dropped this form for its _v2: cuStream(BatchMemOp|W...e?Value..)
-  conditional nodes are not forwarded: cuGraphConditional.*
+  it is the form from before CUDA 10.1, which has no mode: cuStreamBeginCapture
   it is the form from before CUDA 3.2, with 32-bit sizes and pointers:
-    "cu(CtxCreate|DeviceTotalMem|ModuleGetGlobal|Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)\
+    "cu(CtxCreate|ModuleGetGlobal|Mem(Alloc(Host|Pitch)?|Free|Get(AddressRange|Info)\
     |HostGetDevicePointer|cpy([23]D|[ADH]to[ADH])(Async|Unaligned)?|setD(2D)?(8|16|32))\
-    |Array(3D)?(Create|GetDescriptor))"
-  it is not forwarded: .*
+    |Array(3D)?(Create|GetDescriptor)|TexRef.etAddress(2D)?)"
+
+# The manual's share of working functions leaves out those that are absent for these reasons.
+uncounted:
+  - a guest has no graphics driver
+  - a MIG instance has no multicast
+  - NVIDIA's private tables are never imitated

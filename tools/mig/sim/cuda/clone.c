@@ -10,7 +10,8 @@ static CUresult copy_node(CUgraph to, CUgraphNode node)
 	CUgraphNode copy;
 	CUresult ret;
 
-	if (node->op->kind == DO_ALLOCATE || node->op->kind == DO_FREE)
+	if (node->op->kind == DO_ALLOCATE || node->op->kind == DO_FREE ||
+	    node->op->kind == DO_CONDITION)
 		return CUDA_ERROR_NOT_SUPPORTED;
 	ret = graph_add_node(&copy, to, NULL, 0, operation_clone(node->op));
 	if (ret)

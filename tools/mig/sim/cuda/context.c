@@ -18,6 +18,7 @@ static CUresult lock_named(CUcontext ctx)
 {
 	CUresult ret = lock_library();
 
+	ctx = context_behind(ctx);
 	if (!ret && (!ctx || !object_is(ctx, KIND_CONTEXT)))
 		return CUDA_ERROR_INVALID_CONTEXT;
 	return ret ?: (ctx->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED);
@@ -147,7 +148,7 @@ CUresult cuCtxDestroy_v2(CUcontext ctx)
 {
 	locked_result ret = ctx ? lock_named(ctx) : lock_library() ?: CUDA_ERROR_INVALID_VALUE;
 
-	if (ret || ctx == primary)
+	if (ret || context_behind(ctx) == primary)
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
 	deactivate(ctx);
 	if (current_context() == ctx)
@@ -155,9 +156,30 @@ CUresult cuCtxDestroy_v2(CUcontext ctx)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuCtxAttach(CUcontext *ctx, unsigned int flags)
+{
+	locked_result ret = lock_context() ?: require(ctx && !flags);
+
+	if (!ret)
+		current_context()->attachments++;
+	return ret ?: GIVE(ctx, shown_context());
+}
+
+static bool drop_attachment(CUcontext ctx)
+{
+	locked_result ret = lock_named(ctx);
+
+	if (ret || !context_behind(ctx)->attachments)
+		return false;
+	context_behind(ctx)->attachments--;
+	return true;
+}
+
 CUresult cuCtxDetach(CUcontext ctx)
 {
-	return ctx == current_context() ? cuCtxDestroy_v2(ctx) : CUDA_ERROR_INVALID_CONTEXT;
+	if (ctx != shown_context())
+		return CUDA_ERROR_INVALID_CONTEXT;
+	return drop_attachment(ctx) ? CUDA_SUCCESS : cuCtxDestroy_v2(ctx);
 }
 
 CUresult cuCtxPushCurrent_v2(CUcontext ctx)
@@ -174,7 +196,7 @@ CUresult cuCtxPopCurrent_v2(CUcontext *ctx)
 	if (ret || !current_context())
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
 	if (ctx)
-		*ctx = current_context();
+		*ctx = shown_context();
 	context_pop();
 	return CUDA_SUCCESS;
 }
@@ -193,7 +215,7 @@ CUresult cuCtxGetCurrent(CUcontext *ctx)
 {
 	locked_result ret = lock_library();
 
-	return ret ?: GIVE(ctx, current_context());
+	return ret ?: GIVE(ctx, shown_context());
 }
 
 CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx)
@@ -248,6 +270,7 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx)
 	CUcontext which = ctx ?: current_context();
 	locked_result ret = lock_named(which) ?: refuse_unsafe();
 
+	which = context_behind(which);
 	return ret ?: capture_forbid_all(which) ?: queue_wait_context(which);
 }
 

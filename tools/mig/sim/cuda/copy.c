@@ -185,6 +185,11 @@ static bool on_device(const struct object *held)
 	return held && !region_is_host((const struct region *)held);
 }
 
+static bool is_synchronous(const struct object *held)
+{
+	return ((const struct region *)held)->synchronous;
+}
+
 /* Only a graph can name the memory that a graph has yet to allocate. Frees @op if it fails. */
 static CUresult check_allocated(CUstream stream, struct operation *op)
 {
@@ -210,7 +215,8 @@ static CUresult copy(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
 	if (ret)
 		return ret;
 	if (stream->capture || !op->memory.width || (async && op->held[0] && op->held[1]) ||
-	    (on_device(op->held[0]) && on_device(op->held[1])))
+	    (on_device(op->held[0]) && on_device(op->held[1]) && !is_synchronous(op->held[0]) &&
+	     !is_synchronous(op->held[1])))
 		return stream_submit(stream, op);
 	if (async && op->held[0] && op->memory.width <= MAX_STAGED && op->memory.height == 1 &&
 	    op->memory.depth == 1)
@@ -345,7 +351,8 @@ static CUresult fill(CUDA_MEMSET_NODE_PARAMS params, CUstream stream, bool async
 
 	if (ret)
 		return ret;
-	if (async || on_device(op->held[0]) || capture_forbid(stream))
+	if (async || (on_device(op->held[0]) && !is_synchronous(op->held[0])) ||
+	    capture_forbid(stream))
 		return stream_submit(stream, op);
 	return queue_run(stream, op);
 }

@@ -11,9 +11,19 @@ static __thread CUcontext stack[STACK_DEPTH];
 static __thread unsigned int depth;
 __thread CUstream default_stream;
 
-CUcontext current_context(void)
+CUcontext shown_context(void)
 {
 	return depth ? stack[depth - 1] : NULL;
+}
+
+CUcontext current_context(void)
+{
+	return depth ? shown_context()->primary ?: shown_context() : NULL;
+}
+
+CUcontext context_behind(CUcontext ctx)
+{
+	return object_is(ctx, KIND_GREEN) ? ctx->primary : ctx;
 }
 
 CUresult context_status(CUcontext ctx)

@@ -17,9 +17,19 @@ struct CUctx_st {
 	CUfunc_cache cache_config;
 	CUstream legacy;
 	bool in_host_function;
+	uint64_t attachments;
+	/* A stream that waits for every event that the context has been told to wait for. */
+	CUstream gate;
+	/* Only a green context has these. Of the rest it has only its id and its legacy stream. */
+	CUcontext primary;
+	unsigned int nr_sms;
 };
 
+/* What the program has made current. The second gives the primary context for a green one. */
+CUcontext shown_context(void);
 CUcontext current_context(void);
+/* The primary context if @ctx is a green one, and otherwise @ctx. It needs the lock. */
+CUcontext context_behind(CUcontext ctx);
 CUresult context_status(CUcontext ctx);
 CUresult lock_context(void);
 CUresult context_push(CUcontext ctx);

@@ -150,6 +150,27 @@ static CUresult record(CUevent event, CUstream stream)
 			       submit_with_mark(stream, DO_MARK, mark);
 }
 
+CUresult event_record_in(CUstream stream, CUevent event)
+{
+	return check_event(event) ?:
+	       event->ctx == stream->ctx ? record(event, stream) : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult event_wait_in(CUstream stream, CUevent event)
+{
+	return check_not_captured(event) ?:
+	       event->mark ? submit_with_mark(stream, DO_WAIT, event->mark) : CUDA_SUCCESS;
+}
+
+CUresult stream_follow(CUstream stream, CUstream other)
+{
+	struct CUevent_st event = {};
+	CUresult ret = record(&event, other) ?: submit_with_mark(stream, DO_WAIT, event.mark);
+
+	event_forget(&event);
+	return ret;
+}
+
 CUresult prepare_event(enum operation_kind kind, CUevent event, struct operation **op)
 {
 	if (!object_is(event, KIND_EVENT))

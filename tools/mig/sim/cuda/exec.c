@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Executable graphs. Launching one queues its nodes in an order that their dependencies allow. */
 #include "capture.h"
+#include "condition.h"
 #include "copy.h"
 #include "current.h"
 #include "event.h"
@@ -77,6 +78,89 @@ static CUgraphExec inner_of(const struct operation *op)
 	return op->kind == DO_GRAPH ? (CUgraphExec)op->held[0] : NULL;
 }
 
+/* A child graph, or all of a conditional node's bodies. */
+static CUgraphExec below(const struct operation *op)
+{
+	return op->kind == DO_CONDITION ? (CUgraphExec)op->held[1] : inner_of(op);
+}
+
+static bool suits_a_body(CUgraphExec exec)
+{
+	for (size_t i = 0; i < exec->nr_steps; i++) {
+		const struct operation *op = exec->steps[i].op;
+
+		if (inner_of(op) ? !suits_a_body(inner_of(op)) :
+				   op->kind > DO_FILL && op->kind != DO_CONDITION)
+			return false;
+	}
+	return true;
+}
+
+/* Without the lock, as a stream runs any operation. */
+static CUresult run_step(CUcontext ctx, const struct step *step, unsigned int nr_sms)
+{
+	struct operation *op;
+	CUresult ret;
+
+	sim_lock();
+	op = operation_clone(step->op);
+	ret = op ? context_status(ctx) : CUDA_ERROR_OUT_OF_MEMORY;
+	sim_unlock();
+	if (!ret && op->run && !step->disabled) {
+		op->nr_sms = nr_sms;
+		ret = op->run(ctx, op);
+	}
+	for (size_t i = 0; !ret && inner_of(op) && i < inner_of(op)->nr_steps; i++)
+		ret = run_step(ctx, &inner_of(op)->steps[i], nr_sms);
+	sim_lock();
+	operation_free(op);
+	sim_unlock();
+	return ret;
+}
+
+static CUresult run_condition(CUcontext ctx, const struct operation *op)
+{
+	const struct condition *condition = (struct condition *)op->held[0];
+	CUgraphExec bodies = (CUgraphExec)op->held[1];
+	CUresult ret = CUDA_SUCCESS;
+	uint32_t choice;
+
+	do {
+		sim_lock();
+		choice = condition->type == CU_GRAPH_COND_TYPE_SWITCH ? condition->value :
+									!condition->value;
+		sim_unlock();
+		if (choice < bodies->nr_steps)
+			ret = run_step(ctx, &bodies->steps[choice], op->nr_sms);
+	} while (!ret && !choice && condition->type == CU_GRAPH_COND_TYPE_WHILE);
+	return ret;
+}
+
+/* The bodies become the steps of an executable graph, which the node's @op holds. */
+static CUresult nest_bodies(CUgraphExec exec, struct operation *op)
+{
+	const struct condition *condition = (struct condition *)op->held[0];
+	CUgraphExec all = object_new(KIND_EXEC,
+				     sizeof(*all) + condition->nr_bodies * sizeof(struct step), NULL);
+	CUresult ret = CUDA_SUCCESS;
+
+	if (!all)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	all->object.release = exec_release;
+	op->held[1] = object_get(all);
+	op->run = run_condition;
+	while (!ret && all->nr_steps < condition->nr_bodies) {
+		struct operation *body = operation_new(DO_GRAPH, 0);
+
+		all->steps[all->nr_steps].op = body;
+		ret = body ? nest(exec, body, condition->bodies[all->nr_steps++]) :
+			     CUDA_ERROR_OUT_OF_MEMORY;
+	}
+	ret = ret ?: require(suits_a_body(all));
+	object_destroy(all);
+	return ret;
+}
+
 static CUresult sort_nodes(CUgraphExec exec, CUgraph graph)
 {
 	CUgraphNode node = NULL;
@@ -117,9 +201,40 @@ static CUresult exec_new(CUgraphExec *result, CUgraph graph, void *ctx)
 	for (struct step *step = exec->steps; !ret && step < exec->steps + exec->nr_steps; step++)
 		if (step->op->kind == DO_GRAPH)
 			ret = nest(exec, step->op, node_graph(step->node));
+		else if (step->op->kind == DO_CONDITION)
+			ret = nest_bodies(exec, step->op);
 	if (ret)
 		object_destroy(exec);
 	return ret ?: GIVE(result, exec);
+}
+
+static bool is_conditional(const struct object *node)
+{
+	return node && ((CUgraphNode)node)->op->kind == DO_CONDITION;
+}
+
+static bool has_instance(CUcontext ctx, CUgraphNode node)
+{
+	for (CUgraphExec exec = NULL; ctx && (exec = next_child(ctx, KIND_EXEC, exec));)
+		for (size_t i = 0; i < exec->nr_steps; i++)
+			if (exec->steps[i].node == node)
+				return true;
+	return false;
+}
+
+/* A condition has one value, so its graph can have only one instance at a time. */
+static CUresult check_conditions(CUgraph graph)
+{
+	if (is_conditional(graph->object.parent))
+		return CUDA_ERROR_NOT_SUPPORTED;
+	for_each_node(node, graph) {
+		if (!is_conditional(&node->object))
+			continue;
+		if (has_instance(current_context(), node))
+			return CUDA_ERROR_NOT_SUPPORTED;
+		break;
+	}
+	return require(!graph->nr_loose_conditions);
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
@@ -128,6 +243,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned 
 			    require(exec && flags < BIT(4)) ?:
 			    require(!(flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD));
 
+	ret = ret ?: check_conditions(graph);
 	ret = ret ?: context_status(current_context()) ?: exec_new(exec, graph, current_context());
 	if (!ret)
 		(*exec)->flags = flags & ~CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
@@ -253,9 +369,9 @@ static struct step *find_step(CUgraphExec exec, CUgraphNode node)
 	struct step *found = NULL, *end = exec->steps + exec->nr_steps;
 
 	for (struct step *step = exec->steps; !found && step < end; step++) {
-		if (step->node == node && !node->object.destroyed)
+		if (node && step->node == node && !node->object.destroyed)
 			return step;
-		found = inner_of(step->op) ? find_step(inner_of(step->op), node) : NULL;
+		found = below(step->op) ? find_step(below(step->op), node) : NULL;
 	}
 	return found;
 }
@@ -277,7 +393,8 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNod
 	struct operation *op;
 
 	ret = ret ?: require(step && params->type == node_type(node));
-	if (ret || step->op->kind == DO_ALLOCATE || step->op->kind == DO_FREE)
+	if (ret || step->op->kind == DO_ALLOCATE || step->op->kind == DO_FREE ||
+	    step->op->kind == DO_CONDITION)
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
 	if (!inner_of(step->op))
 		return prepare_any(params, &op) ?: replace_step(exec, node, op);
@@ -374,6 +491,19 @@ static CUresult submit_steps(CUgraphExec exec, CUstream stream)
 	return ret;
 }
 
+static CUresult reset_conditions(CUgraphExec exec, CUstream stream)
+{
+	CUresult ret = CUDA_SUCCESS;
+
+	for (struct step *step = exec->steps; !ret && step < exec->steps + exec->nr_steps; step++) {
+		if (step->op->kind == DO_CONDITION)
+			ret = queue_submit(stream, condition_reset(step->op->held[0]));
+		if (!ret && below(step->op))
+			ret = reset_conditions(below(step->op), stream);
+	}
+	return ret;
+}
+
 CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 {
 	locked_result ret = lock_stream(&stream) ?: require(object_is(exec, KIND_EXEC));
@@ -383,7 +513,8 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 		return ret;
 	object_get(exec);
 	object_get(stream);
-	ret = submit_steps(exec, stream) ?: holds_extend(exec, stream);
+	ret = reset_conditions(exec, stream) ?: submit_steps(exec, stream) ?:
+	      holds_extend(exec, stream);
 	object_put(stream);
 	object_put(exec);
 	return ret;

@@ -33,6 +33,8 @@ struct region {
 	unsigned int nr_opens;
 
 	LIST_ENTRY(region) import_link;
+	/* Copies and fills without Async in their names wait, even on the device. */
+	bool synchronous;
 	/* The rest belongs to pool.c. Work that is in a stream can still use what is @freed. */
 	bool freed;
 	CUstream freed_in;

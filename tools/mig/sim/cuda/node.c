@@ -130,6 +130,7 @@ CUgraphNodeType node_type(CUgraphNode node)
 		[DO_RECORD] = CU_GRAPH_NODE_TYPE_EVENT_RECORD,
 		[DO_AWAIT] = CU_GRAPH_NODE_TYPE_WAIT_EVENT,
 		[DO_GRAPH] = CU_GRAPH_NODE_TYPE_GRAPH,
+		[DO_CONDITION] = CU_GRAPH_NODE_TYPE_CONDITIONAL,
 	};
 
 	return types[node->op->kind];

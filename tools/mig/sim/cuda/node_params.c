@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "clone.h"
+#include "condition.h"
 #include "copy.h"
 #include "current.h"
 #include "event.h"
@@ -68,6 +69,8 @@ CUresult prepare_any(CUgraphNodeParams *p, struct operation **op)
 		return prepare_free(p->free.dptr, op);
 	case TYPE(BATCH_MEM_OP):
 		return prepare_memory_ops(p->memOp.paramArray, p->memOp.count, p->memOp.flags, op);
+	case TYPE(CONDITIONAL):
+		return prepare_condition(&p->conditional, op);
 	default:
 		return require(p->type <= TYPE(CONDITIONAL)) ?: CUDA_ERROR_NOT_SUPPORTED;
 	}
@@ -92,9 +95,12 @@ CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *
 	if (!ret && !edges_are_plain(edges, nr_deps))
 		return CUDA_ERROR_NOT_SUPPORTED;
 	ret = ret ?: prepare_any(params, &op) ?: graph_add_node(node, graph, deps, nr_deps, op);
-	if (ret || params->type != TYPE(GRAPH))
+	if (ret)
 		return ret;
-	ret = node_take_graph(*node, params->graph.graph);
+	if (params->type == TYPE(GRAPH))
+		ret = node_take_graph(*node, params->graph.graph);
+	else if (params->type == TYPE(CONDITIONAL))
+		ret = condition_attach(*node, &params->conditional);
 	if (ret)
 		remove_node(*node);
 	return ret;
@@ -127,7 +133,8 @@ CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *params)
 			    require(params && params->type == node_type(node));
 	struct operation *op;
 
-	if (ret || params->type == TYPE(MEM_ALLOC) || params->type == TYPE(MEM_FREE))
+	if (ret || params->type == TYPE(MEM_ALLOC) || params->type == TYPE(MEM_FREE) ||
+	    params->type == TYPE(CONDITIONAL))
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
 	if (params->type == TYPE(GRAPH))
 		return node_take_graph(node, params->graph.graph);
@@ -194,6 +201,8 @@ static CUresult describe(CUgraphNode node, CUgraphNodeParams *to)
 		return GIVE(&to->memOp, ((CUDA_BATCH_MEM_OP_NODE_PARAMS_v2){
 			node->ctx, op->size / sizeof(*to->memOp.paramArray), (void *)op->bytes, 0,
 		}));
+	case TYPE(CONDITIONAL):
+		return condition_describe(node, &to->conditional);
 	default:
 		return CUDA_SUCCESS;
 	}

@@ -5,7 +5,7 @@
 
 enum operation_kind {
 	DO_NOTHING, DO_KERNEL, DO_COPY, DO_FILL, DO_HOST, DO_MARK, DO_WAIT, DO_WORDS, DO_ALLOCATE,
-	DO_FREE, DO_RECORD, DO_AWAIT, DO_GRAPH,
+	DO_FREE, DO_RECORD, DO_AWAIT, DO_GRAPH, DO_CONDITION,
 };
 
 /* Rows and planes of memory. */
@@ -32,6 +32,8 @@ struct operation {
 	CUresult (*run)(CUcontext ctx, const struct operation *op);
 	uint64_t sequence;
 	bool runs_after_fault;
+	/* Those of its green context, if it has one. */
+	unsigned int nr_sms;
 	/* The room that it takes in its stream. */
 	unsigned int weight;
 	/* The function and its module, the two regions, the mark, the event or the graph. */

@@ -43,11 +43,12 @@ static CUresult pointer_attribute(const struct region *region, CUdeviceptr addre
 		return GIVE((int *)data, managed);
 	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
 		return GIVE((void **)data, r->type == REGION_POOLED ? r->owner : NULL);
+	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+		return GIVE((int *)data, r->synchronous);
 	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
 		return GIVE((int *)data, r->type == REGION_DEVICE);
 	case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
 		return GIVE((uint64_t *)data, r->type == REGION_MAPPING ? r->flags : 0);
-	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
 		return GIVE((int *)data, 0);
 	default:
@@ -75,4 +76,14 @@ CUresult cuPointerGetAttributes(unsigned int nr_attributes, CUpointer_attribute 
 	for (unsigned int i = 0; !ret && i < nr_attributes; i++)
 		ret = pointer_attribute(region_in_use(ptr), ptr, attributes[i], data[i]);
 	return ret;
+}
+
+CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr ptr)
+{
+	locked_result ret = lock_library();
+	struct region *region = region_in_use(ptr);
+
+	if (ret || !region || !value || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
+		return ret ?: CUDA_ERROR_INVALID_VALUE;
+	return GIVE(&region->synchronous, *(const unsigned int *)value);
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "current.h"
@@ -222,6 +223,7 @@ static unsigned int weight_of(CUstream stream, const struct operation *op)
 static uint64_t enqueue(CUstream stream, struct operation *op)
 {
 	op->sequence = ++last_sequence;
+	op->nr_sms = stream->green ? stream->green->nr_sms : 0;
 	op->weight = weight_of(stream, op);
 	stream->weight += op->weight;
 	stream->ends_with_host_function = op->kind == DO_HOST;
@@ -320,4 +322,19 @@ CUresult queue_wait_context(CUcontext ctx)
 			queue_wait(stream, sequence);
 	} while (stream);
 	return context_status(ctx);
+}
+
+CUresult queue_list_busy(CUstream **list, size_t *count)
+{
+	CUstream stream;
+	size_t room = 1;
+
+	TAILQ_FOREACH(stream, &busy_streams, busy)
+		room++;
+	*list = calloc(room, sizeof(CUstream));
+	if (!*list)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	TAILQ_FOREACH(stream, &busy_streams, busy)
+		(*list)[(*count)++] = object_get(stream);
+	return CUDA_SUCCESS;
 }

@@ -7,7 +7,7 @@
 
 struct CUstream_st {
 	struct object object;
-	CUcontext ctx;
+	CUcontext ctx, green;
 	unsigned long long id;
 	unsigned int flags;
 	struct attributes attributes;
@@ -40,3 +40,5 @@ CUresult queue_wait_context(CUcontext ctx);
 /* Returns when no kernel, copy or fill is under way. None starts until the lock is dropped. */
 void queue_wait_for_lull(void);
 bool queue_is_idle(CUstream stream);
+/* The streams that have work, each with a reference. The caller frees the list. */
+CUresult queue_list_busy(CUstream **list, size_t *count);

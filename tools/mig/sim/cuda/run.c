@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "condition.h"
 #include "current.h"
 #include "function.h"
 #include "instance.h"
@@ -14,6 +15,7 @@
 #include "module.h"
 #include "object.h"
 #include "operation.h"
+#include "reference.h"
 #include "run.h"
 #include "texture.h"
 
@@ -70,7 +72,8 @@ static bool kernel_find_image(struct ptx_launch *launch, uint64_t handle, bool i
 	bool found;
 
 	sim_lock();
-	region = texture_find(run->ctx, handle, is_surface, image);
+	region = texture_find(run->ctx, handle, is_surface, image) ?:
+		 reference_find(run->ctx, handle, is_surface, image);
 	found = region && hold(run, region);
 	sim_unlock();
 	return found;
@@ -110,6 +113,15 @@ static bool kernel_free(struct ptx_launch *launch, uint64_t address)
 		object_destroy(region);
 	sim_unlock();
 	return valid;
+}
+
+static bool kernel_set_condition(struct ptx_launch *launch, uint64_t handle, uint32_t value)
+{
+	locked_result ret = lock_handle((void *)handle, KIND_CONDITION);
+
+	if (!ret)
+		((struct condition *)handle)->value = value;
+	return !ret;
 }
 
 static void kernel_print(struct ptx_launch *launch, const char *text)
@@ -210,12 +222,13 @@ CUresult run_kernel(CUcontext ctx, const struct operation *op)
 			.kernel = function->ptx,
 			.params = op->bytes,
 			.dynamic_shared = op->kernel.shared,
-			.nr_sms = instance.nr_sms,
+			.nr_sms = op->nr_sms ?: instance.nr_sms,
 			.find = kernel_find,
 			.find_image = kernel_find_image,
 			.malloc = kernel_malloc,
 			.free = kernel_free,
 			.print = kernel_print,
+			.set_condition = kernel_set_condition,
 			.poll = kernel_poll,
 		},
 	};

@@ -2,6 +2,7 @@
 /* Streams and host callbacks. */
 #include "capture.h"
 #include "current.h"
+#include "context_event.h"
 #include "lock.h"
 #include "nvidia/edges.h"
 #include "nvidia/per_thread.h"
@@ -47,7 +48,7 @@ static CUresult find_own_stream(CUcontext ctx, CUstream *stream)
 	ret = stream_new(ctx, 0, stream);
 	if (!ret)
 		(*stream)->thread = &identity;
-	return ret;
+	return ret ?: event_hold_up_new(*stream);
 }
 
 CUresult lock_stream(CUstream *stream)
@@ -55,6 +56,9 @@ CUresult lock_stream(CUstream *stream)
 	CUresult ret;
 
 	*stream = *stream ?: default_stream;
+	if (shown_context() != current_context() &&
+	    (uintptr_t)*stream <= (uintptr_t)CU_STREAM_PER_THREAD)
+		*stream = shown_context()->legacy;
 	if ((uintptr_t)*stream > (uintptr_t)CU_STREAM_PER_THREAD)
 		return lock_handle(*stream, KIND_STREAM) ?: context_status((*stream)->ctx);
 	ret = lock_context();
@@ -102,7 +106,9 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int pr
 	ret = ret ?: stream_new(current_context(), flags, stream);
 	if (!ret)
 		(*stream)->attributes.priority = nearest_priority(priority);
-	return ret;
+	if (!ret && shown_context() != current_context())
+		(*stream)->green = shown_context();
+	return ret ?: event_hold_up_new(*stream);
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned int flags)
@@ -204,14 +210,16 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *ctx)
 {
 	locked_result ret = lock_stream(&stream);
 
-	return ret ?: GIVE(ctx, stream->ctx);
+	return ret ?: GIVE(ctx, stream->green ?: stream->ctx);
 }
 
 CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *ctx, CUgreenCtx *green_ctx)
 {
-	if (green_ctx)
-		*green_ctx = NULL;
-	return cuStreamGetCtx(stream, ctx);
+	locked_result ret = lock_stream(&stream);
+
+	if (!ret)
+		GIVE(green_ctx, (CUgreenCtx)stream->green);
+	return ret ?: GIVE(ctx, stream->ctx);
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)

@@ -174,6 +174,16 @@ CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *view, CUtexObje
 	return ret ?: GIVE(view, texture->view);
 }
 
+static struct region *give_image(const struct texture *texture, struct ptx_image *image)
+{
+	*image = texture->image;
+	if (texture->resource.resType == CU_RESOURCE_TYPE_LINEAR)
+		image->sampling = (CUDA_TEXTURE_DESC){
+			{ CU_TR_ADDRESS_MODE_BORDER }, .flags = image->sampling.flags,
+		};
+	return texture->region;
+}
+
 struct region *texture_find(CUcontext ctx, uint64_t handle, bool is_surface,
 			    struct ptx_image *image)
 {
@@ -182,10 +192,16 @@ struct region *texture_find(CUcontext ctx, uint64_t handle, bool is_surface,
 	if (!object_is(texture, is_surface ? KIND_SURFACE : KIND_TEXTURE) ||
 	    texture->object.parent != &ctx->object || texture->region->object.destroyed)
 		return NULL;
-	*image = texture->image;
-	if (texture->resource.resType == CU_RESOURCE_TYPE_LINEAR)
-		image->sampling = (CUDA_TEXTURE_DESC){
-			{ CU_TR_ADDRESS_MODE_BORDER }, .flags = image->sampling.flags,
-		};
-	return texture->region;
+	return give_image(texture, image);
+}
+
+struct region *texture_look(const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling,
+			    struct ptx_image *image)
+{
+	struct texture texture = { .resource = *resource };
+
+	if (look_at(&texture))
+		return NULL;
+	texture.image.sampling = *sampling;
+	return give_image(&texture, image);
 }

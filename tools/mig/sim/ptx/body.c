@@ -117,6 +117,7 @@ static enum ptx_builtin find_builtin(const struct ptx_symbol *symbol)
 		[BUILTIN_MALLOC] = { "malloc", 1 },
 		[BUILTIN_FREE] = { "free", 1 },
 		[BUILTIN_ASSERT] = { "__assertfail", 5 },
+		[BUILTIN_SET_CONDITION] = { "cudaGraphSetConditional", 2 },
 	};
 
 	for (enum ptx_builtin i = BUILTIN_VPRINTF; i < ARRAY_SIZE(builtins); i++)

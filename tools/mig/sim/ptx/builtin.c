@@ -122,6 +122,11 @@ uint64_t call_builtin(struct machine *m, unsigned int lane, enum ptx_builtin bui
 			      "free() of what malloc() did not give");
 		memset(m->ranges, 0, sizeof(m->ranges));
 		return 0;
+	case BUILTIN_SET_CONDITION:
+		if (!m->launch->set_condition ||
+		    !m->launch->set_condition(m->launch, arguments[0], arguments[1]))
+			fault(m, lane, CUDA_ERROR_ILLEGAL_ADDRESS, "that is no condition's handle");
+		return 0;
 	default:
 		read_string(m, lane, arguments[0], text);
 		fault(m, lane, CUDA_ERROR_ASSERT, "assertion '%s' failed", text);

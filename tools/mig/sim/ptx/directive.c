@@ -143,6 +143,19 @@ static void take_variable(struct parser *p, struct declaration *d, bool shared,
 	}
 }
 
+static void take_reference(struct parser *p, enum linkage linkage)
+{
+	bool is_surface = word_is(take(p), ".surfref");
+	struct ptx_symbol *symbol = bind_symbol(p, take_name(p), SYMBOL_GLOBAL, linkage);
+
+	expect(p, ";");
+	if (linkage == LINK_EXTERN || !define(p, symbol, linkage))
+		return;
+	symbol->span = (struct ptx_span){ reserve(p, &p->module->data_size, 1, 1, MAX_DATA), 1 };
+	symbol->is_reference = true;
+	symbol->is_surface = is_surface;
+}
+
 static bool parse_variables(struct parser *p, enum linkage linkage)
 {
 	bool shared = accept_token(p, ".shared");
@@ -150,6 +163,10 @@ static bool parse_variables(struct parser *p, enum linkage linkage)
 
 	if (!shared && !accept_token(p, ".global") && !accept_token(p, ".const"))
 		return false;
+	if (!shared && (word_is(p->token, ".texref") || word_is(p->token, ".surfref"))) {
+		take_reference(p, linkage);
+		return true;
+	}
 	take_attributes(p, &d);
 	do {
 		take_variable(p, &d, shared, linkage);

@@ -196,5 +196,14 @@ const struct ptx_span *ptx_find_variable(const struct ptx_module *module, const 
 {
 	const struct ptx_symbol *symbol = find_symbol(module, name, SYMBOL_GLOBAL);
 
-	return symbol ? &symbol->span : NULL;
+	return symbol && !symbol->is_reference ? &symbol->span : NULL;
+}
+
+const struct ptx_span *ptx_find_reference(const struct ptx_module *module, const char *name,
+					  bool is_surface)
+{
+	const struct ptx_symbol *symbol = find_symbol(module, name, SYMBOL_GLOBAL);
+
+	return symbol && symbol->is_reference && symbol->is_surface == is_surface ? &symbol->span :
+										    NULL;
 }

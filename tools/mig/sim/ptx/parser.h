@@ -29,6 +29,8 @@ struct ptx_symbol {
 	enum ptx_symbol_kind kind;
 	bool defined;
 	bool weak;
+	/* A global that stands for a texture or a surface. */
+	bool is_reference, is_surface;
 	uint32_t index;
 	/* A shared variable has no offset here, because each kernel gives it its own. */
 	struct ptx_span span;

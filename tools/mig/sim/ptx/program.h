@@ -76,7 +76,10 @@ enum ptx_special {
 	SPECIAL_DYNAMIC_BASE, SPECIAL_WORKSPACE_HIGH, SPECIAL_WORKSPACE_LOW,
 };
 
-enum ptx_builtin { BUILTIN_NONE, BUILTIN_VPRINTF, BUILTIN_MALLOC, BUILTIN_FREE, BUILTIN_ASSERT };
+enum ptx_builtin {
+	BUILTIN_NONE, BUILTIN_VPRINTF, BUILTIN_MALLOC, BUILTIN_FREE, BUILTIN_ASSERT,
+	BUILTIN_SET_CONDITION,
+};
 
 /* Every frame starts with these registers. Fragments of matrices are copied to the stage. */
 enum { REG_ZERO, REG_FRAME, REG_SINK, REG_STAGE, REG_FIRST = REG_STAGE + 24 };

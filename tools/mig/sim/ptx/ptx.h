@@ -80,6 +80,8 @@ struct ptx_launch {
 	uint64_t (*malloc)(struct ptx_launch *launch, uint64_t size);
 	bool (*free)(struct ptx_launch *launch, uint64_t address);
 	void (*print)(struct ptx_launch *launch, const char *text);
+	/* Its cudaGraphSetConditional(), which fails for a handle that is none. */
+	bool (*set_condition)(struct ptx_launch *launch, uint64_t handle, uint32_t value);
 	/* Called now and then. An error ends the launch. */
 	CUresult (*poll)(struct ptx_launch *launch);
 
@@ -110,6 +112,9 @@ unsigned int ptx_count_kernels(const struct ptx_module *module);
 /* Makes a kernel of @module ready to run. Calls for one module must not overlap. */
 CUresult ptx_compile(struct ptx_module *module, const struct ptx_function *kernel,
 		     char message[PTX_MESSAGE_SIZE]);
+/* A reference is a byte of global memory, whose address kernels use as its object. */
+const struct ptx_span *ptx_find_reference(const struct ptx_module *module, const char *name,
+					  bool is_surface);
 const struct ptx_span *ptx_find_variable(const struct ptx_module *module, const char *name);
 
 /* Runs the blocks one after another on the calling thread. */

@@ -96,7 +96,7 @@ class Generator(unittest.TestCase):
                 self.assertEqual(said.count("\n"), 1, said)
 
     def test_a_function_with_no_entry_and_no_reason(self):
-        self.assertIn("no reason for being absent", self.generate("  it is not forwarded: .*", ""))
+        self.assertIn("no reason for being absent", self.generate(": cuMulticast.*", ": none"))
 
     def test_changes_to_the_wire_format(self):
         for old, new in (
@@ -106,7 +106,7 @@ class Generator(unittest.TestCase):
             ("number: 45,", "number: 900,"),
             ("number: 45,", "number: 45, mode: async,"),
             ("CUstream stream, uint64_t cookie, bool", "uint64_t cookie, CUstream stream, bool"),
-            ("  cuCtxSetCacheConfig: {number: 45, unsafe: true, alters: true}\n", ""),
+            ("cuCtxSetCacheConfig: {number: 45,", "cuCtxSetCacheConfig: {guest: set_here,"),
         ):
             with self.subTest(new):
                 self.assertIn("would break released guests or hosts", self.generate(old, new))

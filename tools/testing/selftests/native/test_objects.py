@@ -16,6 +16,8 @@ CENSUS = f"""
     KINDS = { {name: kind["number"] for name, kind in specs.cuda.KINDS.items()} }
     # A range that a graph has allocated stays on record until the driver uses it again.
     del KINDS["graph_memory"]
+    # No call frees these.
+    del KINDS["device_resource"], KINDS["partition"]
     def census():
         for name, number in KINDS.items():
             both = (c_uint * 2)()
@@ -71,6 +73,17 @@ EVERY_KIND = """
         mipmap = made(cu.MipmappedArrayDestroy, cu.MipmappedArrayCreate(WORD, shape(8, 8), 2))
         cu.MipmappedArrayGetLevel(WORD, mipmap, 1)
         cu.GraphRetainUserObject(graph, cu.UserObjectCreate(WORD, 0, nothing, 1, 1), 1, 1)
+        named = made(cu.ModuleUnload, cu.ModuleLoadData(WORD, REFERENCES_PTX))
+        cu.ModuleGetSurfRef(WORD, named, b"canvas")
+        cu.TexRefSetArray(cu.ModuleGetTexRef(WORD, named, b"picture"), array, 1)
+        cu.TexRefSetArray(made(cu.TexRefDestroy, cu.TexRefCreate(WORD)), array, 1)
+        looping, context = made(cu.GraphDestroy, cu.GraphCreate(WORD, 0)), cu.CtxGetCurrent(WORD)
+        condition = cu.GraphConditionalHandleCreate(WORD, looping, context, 0, 1)
+        loop = conditional_node(condition, WHILE, 1, context)
+        cu.GraphAddNode_(WORD, looping, 0, 0, loop)
+        cu.GraphAddEmptyNode(WORD, bodies_of(loop)[0], 0, 0)
+        own = copy_3d(place(address(PAGEABLE), HOST), place(address(PAGEABLE) + 8, HOST), 8)
+        cu.GraphAddMemcpyNode(WORD, looping, 0, 0, own, context)
         cu.StreamBeginCapture(made(cu.StreamDestroy, cu.StreamCreate(WORD, 1)), RELAXED)
         return ends, cu.MemHostAlloc(WORD, 64, 0)
     def what_outlasts_a_context():
@@ -79,13 +92,18 @@ EVERY_KIND = """
         cu.MemMap(base, GRAIN, 0, memory, 0)
         pool = cu.MemPoolCreate(WORD, pool_properties())
         pooled = cu.MemAllocFromPoolAsync(WORD, 64, pool, 0)
+        whole = device_resource(cu.DeviceGetDevResource, 0)
+        green = cu.GreenCtxCreate(WORD, cu.DevResourceGenerateDesc(WORD, whole, 1), 0, 1)
+        greens = cu.GreenCtxStreamCreate(WORD, green, 1, 0)
         return [
+            lambda: cu.GreenCtxDestroy(green),
+            lambda: cu.StreamDestroy(greens),
             lambda: (cu.MemUnmap(base, GRAIN), cu.MemAddressFree(base, GRAIN)),
             lambda: cu.MemRelease(memory),
             lambda: cu.MemPoolDestroy(pool),
             lambda: cu.MemFree(pooled),
         ]
-    nothing = HostFunction(lambda data: None)
+    nothing, PAGEABLE = HostFunction(lambda data: None), create_string_buffer(16)
 """
 
 

@@ -20,6 +20,8 @@ CREATORS = {
     "kernel": "cuLibraryGetKernel", "linker": "link_create", "graph": "cuGraphCreate",
     "node": "cuGraphAddEmptyNode", "exec": "cuGraphInstantiateWithFlags",
     "pool": "cuMemPoolCreate", "array": "cuArray3DCreate_v2", "mipmap": "cuMipmappedArrayCreate",
+    "texref": "cuTexRefCreate", "surfref": "cuModuleGetSurfRef", "partition": "partition_create",
+    "green": "cuGreenCtxCreate",
     "sample_handle": "sampleCreate", "sample_plan": "samplePlanCreate",
 }  # fmt: skip
 
@@ -29,6 +31,10 @@ def each(*roles):
     found = [(n, arg) for n, call in CALLS.items() for arg in call["args"] if arg["role"] in roles]
     assert found
     return found
+
+
+def is_sent(arg):
+    return arg["role"] == "IN" or "UPDATED" in arg["flags"]
 
 
 def invalid(kind):
@@ -46,7 +52,7 @@ class Refusals(OnEcho):
         self.connect()
         self.ids, self.chosen = {}, CHOSEN
         for kind, name in CREATORS.items():
-            words, payload = self.encode(name, numDependencies=0)
+            words, payload = self.encode(name, numDependencies=0, count=0)
             self.ids[kind] = self.call(*words, payload=payload).out[name.startswith("sample")]
             self.context = self.ids["context"]
         self.assertTrue(all(self.ids.values()), self.ids)
@@ -82,7 +88,7 @@ class Refusals(OnEcho):
         words = [values[arg["name"]] for arg in worded]
         payload = struct.pack(f"{len(words[8:])}Q", *words[8:])
         for arg in call["args"]:
-            if arg["role"] == "IN" or "UPDATED" in arg["flags"]:
+            if is_sent(arg):
                 block = changes.get(arg["name"])
                 block = self.good_block(arg, values) if block is None else block
                 payload += block + bytes(-len(block) % 8)
@@ -134,7 +140,8 @@ class Refusals(OnEcho):
         past, event, graph = self.memory + 4090, self.ids["event"], self.ids["graph"]
         wrong = [copy(past), copy(0, space=1), copy(0, space=2), node(11, value=self.memory)]
         wrong += [node(0, event), node(4, event), node(6, graph), node(7, UNKNOWN_ID), fill(past)]
-        # External semaphores, conditional nodes, and a type that is a known one in its low half.
+        # External semaphores, a condition that was never made, and a type that is a known one in its
+        # low half.
         wrong += [node(8), node(9), node(13), node(1 << 32 | 5)]
         self.only_the_good_one_passes("cuGraphAddNode_v2", copy(self.memory + 8), wrong)
         self.only_the_good_one_passes("cuGraphAddNode_v2", fill(self.memory), [])
@@ -158,6 +165,27 @@ class Refusals(OnEcho):
         self.only_the_good_one_passes(
             "cuTexObjectCreate", texture(3, self.memory, 64, 64, 64), wrong
         )
+
+    def test_a_reference_shows_only_the_guests_memory(self):
+        def linear(address, size):
+            return "cuTexRefSetAddress_v2", {"dptr": address, "bytes": size}
+
+        def rows(height, pitch):
+            shape = struct.pack("2Q2I", 64, height, 1, 1)
+            return "cuTexRefSetAddress2D_v3", {"desc": shape, "dptr": self.memory, "Pitch": pitch}
+
+        wrong = linear(self.memory, 4097), linear(4096, 1), linear(0, 1)
+        self.only_the_good_one_passes("cuTexRefSetAddress_v2", linear(self.memory, 4096), wrong)
+        wrong = rows(65, 64), rows(3, 1 << 63), rows(0, 64)
+        self.only_the_good_one_passes("cuTexRefSetAddress2D_v3", rows(64, 64), wrong)
+
+    def test_the_driver_gets_only_the_resources_that_it_gave(self):
+        def partition(named, kind):
+            resource = struct.pack("2Q4I", named, kind, 4, 0, 0, 0)
+            return "partition_create", {"count": 1, "resources": resource}
+
+        wrong = partition(0, 1), partition(self.ids["event"], 1), partition(0, 10000)
+        self.only_the_good_one_passes("cuDevResourceGenerateDesc", partition(0, 1000), wrong)
 
     def test_physical_memory_and_pools_are_the_devices(self):
         for name, block, size in ("cuMemCreate", "prop", 32), ("cuMemPoolCreate", "poolProps", 88):
@@ -224,7 +252,7 @@ class Refusals(OnEcho):
             if arg["amount"].isidentifier():
                 for length in (2**31 - 1, 2**64 - 1):
                     same = (a for a in CALLS[name]["args"] if arg["amount"] in a["amount"].split())
-                    changes = {a["name"]: bytes(64) for a in same if a["role"] == "IN"}
+                    changes = {a["name"]: bytes(64) for a in same if is_sent(a)}
                     self.refuses(INVALID_VALUE, name, **changes, **{arg["amount"]: length})
         self.refuses(INVALID_VALUE, "sampleDescribe", count=specs.sample.SAMPLE_MAX_SHAPES + 1)
 

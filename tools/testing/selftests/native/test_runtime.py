@@ -85,10 +85,10 @@ class Specification(unittest.TestCase):
                 "cudaFree: cuMemAlloc_v2",
             ): "cudaFree: cuMemAlloc_v2 takes 2",
             ("cudaFree: cuMemFree_v2", "cudaFree: cuInit"): "cudaFree: devPtr cannot pass as",
-            ("cudaFree:", "cudaFreeAll:"): "no release has cudaFreeAll",
+            ("cudaFree:", "cudaFreeAll: cuInit\n      cudaFree:"): "no release has cudaFreeAll",
             ("cudaFree:", "cudaSetDevice:"): "cudaSetDevice is there twice",
             ('{params: "", do: cudaSuccess}', "cudaSuccess"): "cudaProfilerStart: it needs params",
-            ("  it is not forwarded: .*\n", ""): "has no entry, and no reason for being absent",
+            (": cudaGetExportTable\n", ": none\n"): "has no entry, and no reason for being absent",
         }
         text = SPEC.read_text().replace("../../../nvidia", str(TOP / "tools/mig/nvidia"))
         directory = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -122,6 +122,11 @@ class Runtime(forwarded.Case):
 
     def test_a_program_with_a_gemm(self):
         programs.runtime_gemm(self.routes.forwarded)
+
+    def test_graphs_that_run_kernels(self):
+        for major in THEIRS:
+            program = PROGRAMS / "runtime_graphs.py", "Graphs", *["Green"] * (major == 13)
+            programs.passes(self.routes.forwarded("env", library(major), *PYTHON, *program))
 
     def test_copies_memsets_and_launches(self):
         text = """
@@ -231,14 +236,14 @@ class Runtime(forwarded.Case):
         text = """
             for _ in range(2):
                 attempt(rt.GraphicsMapResources, 0, 0, 0), attempt(rt.GetLastError)
-                attempt(rt.GraphDebugDotPrint, 0, 0, 0)
+                attempt(rt.DeviceFlushGPUDirectRDMAWrites, 0, 0)
         """
         lines = self.prints(text, "NotSupported " * 6).splitlines()
         self.assertEqual(len(lines), 2)
         self.assertRegex(
             lines[0], "^libcudart .*cudaGraphicsMapResources is not supported: a guest"
         )
-        self.assertRegex(lines[1], "^libcuda .*is not supported: it would have the host")
+        self.assertRegex(lines[1], "^libcuda .*is not supported: a guest's other devices")
 
     def test_values_that_need_no_device(self):
         text = """

@@ -24,7 +24,10 @@ class Tables(standin.Case):
         steps = [step for sequence in table.read(path)[1].values() for step in sequence]
         expected, problems, needed = results(reference), [], set()
         for way, route in ways.items():
-            found = table.compare(steps, expected, results(route), f"{way} {DRIVER}")
+            # Where the two drivers differ, the simulator follows the older one.
+            only_newer = DRIVER == "595" and "simulated" in way
+            judged = [step for step in steps if step.text.startswith("newer(") or not only_newer]
+            found = table.compare(judged, expected, results(route), f"{way} {DRIVER}")
             problems += found[0]
             needed |= found[1]
         problems += [
@@ -38,9 +41,7 @@ class Tables(standin.Case):
     def test_driver_api(self):
         ways = {"real forwarded": standin.forwarded}
         with closing(simgpu.Routes()) as routes:
-            # Where the two drivers differ, the simulator can follow only one.
-            if DRIVER == "550":
-                ways |= {"simulated direct": routes.direct, "simulated forwarded": routes.forwarded}
+            ways |= {"simulated direct": routes.direct, "simulated forwarded": routes.forwarded}
             self.agree(CUDA, standin.direct, ways)
 
     @only_550

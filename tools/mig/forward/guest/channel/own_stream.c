@@ -15,6 +15,7 @@
 static __thread CUstream own_streams[MAX_THREAD_STREAMS];
 static pthread_key_t exit_key;
 __thread CUstream default_stream;
+__thread struct green_choice chosen_green;
 
 uint64_t context_of_stream(uint64_t id)
 {
@@ -48,6 +49,8 @@ CUresult stream_resolve(uint64_t *stream)
 	CUresult ret;
 
 	*stream = *stream ?: id_of(default_stream);
+	if (current_green && *stream <= id_of(CU_STREAM_PER_THREAD))
+		*stream = id_of(chosen_green.stream);
 	if (*stream != id_of(CU_STREAM_PER_THREAD))
 		return CUDA_SUCCESS;
 	for (int i = 0; i < MAX_THREAD_STREAMS; i++) {

@@ -73,6 +73,8 @@ void name_if_unsupported(const struct call_info *call, CUresult result)
 CUresult api_leave(const struct call_info *call, const void *args, CUresult result)
 {
 	name_if_unsupported(call, result);
+	if (result && result != CUDA_ERROR_NOT_READY)
+		logs_keep("%s returned %s", call->name, result_name(result));
 	if (settings.trace)
 		trace_call(call, args, result_name(result), !result);
 	return result;

@@ -99,3 +99,15 @@ CUresult texture_view(CUDA_RESOURCE_VIEW_DESC *view, CUtexObject number)
 
 	return FORWARD(texture_describe, &given, false, number) ?: GIVE(view, given.view);
 }
+
+/* Without @offset, the memory must start where a texture can. */
+CUresult reference_set_address(size_t *offset, CUtexref reference, CUdeviceptr address, size_t size)
+{
+	int alignment = 1;
+	CUresult ret = offset ? CUDA_SUCCESS :
+		       device_attribute(&alignment, CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, 0);
+
+	return ret ?: IF(!(address & (alignment - 1)),
+			 FORWARD(cuTexRefSetAddress_v2, offset ?: &(size_t){ 0 }, reference,
+				 address, size));
+}

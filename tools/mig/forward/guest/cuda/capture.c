@@ -97,6 +97,8 @@ static CUresult end_capture(uint64_t stream, CUgraph graph, bool *into_graph)
 
 	if (!capture)
 		return CUDA_SUCCESS;
+	/* For a graph in a node, the outermost one does. */
+	mirror = mirror && mirror->parent ? mirror->parent : mirror;
 	*into_graph = capture->into_graph;
 	object_hide(&capture->object);
 	if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED && capture->thread != &thread_mode)

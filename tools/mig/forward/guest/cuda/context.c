@@ -23,6 +23,7 @@ static __thread unsigned int depth;
 /* The primary context keeps its handle while it is inactive. */
 static bool is_context(CUcontext context)
 {
+	context = context_behind(context);
 	guard_device(device_of_id(id_of(context)));
 	guard_mirrors();
 	return object_find(id_of(context), KIND_CONTEXT) ||
@@ -35,17 +36,17 @@ CUresult context_push(CUcontext context)
 		return context ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
 	if (depth == MAX_DEPTH)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	beneath[depth++] = current_context;
-	current_context = context;
+	beneath[depth++] = context_shown();
+	context_become(context);
 	return CUDA_SUCCESS;
 }
 
 CUresult context_pop(CUcontext *context)
 {
-	GIVE(context, current_context);
+	GIVE(context, context_shown());
 	if (!depth)
 		return CUDA_ERROR_INVALID_CONTEXT;
-	current_context = beneath[--depth];
+	context_become(beneath[--depth]);
 	return CUDA_SUCCESS;
 }
 
@@ -164,11 +165,14 @@ CUresult context_destroy(CUcontext context)
 CUresult context_run_in(CUcontext context, CUresult (*run)(struct request *request),
 			struct request *request)
 {
+	struct green_choice old_green = chosen_green;
 	CUcontext old = current_context;
 	CUresult ret;
 
-	current_context = context ?: old;
+	if (context)
+		context_become(context);
 	ret = run(request);
 	current_context = old;
+	chosen_green = old_green;
 	return ret;
 }

@@ -37,7 +37,7 @@ static CUresult do_nothing(CUstream stream)
 /* The driver's blocking copies are in the legacy stream. */
 static enum proto_order blocking(void)
 {
-	return default_stream ? PROTO_FINISHED : PROTO_BLOCKING;
+	return default_stream || current_green ? PROTO_FINISHED : PROTO_BLOCKING;
 }
 
 /* Joins layers and rows that have no gap between them on either side. */
@@ -136,8 +136,11 @@ static CUresult copy_unseen(const struct proto_copy *wire, CUstream stream, bool
 
 static CUresult send_copy(struct copy *copy, CUstream stream, bool async)
 {
-	/* A copy within the device's memory is never synchronous. */
-	bool wait = !async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE);
+	/* A copy within the device's memory is synchronous only if that memory asks for it. */
+	bool must_finish = !async && (memory_is_synchronous(copy->wire.dst.address) ||
+				      memory_is_synchronous(copy->wire.src.address));
+	bool wait = must_finish || (!async && (copy->dst != IN_DEVICE || copy->src != IN_DEVICE));
+	enum proto_order order = must_finish ? PROTO_FINISHED : wait ? blocking() : PROTO_QUEUED;
 	bool on_device = copy->dst == IN_DEVICE || copy->src == IN_DEVICE;
 	struct proto_copy *wire = &copy->wire;
 	CUresult ret;
@@ -147,7 +150,7 @@ static CUresult send_copy(struct copy *copy, CUstream stream, bool async)
 				   wire->extent.width * wire->extent.height * wire->extent.depth);
 	if (on_device && wire->dst.space != PROTO_INLINE && wire->src.space != PROTO_INLINE)
 		return request_run(&(struct request){
-			CALL(copy, stream, wait ? blocking() : PROTO_QUEUED, wire),
+			CALL(copy, stream, order, wire),
 			.wait = wait, .drains = wait,
 		});
 	back_to_pointer(&wire->dst);
@@ -156,7 +159,8 @@ static CUresult send_copy(struct copy *copy, CUstream stream, bool async)
 		return bounce_capture(wire, stream);
 	if (on_device)
 		return copy_unseen(wire, stream, async,
-				   copy->dst != IN_PAGEABLE && copy->src != IN_PAGEABLE);
+				   copy->dst != IN_PAGEABLE && copy->src != IN_PAGEABLE) ?:
+		       must_finish ? FORWARD(cuStreamSynchronize, stream) : CUDA_SUCCESS;
 
 	/* Between host memories, even the Async calls are synchronous. */
 	ret = FORWARD(cuStreamSynchronize, stream);
@@ -293,6 +297,32 @@ CUresult copy_3d(const CUDA_MEMCPY3D *params, CUstream stream, bool async)
 	return from_3d(&copy, params) ?: run(&copy, stream, async);
 }
 
+static bool suits_a_node(const struct copy *copy)
+{
+	return copy->wire.dst.space != PROTO_INLINE && copy->wire.src.space != PROTO_INLINE &&
+	       (copy->dst == IN_DEVICE || copy->src == IN_DEVICE);
+}
+
+bool copy_needs_guest(const CUDA_MEMCPY3D *params)
+{
+	struct copy copy;
+
+	return !from_3d(&copy, params) && !locate(&copy) && !suits_a_node(&copy);
+}
+
+CUresult copy_encode_for_guest(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
+{
+	struct copy copy;
+	CUresult ret = from_3d(&copy, params) ?: locate(&copy);
+
+	if (ret)
+		return ret;
+	*wire = copy.wire;
+	back_to_pointer(&wire->dst);
+	back_to_pointer(&wire->src);
+	return CUDA_SUCCESS;
+}
+
 CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
 {
 	struct copy copy;
@@ -303,11 +333,10 @@ CUresult copy_encode(const CUDA_MEMCPY3D *params, struct proto_copy *wire)
 	if (leaves_slice(&copy))
 		return unsupported("a node cannot copy to or from another slice than its graph's");
 	*wire = copy.wire;
-	if (wire->dst.space == PROTO_INLINE || wire->src.space == PROTO_INLINE ||
-	    (copy.dst != IN_DEVICE && copy.src != IN_DEVICE))
-		return unsupported("a node can copy only between the device and pinned memory that "
-				   "kernels can use: capture the copy, or use cuMemHostAlloc on a "
-				   "slice with enough --pinned-memory");
+	if (!suits_a_node(&copy))
+		return unsupported("this node can copy only between the device and pinned memory "
+				   "that kernels can use: add a new node for other memory, or use "
+				   "cuMemHostAlloc on a slice with enough --pinned-memory");
 	return CUDA_SUCCESS;
 }
 
@@ -333,8 +362,8 @@ CUresult fill_rows(CUdeviceptr dst, size_t pitch, uint32_t value, uint32_t eleme
 	if (!width || !height)
 		return do_nothing(stream);
 	ret = fill_encode(&wire);
-	/* Only a fill of host memory is ever synchronous. */
-	wait = !async && wire.dst.space != PROTO_DEVICE;
+	/* A fill of device memory is synchronous only if that memory asks for it. */
+	wait = !async && (wire.dst.space != PROTO_DEVICE || memory_is_synchronous(dst));
 	return ret ?: request_run(&(struct request){
 		CALL(fill, stream, wait ? PROTO_FINISHED : PROTO_QUEUED, &wire),
 		.wait = wait, .drains = wait,

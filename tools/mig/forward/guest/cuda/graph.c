@@ -57,7 +57,7 @@ CUresult set_kernel_node(CUgraphExec exec, CUgraphNode node, const void *params,
 }
 
 CUresult add_copy_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
-		       const CUDA_MEMCPY3D *params, CUcontext context)
+		       const CUDA_MEMCPY3D *params)
 {
 	struct proto_copy wire;
 
@@ -65,8 +65,7 @@ CUresult add_copy_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps
 	       FORWARD(add_copy_node, node, graph, deps, nr_deps, &wire);
 }
 
-CUresult set_copy_node(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params,
-		       CUcontext context)
+CUresult set_copy_node(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params)
 {
 	struct proto_copy wire;
 

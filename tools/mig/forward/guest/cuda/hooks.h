@@ -8,7 +8,9 @@
 #include "forward/guest/channel/session.h"
 #include "forward/guest/channel/thread.h"
 #include "forward/guest/channel/trace.h"
+#include "green.h"
 #include "nvidia/arrays.h"
+#include "nvidia/batch.h"
 #include "nvidia/edges.h"
 #include "nvidia/nodes.h"
 #include "nvidia/old_launch.h"
@@ -121,11 +123,21 @@ CUresult node_edges(CUgraphNode node, bool dependents, CUgraphNode *others, CUgr
 /* graph.c. With @v2, @params is a CUDA_KERNEL_NODE_PARAMS, and otherwise its first version. */
 CUresult add_kernel_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
 			 const void *params, bool v2);
+CUresult add_copy_node(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps, size_t nr_deps,
+		       const CUDA_MEMCPY3D *params);
+CUresult set_copy_node(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *params);
 CUresult set_kernel_node(CUgraphExec exec, CUgraphNode node, const void *params, bool v2);
 
 /* node.c. The macros take the names of the arguments from NVIDIA's declarations. */
-#define ADD_NODE(params) node_add(phGraphNode, hGraph, dependencies, NULL, numDependencies, params)
-#define SET_IN_EXEC(params) IF(hGraphExec, node_set(hGraphExec, hNode, params))
+#define ADD_NODE(params) \
+	any_node_add(phGraphNode, hGraph, dependencies, NULL, numDependencies, params)
+#define SET_IN_EXEC(params) IF(hGraphExec, any_node_set(hGraphExec, hNode, params))
+CUresult any_node_set(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams *params);
+/* These see a copy of the guest's own memory as the worker does: see wrapped_copy.c. */
+CUresult node_add(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
+		  const CUgraphEdgeData *edges, size_t nr_deps, CUgraphNodeParams *params);
+CUresult node_get(CUgraphNode node, CUgraphNodeParams *params);
+CUresult node_destroy(CUgraphNode node);
 CUresult node_set(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams *params);
 CUresult attribute_get(CUstream stream, CUgraphNode node, CUlaunchAttributeID id,
 		       CUlaunchAttributeValue *value);

@@ -22,6 +22,7 @@ struct range {
 	uint64_t serial;
 	/* Device memory: its addresses are kept from the process by granules, or by a mapping. */
 	bool in_granules, has_mapping;
+	bool synchronous;
 	/* Pinned memory that shares a slab or the window. */
 	struct span *span;
 	/* As in struct memory. */
@@ -217,6 +218,35 @@ struct memory memory_look_up(uint64_t address)
 		range->reserved_at ?: object->address, range->reserved_size ?: object->size,
 		object->device,
 	};
+}
+
+/* Most programs never ask for it, and their copies need not look. */
+static atomic_bool any_was_synchronous;
+
+bool memory_is_synchronous(uint64_t address)
+{
+	if (!any_was_synchronous)
+		return false;
+	guard_mirrors();
+	struct range *range = (struct range *)object_find_overlap(address, 1);
+
+	return range && range->synchronous;
+}
+
+static CUresult make_synchronous(uint64_t address, bool synchronous)
+{
+	guard_mirrors();
+	struct range *range = (struct range *)object_find_overlap(address, 1);
+
+	any_was_synchronous = true;
+	return range ? GIVE(&range->synchronous, synchronous) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult pointer_set_attribute(const void *value, CUpointer_attribute attribute,
+			       CUdeviceptr pointer)
+{
+	return IF(value && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+		  make_synchronous(pointer, *(const unsigned int *)value));
 }
 
 uint64_t memory_forget(uint64_t address, uint16_t kind)

@@ -55,6 +55,8 @@ static inline bool memory_is_managed(const struct memory *memory)
 }
 
 struct memory memory_look_up(uint64_t address);
+/* Whether the program has set CU_POINTER_ATTRIBUTE_SYNC_MEMOPS for the memory at @address. */
+bool memory_is_synchronous(uint64_t address);
 CUresult memory_add_device(const struct device_range *model);
 /* The types of handle by which the memory that is mapped at @address can be exported. */
 unsigned int mapping_handle_types(uint64_t address);

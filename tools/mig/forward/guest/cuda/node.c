@@ -112,9 +112,14 @@ static CUresult encode(struct encoded *to, const CUgraphNodeParams *p)
 	case CU_GRAPH_NODE_TYPE_EMPTY:
 		return CUDA_SUCCESS;
 	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+		wire->shape.grid[0] = p->conditional.type;
+		wire->shape.grid[1] = p->conditional.size;
+		wire->value = p->conditional.handle;
+		return p->conditional.ctx ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 	case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
 	case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-		return unsupported("a graph cannot have conditional nodes or external semaphores");
+		return unsupported("a graph cannot have external semaphores, since a guest has no "
+				   "graphics driver");
 	default:
 		return CUDA_ERROR_INVALID_VALUE;
 	}
@@ -161,12 +166,16 @@ CUresult node_add(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 		  const CUgraphEdgeData *edges, size_t nr_deps, CUgraphNodeParams *params)
 {
 	CUdeviceptr address = 0;
+	CUgraphNodeParams added;
 	struct encoded e;
 	CUresult ret = encode(&e, params) ?:
 		       FORWARD(node_add, node, &address, graph, nr_deps, deps, edges, &e.wire,
 			       e.bytes, e.size);
 
 	ret = node_done(&e, ret, id_of(graph));
+	if (!ret && params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+		return node_get(*node, &added) ?:
+		       GIVE(&params->conditional.phGraph_out, added.conditional.phGraph_out);
 	if (ret || params->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC)
 		return ret;
 	params->alloc.dptr = address;
@@ -248,6 +257,20 @@ static CUresult note_child(uint64_t child, uint64_t root)
 	return ret == CUDA_ERROR_ALREADY_MAPPED ? CUDA_SUCCESS : ret;
 }
 
+static CUresult decode_condition(CUDA_CONDITIONAL_NODE_PARAMS *to, uint64_t node, uint64_t root,
+				 const struct proto_node *wire, size_t size)
+{
+	CUgraph *bodies = (CUgraph *)tell(node, root, wire + 1, size, 0);
+	CUresult ret = bodies ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+
+	*to = (CUDA_CONDITIONAL_NODE_PARAMS){
+		wire->value, wire->shape.grid[0], size / sizeof(CUgraph), bodies,
+	};
+	for (unsigned int i = 0; !ret && i < to->size; i++)
+		ret = note_child(id_of(bodies[i]), root);
+	return ret;
+}
+
 /* @size bytes follow @wire. */
 static CUresult decode(CUgraphNodeParams *to, uint64_t node, uint64_t root, CUcontext context,
 		       const struct proto_node *wire, size_t size)
@@ -291,6 +314,9 @@ static CUresult decode(CUgraphNodeParams *to, uint64_t node, uint64_t root, CUco
 			(void *)tell(node, root, wire + 1, size, 0),
 		};
 		return to->memOp.paramArray ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+		return decode_condition(&to->conditional, node, root, wire, size) ?:
+		       GIVE(&to->conditional.ctx, context);
 	default:
 		return CUDA_SUCCESS;
 	}

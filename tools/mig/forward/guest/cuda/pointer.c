@@ -69,10 +69,11 @@ static CUresult read_attribute(void *data, CUpointer_attribute attribute,
 		return store(data, managed, sizeof(int));
 	case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
 		return store(data, memory->pool, sizeof(CUmemoryPool));
+	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+		return store(data, memory_is_synchronous(pointer), sizeof(int));
 	case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
 		return store(data, memory->kind == KIND_ALLOCATION && ipc_is_offered(),
 			     sizeof(int));
-	case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
 	case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
 	case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
 		return store(data, 0, sizeof(int));

@@ -128,7 +128,7 @@ cudaError_t node_copy_from_symbol(struct node_place at, void *dst, const void *s
 
 _Static_assert(sizeof(struct cudaGraphNodeParams) == sizeof(CUgraphNodeParams), "they are alike");
 
-/* But for three types, the two structs are the same. */
+/* But for four types, the two structs are the same. */
 static cudaError_t describe(CUgraphNodeParams *to, const struct cudaGraphNodeParams *given)
 {
 	if (!given)
@@ -146,6 +146,9 @@ static cudaError_t describe(CUgraphNodeParams *to, const struct cudaGraphNodePar
 		return copy_describe(&to->memcpy.copyParams, &given->memcpy.copyParams);
 	case cudaGraphNodeTypeMemset:
 		return GIVE(&to->memset.ctx, context_current());
+	case cudaGraphNodeTypeConditional:
+		/* CUDA 12's struct ends before the context. */
+		return GIVE(&to->conditional.ctx, context_current());
 	default:
 		return cudaSuccess;
 	}
@@ -167,6 +170,8 @@ cudaError_t node_any(struct node_place at, const cudaGraphEdgeData *edges,
 		     &params);
 	if (!ret && given->type == cudaGraphNodeTypeMemAlloc)
 		given->alloc.dptr = (void *)params.alloc.dptr;
+	if (!ret && given->type == cudaGraphNodeTypeConditional)
+		given->conditional.phGraph_out = params.conditional.phGraph_out;
 	return ret;
 }
 

@@ -68,6 +68,17 @@ struct node_place {
 #define COOPERATIVE \
 	(&(struct cudaLaunchAttribute_st){ cudaLaunchAttributeCooperative, .val.cooperative = 1 })
 
+/* execution.c */
+#define IN_EXECUTION(call) (ctx ? (call) : cudaErrorInvalidValue)
+cudaError_t execution_create(cudaExecutionContext_t *context, cudaDevResourceDesc_t partition,
+			     int device, unsigned int flags);
+cudaError_t execution_of_device(cudaExecutionContext_t *context, int device);
+cudaError_t execution_destroy(cudaExecutionContext_t context);
+cudaError_t execution_id(cudaExecutionContext_t context, unsigned long long *id);
+cudaError_t execution_stream_create(cudaStream_t *stream, cudaExecutionContext_t context,
+				    unsigned int flags, int priority);
+cudaError_t peer_access(int device, bool enable, unsigned int flags);
+
 /* properties.c */
 cudaError_t properties_get(struct cudaDeviceProp *prop, int device);
 cudaError_t properties_get_12(struct cudaDeviceProp_12 *prop, int device, size_t size);

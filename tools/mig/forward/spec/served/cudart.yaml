@@ -109,6 +109,35 @@ groups:
       cudaDeviceGetByPCIBusId: cuDeviceGetByPCIBusId
       cudaDeviceCanAccessPeer: cuDeviceCanAccessPeer
       cudaDeviceGetP2PAttribute: cuDeviceGetP2PAttribute
+      cudaDeviceGetP2PAtomicCapabilities: cuDeviceGetP2PAtomicCapabilities
+      cudaDeviceGetHostAtomicCapabilities: cuDeviceGetHostAtomicCapabilities
+      cudaDeviceRegisterAsyncNotification: cuDeviceRegisterAsyncNotification
+      cudaDeviceUnregisterAsyncNotification: cuDeviceUnregisterAsyncNotification
+      cudaDeviceFlushGPUDirectRDMAWrites: cuFlushGPUDirectRDMAWrites
+      cudaLogsRegisterCallback: cuLogsRegisterCallback
+      cudaLogsUnregisterCallback: cuLogsUnregisterCallback
+      cudaLogsCurrent: cuLogsCurrent
+      cudaLogsDumpToFile: cuLogsDumpToFile
+      cudaLogsDumpToMemory: cuLogsDumpToMemory
+
+      # Execution contexts. The Runtime's handle for one is the driver's CUcontext.
+      cudaDeviceGetDevResource: cuDeviceGetDevResource
+      cudaDevSmResourceSplit: cuDevSmResourceSplit
+      cudaDevSmResourceSplitByCount: cuDevSmResourceSplitByCount
+      cudaDevResourceGenerateDesc: cuDevResourceGenerateDesc
+      cudaGreenCtxCreate: execution_create
+      cudaDeviceGetExecutionCtx: execution_of_device
+      cudaExecutionCtxDestroy: IN_EXECUTION(execution_destroy(ctx))
+      cudaExecutionCtxGetDevResource:
+        IN_EXECUTION(DRIVER(cuCtxGetDevResource, (CUcontext)ctx, (void *)resource, (int)type))
+      cudaExecutionCtxGetDevice: IN_EXECUTION(DRIVER(cuCtxGetDevice_v2, device, (CUcontext)ctx))
+      cudaExecutionCtxGetId: IN_EXECUTION(execution_id(ctx, ctxId))
+      cudaExecutionCtxStreamCreate:
+        IN_EXECUTION(execution_stream_create(phStream, ctx, flags, priority))
+      cudaExecutionCtxSynchronize: IN_EXECUTION(DRIVER(cuCtxSynchronize_v2, (CUcontext)ctx))
+      cudaExecutionCtxRecordEvent: IN_EXECUTION(DRIVER(cuCtxRecordEvent, (CUcontext)ctx, event))
+      cudaExecutionCtxWaitEvent: IN_EXECUTION(DRIVER(cuCtxWaitEvent, (CUcontext)ctx, event))
+
       cudaDeviceGetDefaultMemPool: cuDeviceGetDefaultMemPool
       cudaDeviceGetMemPool: cuDeviceGetMemPool
       cudaDeviceSetMemPool: cuDeviceSetMemPool
@@ -135,6 +164,12 @@ groups:
       cudaDeviceSetSharedMemConfig: CHECK_BANK_SIZE(config)
       cudaDeviceGetStreamPriorityRange: cuCtxGetStreamPriorityRange
       cudaCtxResetPersistingL2Cache: cuCtxResetPersistingL2Cache
+      cudaDeviceEnablePeerAccess: peer_access(peerDevice, true, flags)
+      cudaDeviceDisablePeerAccess: peer_access(peerDevice, false, 0)
+      cudaStreamGetDevResource: cuStreamGetDevResource
+      # Only a GPU without doubles needed them converted.
+      cudaSetDoubleForDevice: cudaSuccess
+      cudaSetDoubleForHost: cudaSuccess
       # There is no profiler in a guest, and without one these do nothing.
       cudaProfilerStart: {params: "", do: cudaSuccess}
       cudaProfilerStop: {params: "", do: cudaSuccess}
@@ -218,6 +253,9 @@ groups:
       cudaMemPrefetchAsync@12: cuMemPrefetchAsync
       cudaMemPrefetchAsync@13: cuMemPrefetchAsync_v2
       cudaMemPrefetchAsync_v2: cuMemPrefetchAsync_v2
+      cudaMemPrefetchBatchAsync: cuMemPrefetchBatchAsync
+      cudaMemDiscardBatchAsync: cuMemDiscardBatchAsync
+      cudaMemDiscardAndPrefetchBatchAsync: cuMemDiscardAndPrefetchBatchAsync
       cudaMemRangeGetAttribute: cuMemRangeGetAttribute
       cudaMemRangeGetAttributes: cuMemRangeGetAttributes
       cudaStreamAttachMemAsync: cuStreamAttachMemAsync
@@ -259,6 +297,9 @@ groups:
         copy_batch(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, NULL, stream)
       cudaMemcpyWithAttributesAsync:
         copy_batch(&dst, &src, &size, 1, attr, &(size_t){ 0 }, 1, NULL, stream)
+      cudaMemcpy3DBatchAsync@12: cuMemcpy3DBatchAsync
+      cudaMemcpy3DBatchAsync@13: cuMemcpy3DBatchAsync_v2
+      cudaMemcpy3DWithAttributesAsync: cuMemcpy3DWithAttributesAsync
       cudaMemcpyToSymbol: copy_to_symbol(symbol, src, count, offset, kind, BLOCKING(PER_THREAD))
       cudaMemcpyToSymbolAsync: copy_to_symbol(symbol, src, count, offset, kind, QUEUED(stream))
       cudaMemcpyFromSymbol: copy_from_symbol(dst, symbol, count, offset, kind, BLOCKING(PER_THREAD))
@@ -360,6 +401,10 @@ groups:
       cudaGraphDestroy: cuGraphDestroy
       cudaGraphClone: cuGraphClone
       cudaGraphDebugDotPrint: cuGraphDebugDotPrint
+      cudaGraphConditionalHandleCreate: DRIVER(cuGraphConditionalHandleCreate, (void *)pHandle_out,
+        graph, context_current(), defaultLaunchValue, flags)
+      cudaGraphConditionalHandleCreate_v2: "DRIVER(cuGraphConditionalHandleCreate,
+        (void *)pHandle_out, graph, (CUcontext)ctx ?: context_current(), defaultLaunchValue, flags)"
       cudaGraphInstantiate: cuGraphInstantiateWithFlags
       cudaGraphInstantiateWithFlags: cuGraphInstantiateWithFlags
       cudaGraphInstantiateWithParams: DRIVER_AS(PER_THREAD, cuGraphInstantiateWithParams,
@@ -467,14 +512,9 @@ absent:
   NVIDIA's private tables are never imitated: cudaGetExportTable
   no header of NVIDIA's declares it: __cuda.*
   a guest has no graphics driver: cuda(GL|EGL|VDPAU|Graphics).*|.*(EGLSync|External|NvSci).*
-  it would have the host's driver write files, or act on other processes: cudaLogs.*
-  a MIG instance has no peers and no multicast: .*(Peer|P2P|GPUDirect|MultiDevice).*
-  a slice is not divided further: .*(GreenCtx|ExecutionCtx|DevResource|DevSmResource).*
+  MIG instances cannot wait for each other inside a kernel: .*MultiDevice
   sparse arrays, and those that are mapped later, are not forwarded: .*ArrayGet.*
   memory is not shared between processes: cudaMemPool(Export|Import).*
-  it needs managed memory that migrates: cudaMem(Discard|Prefetch).*
-  conditional nodes are not forwarded: cudaGraphConditional.*
-  it is not forwarded: .*
 
 page:
   file: supported-runtime.rst
@@ -482,6 +522,8 @@ page:
   head: |
     {works} functions of the CUDA Runtime API work and {absent} do not. A name here stands for all
     its forms, in CUDA 12 and 13.
+
+    {share}
 
     Every symbol of NVIDIA's libraries exists. One that does not work returns
     ``cudaErrorNotSupported``, and the first time says why on standard error. See :doc:`runtime`.
@@ -492,6 +534,7 @@ page:
     Kernels, variables and launches: Func|Kernel|Launch|Occupancy|Library|GetSymbol
     Copies and memsets: Memcpy|Memset
     Arrays, textures and surfaces: Array|Texture|Surface|ChannelDesc
+    Execution contexts: ExecutionCtx|GreenCtx|Resource
     Devices: Device(?!Pointer)|Thread
     Memory: Mem|Pointer|Malloc|Free|Host
     Streams and events: Stream|Event

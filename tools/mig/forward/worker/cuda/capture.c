@@ -117,6 +117,18 @@ static void lend(struct handle *graph, struct handle *capture)
 	((struct graph *)graph)->lent = true;
 }
 
+/* A capture into a graph that is in a node is owned by that graph too. */
+static bool has_capture_within(const struct object *object)
+{
+	if (!object_count(KIND_CAPTURE))
+		return false;
+	for_each_owned(each, object) {
+		if (each->object->kind == KIND_CAPTURE || has_capture_within(each->object))
+			return true;
+	}
+	return false;
+}
+
 static CUresult get_ready_to_capture(struct command *command, struct handle *stream)
 {
 	if (!stream)
@@ -153,15 +165,18 @@ CUresult capture_begin_in(struct command *command, struct handle *stream, struct
 
 	if (ret || graph->object.hidden)
 		return ret ?: CUDA_ERROR_INVALID_VALUE;
-	if (((struct graph *)graph)->lent ||
-	    (context_of(graph) ?: context_of(stream)) != context_of(stream))
+	if ((((struct graph *)graph)->lent && !parent_of(graph)) ||
+	    has_capture_within(&graph->object) ||
+	    (context_of(handle_root(graph)) ?: context_of(stream)) != context_of(stream))
 		return CUDA_ERROR_NOT_SUPPORTED;
 	ret = driver.cuStreamBeginCaptureToGraph(stream->real, graph->real, deps, edges, nr_deps,
 						 CU_STREAM_CAPTURE_MODE_RELAXED) ?:
 	      add_capture(command, stream);
 	if (ret)
 		return ret;
-	graph_adopt(graph, context_of(stream));
+	graph_adopt(handle_root(graph), context_of(stream));
+	if (parent_of(graph))
+		must_have_memory(object_own(&graph->object, &capture_of(command->queue)->object));
 	lend(graph, capture_of(command->queue));
 	return CUDA_SUCCESS;
 }
@@ -175,7 +190,8 @@ CUresult await_captured(struct command *command)
 
 CUresult graph_is_not_lent(struct command *command, struct handle *graph)
 {
-	return ((struct graph *)graph)->lent ? CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
+	return ((struct graph *)graph)->lent || has_capture_within(&graph->object) ?
+	       CUDA_ERROR_ILLEGAL_STATE : CUDA_SUCCESS;
 }
 
 CUresult capture_info(struct command *command, struct handle *stream, CUstreamCaptureStatus *status,
@@ -212,20 +228,26 @@ CUresult capture_end(struct command *command, struct handle *stream, CUgraph *gr
 		return CUDA_ERROR_ILLEGAL_STATE;
 	await_captured(command);
 	capture = capture_of(command->queue);
+	/* Should it fail, the driver would destroy a graph that another stream is adding to. */
+	if (capture && has_capture_within(&capture->object))
+		return CUDA_ERROR_ILLEGAL_STATE;
 	ret = driver.cuStreamEndCapture(stream->real, graph);
 	driver.cuStreamIsCapturing(stream->real, &status);
+	if (!capture)
+		*graph = NULL;
 	if (!capture || status)
 		return ret;
 	if (!ret && *graph) {
 		command->created = handle_get(KIND_GRAPH, *graph, 0, context_of(stream), NULL);
-		((struct graph *)command->created)->lent = false;
-		object_disown(&capture->object, &command->created->object);
+		((struct graph *)command->created)->lent = parent_of(command->created);
+		if (!parent_of(command->created))
+			object_disown(&capture->object, &command->created->object);
 		graph_add_graph(command->created, capture);
 	}
 	object_hide(&capture->object);
 	/* If a command with no reply has failed, the graph may lack its work. */
 	ret = deferred_report(command, context_of(stream)) ?: ret;
-	if (ret && command->created)
+	if (ret && command->created && !parent_of(command->created))
 		object_hide(&command->created->object);
 	return ret;
 }

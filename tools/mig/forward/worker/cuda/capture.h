@@ -14,6 +14,8 @@ struct graph {
 	uint64_t copied_bytes;
 	/* A capture or a node owns it, and the driver ends it. */
 	bool lent;
+	/* It is a body of a conditional node. */
+	bool is_conditional;
 };
 
 /* @code may be NULL. If @node is not 0, @code replaces what was last put into that node. */

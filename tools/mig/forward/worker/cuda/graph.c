@@ -91,6 +91,9 @@ CUresult graph_instantiate(struct command *command, CUgraphExec *exec, struct ha
 {
 	CUresult ret;
 
+	/* Driver 550 accepts it, and later crashes. */
+	if (((struct graph *)graph)->is_conditional)
+		return CUDA_ERROR_NOT_SUPPORTED;
 	if (!command->context || graph_give_context(command, graph, NULL))
 		return CUDA_ERROR_INVALID_CONTEXT;
 	context_switch(command->home);

@@ -23,3 +23,11 @@ CUresult await_captured(struct command *command);
 CUresult event_note_external(struct command *command, unsigned int flags);
 /* For a command that names an event or an executable graph. */
 CUresult await_graph_events(struct command *command);
+/* Waits for the jobs of the command's context, and for those that record its event. */
+CUresult await_context(struct command *command);
+
+/* For a texture's or a surface's reference. @array may be a mipmapped one. */
+CUresult reference_await(struct command *command, struct handle *reference);
+CUresult reference_may_show(struct command *command, struct handle *reference,
+			    struct handle *array);
+CUresult reference_keep(struct handle *reference, struct handle *array);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Adds a node of any type to a graph, or changes one there or in an executable graph. */
 #include "capture.h"
+#include "condition.h"
 #include "copy.h"
 #include "forward/wire/payload.h"
 #include "forward/worker/core/callback.h"
@@ -12,7 +13,7 @@
 /* A node as the driver takes it. */
 struct driver_node {
 	CUgraphNodeParams params;
-	/* The function, kernel, event or graph that it names. */
+	/* The function, kernel, event, graph or condition that it names. */
 	struct handle *object;
 	struct driver_launch launch;
 	CUstreamBatchMemOpParams ops[PROTO_MAX_MEMORY_OPS];
@@ -86,6 +87,8 @@ static CUresult describe_work(struct command *command, struct handle *graph,
 		params->alloc.poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
 		params->alloc.bytesize = wire->value;
 		return CUDA_SUCCESS;
+	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+		return condition_describe(graph, wire, &params->conditional, &to->object);
 	case CU_GRAPH_NODE_TYPE_MEM_FREE:
 		params->free.dptr = wire->value;
 		return range && range->kind == KIND_GRAPH_MEMORY ? CUDA_SUCCESS :
@@ -153,6 +156,10 @@ CUresult node_add(struct command *command, CUgraphNode *node, CUdeviceptr *addre
 	if (ret)
 		return ret;
 	keep_what_it_names(graph, &described, true);
+	if (wire->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+		command->created = handle_get(KIND_NODE, *node, 0, command->home, graph);
+		condition_adopt(described.object, command->created, &described.params.conditional);
+	}
 	if (wire->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
 		*address = described.params.alloc.dptr;
 		graph_memory_add(*address, wire->value);
@@ -164,7 +171,7 @@ CUresult node_add(struct command *command, CUgraphNode *node, CUdeviceptr *addre
 static bool is_shared(const struct object *object, unsigned int own_users)
 {
 	for_each_owned(each, object) {
-		if (is_shared(each->object, 0))
+		if (each->object->kind == KIND_CAPTURE || is_shared(each->object, 0))
 			return true;
 		own_users++;
 	}
@@ -184,6 +191,8 @@ CUresult node_set(struct command *command, uint64_t *root, struct handle *exec, 
 	struct driver_node described;
 	CUresult ret;
 
+	if (wire->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+		return CUDA_ERROR_NOT_SUPPORTED;
 	if (exec)
 		backlog_wait_for_all(command, job_changes_object);
 	ret = describe(command, graph, wire, bytes, size, &described);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "capture.h"
+#include "condition.h"
 #include "forward/wire/payload.h"
 #include "forward/worker/core/callback.h"
 #include "forward/worker/core/channel.h"
@@ -191,6 +192,9 @@ CUresult node_get(struct command *command, uint64_t *root, uint64_t *context, st
 		break;
 	case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
 		ret = read_memory_ops(command, real);
+		break;
+	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+		ret = condition_read(command, node, &wire);
 		break;
 	default:
 		ret = type == CU_GRAPH_NODE_TYPE_EMPTY ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;

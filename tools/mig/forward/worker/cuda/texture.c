@@ -8,6 +8,7 @@
 #include "forward/worker/core/channel.h"
 #include "hooks.h"
 #include "nvidia/arrays.h"
+#include "texture.h"
 
 /* It uses its array, if it has one. */
 struct texture {
@@ -101,6 +102,11 @@ static CUresult describe(struct command *command, const struct proto_resource *w
 	default:
 		return CUDA_ERROR_INVALID_VALUE;
 	}
+}
+
+CUresult texture_check(struct command *command, const struct proto_resource *wire)
+{
+	return describe(command, wire, NULL, &(CUDA_RESOURCE_DESC){});
 }
 
 /* With no @sampling it is a surface. */
