@@ -24,7 +24,7 @@ import pinned  # noqa: E402
 import table  # noqa: E402
 from common import BUILD, TOP  # noqa: E402
 from device import DESCRIBE, NO_DEVICE, forwarded_routes, library, nodes  # noqa: E402
-from programs import PROGRAMS, PYTHON, with_extents  # noqa: E402
+from programs import PROGRAMS, PYTHON, WIDER_CONFORMANCE, with_extents  # noqa: E402
 from report import Outcome, Report  # noqa: E402
 
 # A benchmark starts CUDA twice for each pair of measurements.
@@ -127,8 +127,7 @@ class Check:
 
     def objects(self):
         """A process for each program, and not for each test, leaves time for the later stages."""
-        kinds = "memory", "texture", "graph", "condition", "context"
-        for program in (f"{kind}_conformance.py" for kind in kinds):
+        for program in WIDER_CONFORMANCE:
             for label, prefix in self.routes.items():
                 argv = [*(prefix and with_extents(prefix, "256M")), *PYTHON, program, "-v"]
                 outcome = self.report.run(argv, machine_torch.SECONDS, cwd=PROGRAMS)

@@ -49,7 +49,7 @@ class Bundle(standin.Case):
     def test_on_the_stand_in(self):
         has_nvml, options = standin.DRIVER == "550", [] if LONG else ["--no-benchmarks"]
         # This suite runs them by themselves too.
-        for kind in () if LONG else ("memory", "graph"):
+        for kind in () if LONG else ("memory", "graph", "ipc"):
             (self.bundle / f"tools/testing/programs/{kind}_conformance.py").write_text("")
         report = self.check([*standin.RUN, "--", "unshare", "--net"], int(not has_nvml), *options)
         tests = report["tests"]
