@@ -8,7 +8,7 @@ import time
 import unittest
 from ctypes import create_string_buffer, memmove, string_at
 
-from arguments import NON_BLOCKING, HostFunction
+from arguments import NON_BLOCKING, PTX, HostFunction
 from case import KERNELS_RUN, Case, noise, numbers
 from driver import WORD, address, cu, download, launch, upload
 
@@ -16,6 +16,7 @@ from driver import WORD, address, cu, download, launch, upload
 LARGE = 16 << 20
 # More than the driver's queue, the worker's backlog and the ring hold together.
 FLOOD = 12_000
+INPUT_PTX = 1
 
 
 class Independence(Case):
@@ -65,6 +66,20 @@ class Independence(Case):
 
         self.behind_a_host_function(work, threads)
         self.assertTrue([download(second, size) for _, _, second in ends] == data)
+
+    def test_many_threads_link(self):
+        """The worker then serves the calls of one link on different threads of its own."""
+
+        def link_often(_):
+            for _ in range(8):
+                cu.LinkDestroy(cu.LinkCreate(0, 0, 0, WORD))
+                link = cu.LinkCreate(0, 0, 0, WORD)
+                cu.LinkAddData(link, INPUT_PTX, PTX, len(PTX) + 1, b"kernels", 0, 0, 0)
+                self.assertEqual(string_at(*cu.LinkComplete(link, WORD, WORD))[:4], b"\x7fELF")
+                cu.LinkDestroy(link)
+
+        with self.pool(4) as pool:
+            list(pool.map(link_often, range(4)))
 
     def test_a_large_pinned_copy(self):
         self.round_trips(lambda: cu.MemHostAlloc(WORD, LARGE, 0), LARGE, 1)

@@ -9,6 +9,7 @@
 #include "forward/worker/core/progress.h"
 #include "forward/worker/core/too_new.h"
 #include "hooks.h"
+#include "linker_thread.h"
 
 /* The driver writes to a linker's options for as long as the linker lives. */
 struct jit {
@@ -167,15 +168,56 @@ CUresult before_unload(struct command *command, struct handle *module)
 	return CUDA_SUCCESS;
 }
 
+/* The arguments and results of the next three. */
+struct link_call {
+	CUlinkState state;
+	struct jit *jit;
+	CUjitInputType type;
+	const char *name;
+	void *data;
+	size_t size;
+};
+
+static CUresult do_create(void *arguments)
+{
+	struct link_call *call = arguments;
+	struct jit *jit = call->jit;
+
+	return driver.cuLinkCreate_v2(jit->count, jit->options, jit->values, &call->state);
+}
+
+static CUresult do_add(void *arguments)
+{
+	struct link_call *call = arguments;
+
+	return driver.cuLinkAddData_v2(call->state, call->type, call->data, call->size, call->name,
+				       call->jit->count, call->jit->options, call->jit->values);
+}
+
+static CUresult do_complete(void *arguments)
+{
+	struct link_call *call = arguments;
+
+	return driver.cuLinkComplete(call->state, &call->data, &call->size);
+}
+
+static CUresult run_link(struct command *command, CUresult (*step)(void *), struct link_call *call)
+{
+	CUcontext context = real_of(command->context);
+
+	return BLOCKING(on_linker_thread(context, step, call));
+}
+
 CUresult link_create(struct command *command, CUlinkState *state, const struct proto_jit *options)
 {
-	struct jit *jit = jit_new(options);
+	struct link_call call = { .jit = jit_new(options) };
 	CUresult ret;
 
-	if (!jit)
+	if (!call.jit)
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = driver.cuLinkCreate_v2(jit->count, jit->options, jit->values, state);
-	return adopt(command, ret, KIND_LINKER, *state, jit);
+	ret = on_linker_thread(real_of(command->context), do_create, &call);
+	*state = call.state;
+	return adopt(command, ret, KIND_LINKER, *state, call.jit);
 }
 
 /* A linker is for one thread at a time. */
@@ -207,8 +249,8 @@ CUresult link_add(struct command *command, struct handle *linker, CUjitInputType
 	if (!jit)
 		return CUDA_ERROR_INVALID_VALUE;
 	ret = check_input(type, input, size) ?:
-	      BLOCKING(driver.cuLinkAddData_v2(linker->real, type, (void *)input, size, name,
-					       jit->count, jit->options, jit->values));
+	      run_link(command, do_add,
+		       &(struct link_call){ linker->real, jit, type, name, (void *)input, size });
 	jit_give(command, ((struct compiler *)linker)->jit);
 	jit_give(command, jit);
 	jit_free(jit);
@@ -217,15 +259,14 @@ CUresult link_add(struct command *command, struct handle *linker, CUjitInputType
 
 CUresult link_complete(struct command *command, struct handle *linker)
 {
+	struct link_call call = { .state = linker->real };
 	CUresult ret;
-	size_t size;
-	void *image;
 
 	if (is_busy(linker))
 		return CUDA_ERROR_ILLEGAL_STATE;
-	ret = BLOCKING(driver.cuLinkComplete(linker->real, &image, &size));
+	ret = run_link(command, do_complete, &call);
 	jit_give(command, ((struct compiler *)linker)->jit);
 	if (!ret)
-		command_give_copy(command, image, size);
+		command_give_copy(command, call.data, call.size);
 	return ret;
 }
