@@ -64,11 +64,17 @@ class Conformance(Case):
 IN_FRAMEWORKS = {
     "PyTorch from conda-forge": "test_pytorch.py",
     "PyTorch from PyPI": "test_standin.py",
-    "PyTorch's convolutions": "test_pytorch.py",
+    "torchvision's ResNet-18": "test_pytorch.py",
+    "`expandable_segments`": "test_allocators.py",
+    "`torch.multiprocessing`": "test_sharing.py",
+    "PyTorch on two slices": "test_slices.py",
+    **dict.fromkeys(
+        "`torch.compile Triton vLLM JAX ONNX PyCUDA ffmpeg".split(), "test_programs.py"
+    ),
     "llama.cpp": "test_llama_cpp.py",
     "`nvcc -cudart shared`": "test_nvcc.py",
     "pynvml, nvitop": "test_nvml.py",
-    "`torch.fft`": "test_pytorch.py",
+    "PyTorch's operators": "test_pytorch.py",
     "PyTorch's RNNs": "test_nvidia_libraries.py",
     "NCCL": "test_pytorch.py",
     "Sparse products": "test_not_forwarded.py",
@@ -90,25 +96,25 @@ class Programs(Case):
 
     def test_row_driver_api(self):
         programs.conformance(self.route())
-        self.readme_says("The CUDA Driver API", "yes")
+        self.readme_says("The CUDA Driver API", "checked, also on a GPU")
 
     def test_row_tinygrad(self):
         programs.tinygrad(self.route())
-        self.readme_says(f"tinygrad {release('tinygrad')} ", "yes")
+        self.readme_says(f"tinygrad {release('tinygrad')} ", "checked")
 
     def test_row_cuda_bindings(self):
         programs.bindings(self.route())
-        self.readme_says(f"NVIDIA's `cuda-bindings` {release('cuda-bindings')} ", "yes")
+        self.readme_says(f"NVIDIA's `cuda-bindings` {release('cuda-bindings')} ", "checked")
 
     def test_row_openmp(self):
         programs.openmp(self.route())
-        self.readme_says("OpenMP", "yes")
+        self.readme_says("OpenMP", "checked")
 
     def test_row_cuda_runtime(self):
         runtime = programs.NVIDIA / "cuda_runtime/lib/libcudart.so.12"
         said = self.prints(f"print(CDLL('{runtime}').cudaFree(None))", "801")
         self.assertRegex(said, r"\A.*CUDA Runtime.*start the program with mig-run.*\n\Z")
-        self.readme_says("Programs with NVIDIA's Runtime", "no")
+        self.readme_says("Warp and CuPy", "do not run: NVIDIA's Runtime is linked in statically")
 
     def test_row_absent_features(self):
         text = """
@@ -119,7 +125,7 @@ class Programs(Case):
         """
         trace = self.prints(text, "NOT_SUPPORTED " * 3 + "0 0 1", env=["MIG_TRACE=1"])
         self.assertIn("cuMulticastCreate = CUDA_ERROR_NOT_SUPPORTED\n", trace)
-        self.readme_says("Graphics interop", "no")
+        self.readme_says("Graphics interop", "do not run: they are not forwarded")
 
 
 class Library(Case):

@@ -58,7 +58,8 @@ class Bundle(unittest.TestCase):
         self.addCleanup(routes.close)
         # Through a link, the nodes are not where a confined worker looks for them.
         (routes.gpu.dir / "link").symlink_to(".")
-        argv = BUILD / "hardware-check/run", "--out", self.out, "--no-benchmarks"
+        argv = BUILD / "hardware-check/run", "--out", self.out, "--only", "pytorch", "libraries"
+        argv += "table", "conformance", *["objects"] * LONG, "pinning", "kernels", "independence"
         routes.direct("env", f"MIG_SIM_DIR={routes.gpu.dir}/link", *argv, status=1)
         tests = self.read()["tests"]
         failed = [t for t in tests if t["result"] != "passed" and t["stage"] != "libraries"]

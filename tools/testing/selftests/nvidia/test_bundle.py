@@ -10,7 +10,7 @@ from pathlib import Path
 
 import standin
 from common import BUILD, LONG, run
-from programs import make
+from programs import WIDER_CONFORMANCE, make
 
 STAGES = "nvml start pytorch libraries table conformance objects pinning kernels".split()
 STAGES += ["independence", *["benchmarks"] * LONG, "programs"]
@@ -49,8 +49,8 @@ class Bundle(standin.Case):
     def test_on_the_stand_in(self):
         has_nvml, options = standin.DRIVER == "550", [] if LONG else ["--no-benchmarks"]
         # This suite runs them by themselves too.
-        for kind in () if LONG else ("memory", "graph", "ipc"):
-            (self.bundle / f"tools/testing/programs/{kind}_conformance.py").write_text("")
+        for name in () if LONG else WIDER_CONFORMANCE[1:]:
+            (self.bundle / "tools/testing/programs" / name).write_text("")
         report = self.check([*standin.RUN, "--", "unshare", "--net"], int(not has_nvml), *options)
         tests = report["tests"]
         stages = [stage for stage, _ in itertools.groupby(test["stage"] for test in tests)]
