@@ -26,9 +26,6 @@ from peer import (
 )
 
 CAN_BE_EXPORTED, HANDLE_TYPES, HAS_DESCRIPTORS, HAS_SHARED_EVENTS = 10, 14, 103, 125
-needs_shared_memory = unittest.skipIf(
-    "MIG_STANDIN" in os.environ, "the stand-in keeps each process's GPU memory to itself"
-)
 
 
 class WithPeer(Case):
@@ -65,7 +62,6 @@ class Attributes(Case):
         self.fails("INVALID_VALUE", cu.IpcCloseMemHandle, self.data)
 
 
-@needs_shared_memory
 class Memory(WithPeer):
     def theirs(self, peer, text=b"theirs"):
         """Returns the handle of an allocation that the peer calls data."""
@@ -211,7 +207,7 @@ class Events(WithPeer):
         cu.EventDestroy(event)
 
 
-@needs_shared_memory
+@unittest.skipIf("MIG_STANDIN" in os.environ, "the stand-in cannot export to a descriptor")
 class Physical(WithPeer):
     def create(self, handles=BY_DESCRIPTOR):
         memory = cu.MemCreate(WORD, GRAIN, physical(handles=handles), 0)

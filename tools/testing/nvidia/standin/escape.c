@@ -95,6 +95,20 @@ static NV_STATUS control_heap(NVOS32_PARAMETERS *p)
 	return status;
 }
 
+/* The copy has no class of its own, and only holds the memory. */
+static NV_STATUS duplicate(NVOS55_PARAMETERS *p)
+{
+	struct memory *memory = memory_of_other(p->hClientSrc, p->hObjectSrc);
+	NV_STATUS status = memory ? object_new(p->hClient, p->hParent, &p->hObject, ~0U, NULL) :
+				    NV_ERR_INVALID_OBJECT_HANDLE;
+
+	if (status)
+		memory_put(memory);
+	else
+		object_find(p->hClient, p->hObject)->memory = memory;
+	return status;
+}
+
 static int serve(unsigned int number, size_t size, void *arg)
 {
 	switch (number) {
@@ -147,12 +161,13 @@ static int serve(unsigned int number, size_t size, void *arg)
 	case NV_ESC_RM_SHARE: {
 		NVOS57_PARAMETERS *p = arg;
 
-		/* No other process can map the object, whatever the policy. */
 		trace("share %#x, policy %u", p->hObject, p->sharePolicy.type);
-		p->status = object_find(p->hClient, p->hObject) ? NV_OK :
-								  NV_ERR_INVALID_OBJECT_HANDLE;
+		p->status = memory_share(p->hClient, p->hObject);
 		break;
 	}
+	case NV_ESC_RM_DUP_OBJECT:
+		((NVOS55_PARAMETERS *)arg)->status = duplicate(arg);
+		break;
 	case NV_ESC_RM_GET_EVENT_DATA:
 		((NVOS41_PARAMETERS *)arg)->status = NV_ERR_OPERATING_SYSTEM;
 		break;

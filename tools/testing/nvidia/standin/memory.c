@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "machine.h"
 #include "memory.h"
@@ -60,8 +63,56 @@ void memory_put(struct memory *memory)
 		return;
 	if (!memory->borrowed)
 		munmap(memory->bytes, memory->size);
+	if (memory->path) {
+		unlink(memory->path);
+		close(memory->lock);
+	}
+	free(memory->path);
 	video_used -= memory->video ? memory->size : 0;
 	free(memory);
+}
+
+static char *shared_path(NvHandle client, NvHandle handle)
+{
+	return xasprintf("/dev/shm/stand-in.%x.%x", client, handle);
+}
+
+NV_STATUS memory_share(NvHandle client, NvHandle handle)
+{
+	const struct object *object = object_find(client, handle);
+	struct memory *memory = object ? object->memory : NULL;
+	int fd;
+
+	if (!memory || !memory->video || memory->path)
+		return memory && memory->path ? NV_OK : NV_ERR_INVALID_OBJECT_HANDLE;
+	memory->path = shared_path(client, handle);
+	fd = open(memory->path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+	memory->lock = fd;
+	if (flock(fd, LOCK_SH) || write(fd, memory->bytes, memory->size) != (ssize_t)memory->size ||
+	    plain_mmap(memory->bytes, memory->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+		       fd, 0) == MAP_FAILED)
+		return NV_ERR_NO_MEMORY;
+	return NV_OK;
+}
+
+/* A file that is not locked is a dead process's. */
+struct memory *memory_of_other(NvHandle client, NvHandle handle)
+{
+	char *path = shared_path(client, handle);
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	struct memory *memory = NULL;
+	off_t size = lseek(fd, 0, SEEK_END);
+	void *bytes = fd < 0 || !flock(fd, LOCK_EX | LOCK_NB) ? MAP_FAILED :
+		      plain_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (bytes != MAP_FAILED) {
+		memory = memory_borrow(bytes, size);
+		memory->borrowed = false;
+	}
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return memory;
 }
 
 uint64_t memory_video_used(void)

@@ -11,12 +11,19 @@ struct memory {
 	bool video;
 	/* The process's own pages, which the driver would have pinned. */
 	bool borrowed;
+	/* Once other processes may map it: its file, and a descriptor that locks that. */
+	char *path;
+	int lock;
 };
 
 struct memory *memory_new(uint64_t size, bool video);
 struct memory *memory_borrow(void *bytes, uint64_t size);
 struct memory *memory_get(struct memory *memory);
 void memory_put(struct memory *memory);
+/* Lets other processes map an object's memory, for as long as this one has it. */
+NV_STATUS memory_share(NvHandle client, NvHandle handle);
+/* What another process has shared, or NULL. */
+struct memory *memory_of_other(NvHandle client, NvHandle handle);
 /* By this process. Unlike the GPU's, the stand-in's instances do not count other processes. */
 uint64_t memory_video_used(void);
 /* Maps part of it at @address. Returns that, or MAP_FAILED. */

@@ -2,6 +2,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "engine.h"
 #include "machine.h"
@@ -171,11 +172,13 @@ static NV_STATUS construct(struct object *object, void *params)
 NV_STATUS object_new(NvHandle client, NvHandle parent, NvHandle *handle, uint32_t class,
 		     void *params)
 {
-	static NvHandle last = 0xc1d00000;
+	static NvHandle last;
 	bool root = class == NV01_ROOT || class == NV01_ROOT_CLIENT;
 	struct object *object = xcalloc(1, sizeof(*object));
 	NV_STATUS status = NV_ERR_INVALID_OBJECT_PARENT;
 
+	/* No two processes have the same client. */
+	last = last ?: 0xc0000000 + ((NvHandle)getpid() << 7);
 	*handle = *handle ?: ++last;
 	*object = (struct object){ .client = root ? *handle : client, .handle = *handle, class };
 	object->parent = root ? NULL : object_find(client, parent);
