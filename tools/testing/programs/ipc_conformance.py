@@ -105,8 +105,12 @@ class Memory(WithPeer):
         self.fails("INVALID_VALUE", cu.IpcCloseMemHandle, data)
         self.assertEqual(download(open_memory(handle), 6), b"theirs")
 
-    def test_what_was_opened_cannot_be_exported_again(self):
-        self.fails("INVALID_VALUE", export_memory, open_memory(self.theirs(self.peer)))
+    def test_what_was_opened_can_only_be_closed(self):
+        data = open_memory(self.theirs(self.peer))
+        self.fails("INVALID_VALUE", export_memory, data)
+        self.fails("INVALID_VALUE", cu.MemFree, data)
+        self.fails("INVALID_VALUE", cu.IpcCloseMemHandle, data + 256)
+        self.assertEqual(download(data, 6), b"theirs")
 
     def test_it_is_closed_with_its_context(self):
         handle, context = self.theirs(self.peer), cu.CtxCreate(WORD, 0, 0)
@@ -118,7 +122,7 @@ class Memory(WithPeer):
     def test_a_handle_ends_with_its_memory(self):
         handle = self.peer("export_memory(data := upload(bytes(4 << 20)))")
         self.peer("cu.MemFree(data)")
-        self.assertRaises(CudaError, open_memory, handle)
+        self.fails("INVALID_HANDLE", open_memory, handle)
 
     def test_the_exporter_dies(self):
         exporter = self.new_peer()
@@ -128,7 +132,7 @@ class Memory(WithPeer):
         self.assertEqual(download(data, 6), b"theirs")
         cu.IpcCloseMemHandle(data)
         # A worker outlives its process for a moment.
-        with self.assertRaises(CudaError):
+        with self.assertRaisesRegex(CudaError, "INVALID_HANDLE"):
             for _ in range(2000):
                 cu.IpcCloseMemHandle(open_memory(unopened))
                 time.sleep(0.01)

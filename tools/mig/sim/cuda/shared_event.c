@@ -94,7 +94,7 @@ CUresult shared_event_open(struct shared_event **event, const CUipcEventHandle *
 	CUresult ret = shared_fetch(handle, KIND_EVENT, true, &offset, &fd);
 
 	if (ret)
-		return ret == CUDA_ERROR_INVALID_VALUE ? CUDA_ERROR_MAP_FAILED : ret;
+		return ret == CUDA_ERROR_INVALID_CONTEXT ? ret : CUDA_ERROR_MAP_FAILED;
 	ret = map(event, fd, offset);
 	close(fd);
 	if (!ret)

@@ -97,11 +97,11 @@ CUresult shared_fetch(const void *ticket, uint64_t type, bool foreign, uint64_t 
 	stands = offer_fetch(&aligned, type, &goods, fd);
 	sim_lock();
 	if (!stands)
-		return CUDA_ERROR_INVALID_VALUE;
+		return aligned.server ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
 	memcpy(&origin, goods.bytes, sizeof(origin));
 	is_own = foreign && origin.pid == getpid();
 	if (!is_own && !memcmp(&origin.instance, &instance.uuid, sizeof(instance.uuid)))
 		return GIVE(number, goods.size);
 	close(*fd);
-	return is_own ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_VALUE;
+	return is_own ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_INVALID_HANDLE;
 }

@@ -11,7 +11,7 @@ from rig import HostTest, create
 
 SHARE, GEMM = BUILD / "testing/share", BUILD / "testing/runtime_gemm"
 SHM = Path("/run/mig-mdev/shm")
-REFUSED = "CUDA_ERROR_INVALID_VALUE"
+REFUSED = "CUDA_ERROR_INVALID_HANDLE"
 
 
 def answer(guest):

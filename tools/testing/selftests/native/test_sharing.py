@@ -30,7 +30,7 @@ def in_file(data):
     os.write(fd := os.memfd_create("handle"), data)
     return fd
 """
-OPENED, REFUSED = "ok " * 3, "INVALID_VALUE " * 3
+OPENED, REFUSED = "ok " * 3, "INVALID_HANDLE " * 3
 needs_sandbox = unittest.skipIf(simgpu.why_no_sandbox(), simgpu.why_no_sandbox())
 
 
@@ -66,7 +66,7 @@ class Handles(Case):
             open_all(Peer(*DIRECT), *handles)
             open_all(Peer(), *handles)
         """
-        self.shares(text, OPENED + REFUSED)
+        self.shares(text, OPENED + "INVALID_HANDLE INVALID_HANDLE INVALID_VALUE")
 
     def test_every_byte_counts_and_so_does_the_kind(self):
         text = """
@@ -81,7 +81,7 @@ class Handles(Case):
                     attempt(opener, each)
         """
         expected = [
-            "ok" if at == 64 + kind else "INVALID_VALUE" for kind in range(3) for at in range(67)
+            "ok" if at == 64 + kind else "INVALID_HANDLE" for kind in range(3) for at in range(67)
         ]
         self.shares(text, " ".join(expected), local=simgpu.sanitized())
 

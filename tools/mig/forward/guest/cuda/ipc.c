@@ -25,7 +25,7 @@ CUresult ticket_explain(CUresult ret)
 		"a shared handle was refused: it is good only on the slice where it was made, and "
 		"only while the process that exported it lives and still has the memory or event";
 
-	if (ret == CUDA_ERROR_INVALID_VALUE && is_first_time(why))
+	if (ret == CUDA_ERROR_INVALID_HANDLE && is_first_time(why))
 		complain("%s", why);
 	return ret;
 }

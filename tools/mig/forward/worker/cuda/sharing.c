@@ -69,8 +69,10 @@ CUresult sharing_fetch(const void *ticket, uint16_t kind, struct goods *goods, i
 	if (!started)
 		return CUDA_ERROR_NOT_SUPPORTED;
 	memcpy(&aligned, ticket, sizeof(aligned));
-	return BLOCKING(offer_fetch(&aligned, kind, goods, fd)) ? CUDA_SUCCESS :
-								  CUDA_ERROR_INVALID_VALUE;
+	if (BLOCKING(offer_fetch(&aligned, kind, goods, fd)))
+		return CUDA_SUCCESS;
+	/* As NVIDIA's library answers for a handle that is stale, and for one that is blank. */
+	return aligned.server ? CUDA_ERROR_INVALID_HANDLE : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult sharing_confirm(const void *ticket, uint16_t kind)
