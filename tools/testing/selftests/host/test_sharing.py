@@ -2,11 +2,12 @@
 """What migd gives the workers of a lease: a directory to share through, and their libraries."""
 
 import os
+import unittest
 from pathlib import Path
 
 import rig
 import spares
-from common import BUILD, wait_for
+from common import BUILD, LONG, wait_for
 from rig import HostTest, create
 
 SHARE, GEMM = BUILD / "testing/share", BUILD / "testing/runtime_gemm"
@@ -50,6 +51,7 @@ class Leases(HostTest):
         wait_for(lambda: not ended & set(SHM.iterdir()), "the leases' directories to go")
         self.assertEqual(os.listdir(f"/proc/{spares.wait(names[0])}/root/dev/shm"), [])
 
+    @unittest.skipUnless(LONG, "this is slow in an emulated host: see make test-long")
     def test_a_library_that_is_off_is_off_for_a_spare_and_for_a_later_worker(self):
         self.migd("a100-40gb", "--libraries", "curand")
         spares.wait(name := create("1g.5gb"))
