@@ -43,6 +43,9 @@ CENSUS = f"""
     at_start, free = set(census()), cu.MemGetInfo(WORD, WORD)[0]
 """
 EVERY_KIND = """
+    from peer import Peer, open_memory
+    theirs = (exporter := Peer())("export_memory(upload(bytes(64)))")
+    free = cu.MemGetInfo(WORD, WORD)[0]
     def one_of_each():
         global stream
         ends = []
@@ -53,6 +56,7 @@ EVERY_KIND = """
         made(cu.EventDestroy, cu.EventCreate(WORD, 0))
         made(cu.LinkDestroy, cu.LinkCreate(0, 0, 0, WORD))
         made(cu.MemFree, cu.MemAlloc(WORD, 64))
+        made(cu.IpcCloseMemHandle, open_memory(theirs))
         module = made(cu.ModuleUnload, cu.ModuleLoadData(WORD, LARGE))
         cu.ModuleGetGlobal(WORD, WORD, module, b"counter")
         count = cu.ModuleGetFunction(WORD, module, b"count")
