@@ -43,7 +43,7 @@ fetch_torch-pypi() {
 beside_torch() {
 	say "Installing into $1, from PyPI: the packages in $2"
 	quietly "$("$0" torch)/bin/python" -B -m venv --system-site-packages --without-pip "$1"
-	quietly "$1/bin/python" -B -m pip install --no-cache-dir --no-deps -r "$2"
+	quietly "$1/bin/python" -B -m pip install --no-cache-dir --no-deps --ignore-installed -r "$2"
 }
 
 fetch_programs() {
