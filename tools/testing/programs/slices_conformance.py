@@ -279,6 +279,10 @@ class Copies(Several):
             refused = "STREAM_CAPTURE_UNSUPPORTED"
             self.fails(refused, cu.MemcpyAsync, other.data, one.data, 4, one.stream)
             self.fails(refused, cu.StreamWaitEvent, one.stream, other.event, 0)
+        graph, host = cu.GraphCreate(WORD, 0), create_string_buffer(4)
+        for near in place(one.data, DEVICE), place(address(host), HOST):
+            copy = copy_3d(near, place(other.data, DEVICE), 4)
+            self.fails("NOT_SUPPORTED", cu.GraphAddMemcpyNode, WORD, graph, 0, 0, copy, one.context)
 
 
 class Events(Several):
@@ -307,6 +311,15 @@ class Events(Several):
             cu.EventDestroy(one.event)
             self.waits(other.stream)
         cu.StreamSynchronize(other.stream)
+
+    def test_a_whole_context_waits_for_one(self):
+        one, nap = self.last, HostFunction(lambda data: time.sleep(0.05))
+        cu.LaunchHostFunc(one.stream, nap, 0)
+        cu.EventRecord(one.event, one.stream)
+        cu.CtxWaitEvent(self.first.context, one.event)
+        cu.EventRecord(self.first.event, self.first.stream)
+        cu.EventSynchronize(self.first.event)
+        cu.EventQuery(one.event)
 
     def test_one_that_was_never_recorded_holds_up_nothing(self):
         cu.StreamWaitEvent(self.first.stream, self.last.event, 0)

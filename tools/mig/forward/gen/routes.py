@@ -34,7 +34,7 @@ def from_signature(function: Function) -> str:
 def route(function: Function, exceptions: dict[str, str]) -> str:
     """A C expression. guest/cuda/route.h has what it calls."""
     found = (text for pattern, text in exceptions.items() if re.fullmatch(pattern, function.name))
-    return next(found, None) or from_signature(function)
+    return next(found, "") or from_signature(function)
 
 
 def renamed_results(function: Function) -> Iterator[str]:

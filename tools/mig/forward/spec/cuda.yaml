@@ -1187,6 +1187,9 @@ routes:
   cuCtxPopCurrent_v2: KEEP_CONTEXT(ANSWER(context_pop(pctx)))
   cuCtxSetCurrent: KEEP_CONTEXT(ANSWER(context_set(ctx)))
   cuCtxGetCurrent: ANSWER(GIVE(pctx, context_shown()))
+  # The worker keeps the resource.
+  cuDeviceGetDevResource: "route_device(&device) ?: session_use()"
+  cu(Green)?CtxWaitEvent: "ROUTE_HANDLE(hCtx) ?: crossing_await_event(hEvent)"
   cuGreenCtxCreate: route_device(&dev)
   cuGreenCtxDestroy: KEEP_CONTEXT(GIVE(&current_device, device_of_id(id_of(hCtx))))
   cuDevSmResourceSplit.*: route_resource(input)

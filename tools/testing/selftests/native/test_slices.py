@@ -129,6 +129,16 @@ class Channels(Case):
         for first in "None", "use(0)":
             self.prints(text.format(first), "14 5 14 6 14 7 4864 100", route)
 
+    def test_a_green_context_on_a_slice_that_was_not_in_use(self):
+        text = """
+            cu.Init(0), use(0)
+            cu.DeviceGetDevResource(1, whole := create_string_buffer(4096), 1)
+            green = cu.GreenCtxCreate(WORD, cu.DevResourceGenerateDesc(WORD, whole, 1), 1, 1)
+            cu.CtxSetCurrent(cu.CtxFromGreenCtx(WORD, green))
+            print(cu.CtxGetDevice(c_int), download(upload(b"green"), 5).decode())
+        """
+        self.prints(text, "1 green")
+
     def test_threads_may_ask_and_start_at_once(self):
         text = """
             from concurrent.futures import ThreadPoolExecutor

@@ -6,7 +6,7 @@
 #include "forward/wire/wait.h"
 #include "slice.h"
 
-/* One for each slice. The fields before @in_use are constant once that is set. */
+/* One for each slice. Those of its fields that are not atomic are constant once it is in use. */
 extern struct slice_channel {
 	struct slice slice;
 	struct doorbell doorbell;
@@ -16,19 +16,19 @@ extern struct slice_channel {
 	size_t size;
 	/* The worker has the window at the same address, so kernels can use pointers into it. */
 	bool at_workers_address;
-	/* Of the protocol, as the greeting settled it, and of the host's driver. */
-	uint32_t version;
-	int driver_version;
 	/* The worker's ids and addresses are apart from those of the other slices. */
 	bool has_zone;
 	/* It stays open. Until then it is opened only for questions: see session.c. */
 	atomic_bool in_use;
-	/* The last that was made. */
-	_Atomic uint64_t last_context;
+	/* Of the protocol, as the greeting settled it, and of the host's driver. */
+	uint32_t version;
+	int driver_version;
 	/* How a copy from or to another slice has failed, for the next call that waits. */
 	_Atomic CUresult deferred;
 	/* Not 0 once the channel has ended. */
 	_Atomic CUresult failure;
+	/* The last that was made. */
+	_Atomic uint64_t last_context;
 	/* A bit for each call that the worker is known to have. */
 	_Atomic uint64_t calls[(UINT16_MAX + 1) / 64];
 } channel_of[MAX_SLICES];

@@ -307,7 +307,8 @@ bool copy_needs_guest(const CUDA_MEMCPY3D *params)
 {
 	struct copy copy;
 
-	return !from_3d(&copy, params) && !locate(&copy) && !suits_a_node(&copy);
+	return !from_3d(&copy, params) && !locate(&copy) && !leaves_slice(&copy) &&
+	       !suits_a_node(&copy);
 }
 
 CUresult copy_encode_for_guest(const CUDA_MEMCPY3D *params, struct proto_copy *wire)

@@ -204,22 +204,30 @@ static void run_signal(struct move *move, CUresult status)
 }
 
 /* The new stream takes the event as it is now, however soon the program records it again. */
-static CUresult place_signal(struct move *signal, CUevent event)
+static CUresult meet(CUstream waiting, CUevent event)
 {
 	guard_device(current_device);
+	struct rendezvous *rendezvous = NULL;
 	CUstream stream = NULL;
 	CUresult ret;
 
 	device_follow(id_of(event));
 	ret = FORWARD(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING) ?:
 	      stream_wait_event(stream, event, 0);
-	if (ret)
-		signal->run(signal, ret);
-	else
-		ret = mover_place(signal, stream);
+	if (!ret)
+		rendezvous = malloc(sizeof(*rendezvous));
+	if (rendezvous) {
+		*rendezvous = (struct rendezvous){
+			{ .run = run_waiter }, { .run = run_signal }, visit.device, 2,
+		};
+		/* Its failure is the waiting stream's. */
+		mover_place(&rendezvous->signal, stream);
+	}
 	if (stream)
 		FORWARD(cuStreamDestroy_v2, stream);
-	return ret;
+	visit_end(&visit);
+	return rendezvous ? mover_place(&rendezvous->waiter, waiting) :
+			    ret ?: CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 static CUresult look_at(CUevent event, bool wait)
@@ -231,9 +239,16 @@ static CUresult look_at(CUevent event, bool wait)
 	return wait ? FORWARD(cuEventSynchronize, event) : FORWARD(cuEventQuery, event);
 }
 
+CUresult crossing_await_event(CUevent event)
+{
+	if (device_of_id(id_of(event)) == current_device)
+		return CUDA_SUCCESS;
+	return ANSWER(api_enter() ?: current_context ? look_at(event, true) :
+						       CUDA_ERROR_INVALID_CONTEXT);
+}
+
 CUresult crossing_wait_event(CUstream stream, CUevent event, unsigned int flags)
 {
-	struct rendezvous *rendezvous;
 	CUresult ret;
 
 	if (device_of_id(id_of(event)) == current_device)
@@ -245,16 +260,5 @@ CUresult crossing_wait_event(CUstream stream, CUevent event, unsigned int flags)
 		return flags > CU_EVENT_WAIT_EXTERNAL ? CUDA_ERROR_INVALID_VALUE :
 							CUDA_ERROR_ILLEGAL_STATE;
 	ret = look_at(event, settings.sync || !worker_knows(CALL_fence_place));
-	if (ret != CUDA_ERROR_NOT_READY)
-		return ANSWER(ret);
-	rendezvous = malloc(sizeof(*rendezvous));
-	if (!rendezvous)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	*rendezvous = (struct rendezvous){
-		{ .run = run_waiter }, { .run = run_signal }, current_device, 2,
-	};
-	ret = place_signal(&rendezvous->signal, event);
-	if (ret)
-		arrive(rendezvous);
-	return ANSWER(ret ?: mover_place(&rendezvous->waiter, stream));
+	return ANSWER(ret == CUDA_ERROR_NOT_READY ? meet(stream, event) : ret);
 }

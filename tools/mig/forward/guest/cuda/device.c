@@ -18,10 +18,10 @@ struct answer { char *_Atomic text; };
 static struct answers {
 	_Atomic size_t memory;
 	struct answer name, workers_address;
-	atomic_bool has_uuid[2];
 	_Atomic uint64_t attributes[CU_DEVICE_ATTRIBUTE_MAX];
 	/* An attribute that the host's driver is too old for stays so. */
 	atomic_bool refused[CU_DEVICE_ATTRIBUTE_MAX];
+	atomic_bool has_uuid[2];
 	/* Everything has been asked. */
 	atomic_bool complete;
 } answers[MAX_SLICES];

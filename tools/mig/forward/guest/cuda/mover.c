@@ -22,11 +22,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t finished = PTHREAD_COND_INITIALIZER;
 static uint64_t last_serial;
 static struct mover {
-	bool started;
 	LIST_HEAD(, move) moves;
-	/* The @owners of the one that the thread is running, and its serial number. */
-	uint32_t owners;
+	/* These two are those of the one that the thread is running. */
 	uint64_t serial;
+	uint32_t owners;
+	bool started;
 	/* Posted for each move that the thread is to run. */
 	sem_t placed;
 } movers[MAX_SLICES];

@@ -16,8 +16,8 @@ struct move {
 	void (*run)(struct move *move, CUresult status);
 	/* A bit for each slice whose memory it copies. */
 	uint32_t owners;
-
 	uint64_t serial;
+
 	LIST_ENTRY(move) link;
 };
 

@@ -76,6 +76,8 @@ CUresult primary_state_if_unused(unsigned int *flags, int *active);
 
 /* crossing.c */
 CUresult crossing_wait_event(CUstream stream, CUevent event, unsigned int flags);
+/* For a whole context's wait: the thread itself waits for another slice's event. */
+CUresult crossing_await_event(CUevent event);
 
 /* twin.c. The first stays on the thread's device for a library or a kernel. */
 CUresult route_code(uint64_t id);

@@ -60,7 +60,8 @@ ncclResult_t comm_create_all(ncclComm_t *comms, int nr_ranks, const int *devices
 	for (; model.rank < nr_ranks; model.rank++) {
 		int device = devices ? devices[model.rank] : model.rank;
 
-		ret = from_driver(find_context(&model, &device)) ?: make(&comms[model.rank], &model);
+		ret = from_driver(find_context(&model, &device)) ?:
+		      make(&comms[model.rank], &model);
 		if (ret)
 			break;
 	}

@@ -80,9 +80,9 @@ static ncclResult_t check_agreement(struct share **ranks, const struct share *fi
 }
 
 /* @sent has a block for each rank that sends. A reduction leaves its result in the first. */
-static ncclResult_t collect(struct share **ranks, char *sent, size_t block)
+static ncclResult_t collect(struct share **ranks, const struct share *call, char *sent,
+			    size_t block)
 {
-	const struct share *call = ranks[0];
 	ncclResult_t ret = ncclSuccess;
 
 	for (int i = 0; !ret && i < call->comm->nr_ranks; i++) {
@@ -112,13 +112,12 @@ static ncclResult_t deliver(const struct share *to, const char *sent, size_t blo
 	return ret ?: team_record(to->comm, to->stream, to->done);
 }
 
-static ncclResult_t run(struct share **ranks)
+static ncclResult_t run(struct share **ranks, const struct share *call)
 {
-	const struct share *call = ranks[0];
 	int nr_ranks = call->comm->nr_ranks;
 	size_t block = call->size * (call->pattern & SCATTERS ? nr_ranks : 1);
 	char *sent = reallocarray(NULL, call->pattern & FROM_ROOT ? 1 : nr_ranks, block ?: 1);
-	ncclResult_t ret = sent ? collect(ranks, sent, block) : ncclSystemError;
+	ncclResult_t ret = sent ? collect(ranks, call, sent, block) : ncclSystemError;
 
 	for (int i = 0; !ret && i < nr_ranks; i++)
 		ret = deliver(ranks[i], sent, block);
@@ -134,7 +133,7 @@ ncclResult_t team_finish(void)
 		struct share *first = shares, *ranks[MAX_RANKS] = {};
 
 		take_collective(ranks);
-		ret = ret ?: check_agreement(ranks, first) ?: run(ranks);
+		ret = ret ?: check_agreement(ranks, first) ?: run(ranks, first);
 		for (int i = 0; i < MAX_RANKS; i++)
 			free(ranks[i]);
 	}

@@ -4,6 +4,7 @@
  * and its streams, and each of those streams keeps the green one alive.
  */
 #include "capture.h"
+#include "forward/worker/core/channel.h"
 #include "hooks.h"
 #include "nvidia/result.h"
 
@@ -12,7 +13,8 @@ CUresult green_create(struct command *command, CUgreenCtx *green, struct handle 
 {
 	CUresult ret;
 
-	if (!command->context || command->context->object.id != PROTO_PRIMARY_CONTEXT)
+	if (!command->context ||
+	    command->context->object.id != id_in_zone(PROTO_PRIMARY_CONTEXT, channel.zone))
 		return CUDA_ERROR_INVALID_CONTEXT;
 	ret = BLOCKING(driver.cuGreenCtxCreate(green, partition->real, device, flags));
 	driver_epoch++;
