@@ -442,6 +442,9 @@ class Allocators(Several):
                 base = cu.MemAddressReserve(WORD, GRAIN, 0, 0, 0)
             with other:
                 memory = cu.MemCreate(WORD, GRAIN, physical(device=one.number), 0)
+                wrong = cu.MemCreate(WORD, GRAIN, physical(device=other.number), 0)
+                self.fails("NOT_SUPPORTED", cu.MemMap, base, GRAIN, 0, wrong, 0)
+                cu.MemRelease(wrong)
                 cu.MemMap(base, GRAIN, 0, memory, 0)
                 self.fails(
                     "INVALID_DEVICE", cu.MemSetAccess, base, GRAIN, access(device=other.number), 1

@@ -1214,7 +1214,8 @@ routes:
   cuMemPoolCreate: ROUTE_LOCATION(poolProps, &poolProps->location)
   cuMem[GS]et(Default)?MemPool: ROUTE_LOCATION(location, location)
   cuMemRelease: ROUTE_HANDLE(handle)
-  cuMemMap|cuMemExportToShareableHandle: ROUTE_HANDLE(handle)
+  cuMemMap: "ROUTE_HANDLE(handle) ?: route_check_reservation(ptr)"
+  cuMemExportToShareableHandle: ROUTE_HANDLE(handle)
   cuMemRetainAllocationHandle: route_address(id_of(addr))
   cuMemGetAllocationPropertiesFromHandle:
     "ROUTE_HANDLE(handle) ?:

@@ -77,6 +77,17 @@ CUresult route_for_kernels(const void *pointer)
 			   "while their device is the current one");
 }
 
+CUresult route_check_reservation(uint64_t address)
+{
+	int zone = zone_of_address(address);
+
+	if (address < HINTS_START || zone < 0 || zone == current_device ||
+	    !channel_of[zone].in_use)
+		return CUDA_SUCCESS;
+	return unsupported("addresses can map only the memory of the slice that has reserved them: "
+			   "call cuMemAddressReserve while that device is the current one");
+}
+
 CUresult route_rename(CUmemLocation *location)
 {
 	if (location->type != CU_MEM_LOCATION_TYPE_DEVICE)

@@ -47,6 +47,8 @@ CUresult route_release(uint64_t address);
 CUresult route_free_in(CUstream stream, uint64_t address);
 /* Refuses pinned memory that is another slice's. */
 CUresult route_for_kernels(const void *pointer);
+/* Refuses addresses that another slice has reserved. */
+CUresult route_check_reservation(uint64_t address);
 CUresult route_rename(CUmemLocation *location);
 CUresult route_rename_accesses(CUmemAccessDesc *accesses, size_t count);
 
