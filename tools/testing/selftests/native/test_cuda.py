@@ -104,7 +104,11 @@ class Programs(Case):
 
     def test_row_cuda_bindings(self):
         programs.bindings(self.route())
-        self.readme_says(f"NVIDIA's `cuda-bindings` {release('cuda-bindings')} ", "checked")
+        self.readme_says(
+            f"NVIDIA's `cuda-bindings` {release('cuda-bindings')} ",
+            "checked, but `cuda.bindings.runtime` does not run: "
+            "see [NVIDIA's tests](Documentation/bindings.rst)",
+        )
 
     def test_row_openmp(self):
         programs.openmp(self.route())
