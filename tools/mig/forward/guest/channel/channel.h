@@ -8,12 +8,12 @@
 
 /* One for each slice. Those of its fields that are not atomic are constant once it is in use. */
 extern struct slice_channel {
+	struct proto_window *window;
+	size_t size;
 	struct slice slice;
 	struct doorbell doorbell;
 	/* The connection to mig-guestd, which keeps the channel for this process, or -1. */
 	int guestd;
-	struct proto_window *window;
-	size_t size;
 	/* The worker has the window at the same address, so kernels can use pointers into it. */
 	bool at_workers_address;
 	/* The worker's ids and addresses are apart from those of the other slices. */

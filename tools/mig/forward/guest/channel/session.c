@@ -16,10 +16,10 @@
 static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Each is held while its slice's channel is opened, and used or closed before it is in use. */
 static pthread_mutex_t visit_locks[MAX_SLICES] = {
-	[0 ... MAX_SLICES - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+	[0 ... MAX_SLICES - 1] = PTHREAD_MUTEX_INITIALIZER,
 };
 
-static __thread unsigned int nr_visits;
+static __thread bool visiting;
 static atomic_bool ready;
 /* This is the child of a process that had a channel, or was opening one. */
 static bool forked;
@@ -87,7 +87,7 @@ static CUresult open_channel(void)
 {
 	CUresult ret;
 
-	if (channel.window && (channel.in_use || nr_visits > 1 || !ring_has_ended()))
+	if (channel.window && (channel.in_use || !ring_has_ended()))
 		return CUDA_SUCCESS;
 	channel_disconnect();
 	ring_reset();
@@ -131,14 +131,15 @@ CUresult session_visit(CUresult (*function)(void *data), void *data)
 	CUresult ret;
 	int cancel;
 
+	if (visiting)
+		return channel.failure ?: function(data);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	pthread_mutex_lock(&visit_locks[current_device]);
-	nr_visits++;
+	visiting = true;
 	ret = open_channel() ?: channel.failure ?: function(data);
-	nr_visits--;
+	visiting = false;
 	pthread_mutex_unlock(&visit_locks[current_device]);
-	if (!nr_visits)
-		close_idle_channels();
+	close_idle_channels();
 	pthread_setcancelstate(cancel, NULL);
 	return ret;
 }

@@ -63,20 +63,20 @@ static void take_collective(struct share **ranks)
 	}
 }
 
-static ncclResult_t check_agreement(struct share **ranks, const struct share *first)
+/* NULL if there is none. */
+static const char *disagreement(struct share **ranks, const struct share *first)
 {
 	for (int i = 0; i < first->comm->nr_ranks; i++) {
 		const struct share *share = ranks[i];
 
 		if (!share)
-			return refuse(ncclInvalidUsage, ALL_IN_ONE_GROUP);
+			return ALL_IN_ONE_GROUP;
 		if (share->pattern != first->pattern || share->size != first->size ||
 		    share->type != first->type || share->op != first->op ||
 		    share->root != first->root)
-			return refuse(ncclInvalidUsage,
-				      "the ranks' calls differ: make the same ones, in one order");
+			return "the ranks' calls differ: make the same ones, in one order";
 	}
-	return ncclSuccess;
+	return NULL;
 }
 
 /* @sent has a block for each rank that sends. A reduction leaves its result in the first. */
@@ -131,9 +131,12 @@ ncclResult_t team_finish(void)
 
 	while (shares) {
 		struct share *first = shares, *ranks[MAX_RANKS] = {};
+		const char *why;
 
 		take_collective(ranks);
-		ret = ret ?: check_agreement(ranks, first) ?: run(ranks, first);
+		why = disagreement(ranks, first);
+		if (!ret)
+			ret = why ? refuse(ncclInvalidUsage, why) : run(ranks, first);
 		for (int i = 0; i < MAX_RANKS; i++)
 			free(ranks[i]);
 	}
