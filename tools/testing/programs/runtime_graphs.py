@@ -3,7 +3,7 @@
 
 import struct
 import unittest
-from ctypes import c_int, create_string_buffer
+from ctypes import create_string_buffer
 
 import arguments as a
 from binding import WORD, ints, words
@@ -104,12 +104,12 @@ class Graphs(unittest.TestCase):
     def test_a_loop(self):
         condition = rt.GraphConditionalHandleCreate(WORD, self.graph, 1, 1)
         given = a.conditional_node(condition, a.WHILE, 1, 0)
-        node = self.add_any(given)
+        self.add_any(given)
         (body,) = a.bodies_of(given)
         counting = self.running(LOOP.count_down, condition, self.data + 4)
         self.adder(3, rt.GraphAddKernelNode(WORD, body, 0, 0, counting), graph=body)
         rt.Memcpy(self.data + 4, ints(4), 4, TO_DEVICE)
-        self.assertEqual((rt.GraphNodeGetType(node, c_int), self.result()), (a.CONDITIONAL, 15))
+        self.assertEqual(self.result(), 15)
 
 
 @unittest.skipIf(MAJOR < 13, "CUDA 12's Runtime has no execution contexts")

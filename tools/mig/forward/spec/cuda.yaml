@@ -1234,14 +1234,14 @@ absent:
   a core dump would be written on the host, by its driver: cuCoredump.*
   it captures into the command list of a graphics context, which a guest cannot have: .*Cig
   a guest's other devices cannot reach a slice's memory, so there is nothing to flush: .*GPUDirect.*
-  its one notice is of Windows's memory budget, which a Linux host does not have:
+  the host's driver would notify the worker, and no notice is passed on to a guest:
     .*AsyncNotification
   MIG instances cannot wait for each other inside a kernel: .*MultiDevice
   it gives the host's address of a function, which would be in the worker: .*UnifiedFunction
   its operations hold pointers that the GPU writes to, and only Blackwell has the engine:
     cuMemBatchDecompressAsync
   NVIDIA's driver has dropped it, and gives the same result: cuProfilerInitialize
-  sparse arrays, and those that are mapped later, are not forwarded:
+  it serves only arrays that are sparse or mapped later, which a guest cannot create:
     .*Array(Async|GetSparseProperties|GetMemoryRequirements)
   pools are not shared between processes: cuMemPool(Export|Import).*
   a guest's devices cannot reach the GPU's memory: .*HandleForAddressRange

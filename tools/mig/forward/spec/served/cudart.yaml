@@ -513,7 +513,8 @@ absent:
   no header of NVIDIA's declares it: __cuda.*
   a guest has no graphics driver: cuda(GL|EGL|VDPAU|Graphics).*|.*(EGLSync|External|NvSci).*
   MIG instances cannot wait for each other inside a kernel: .*MultiDevice
-  sparse arrays, and those that are mapped later, are not forwarded: .*ArrayGet.*
+  it serves only arrays that are sparse or mapped later, which a guest cannot create:
+    .*ArrayGet.*
   memory is not shared between processes: cudaMemPool(Export|Import).*
 
 page:
