@@ -74,23 +74,25 @@ static void print_params(FILE *file, const CUgraphNodeParams *p)
 	}
 }
 
-static CUresult print_graph(FILE *file, CUgraph graph, unsigned int flags);
+static CUresult print_graph(const struct public_calls *api, FILE *file, CUgraph graph,
+			    unsigned int flags);
 
 /* The parameters of a node that a library has captured cannot be read, so it has only its type. */
-static CUresult print_node(FILE *file, CUgraphNode node, size_t number, unsigned int flags)
+static CUresult print_node(const struct public_calls *api, FILE *file, CUgraphNode node,
+			   size_t number, unsigned int flags)
 {
 	const char *name = NULL;
 	CUgraphNodeParams p;
 	CUgraphNodeType type;
-	CUresult ret = cuGraphNodeGetType(node, &type);
-	bool known = !ret && !cuGraphNodeGetParams(node, &p);
+	CUresult ret = api->cuGraphNodeGetType(node, &type);
+	bool known = !ret && !api->cuGraphNodeGetParams(node, &p);
 
 	if (ret || type >= ARRAY_SIZE(types))
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
 	if (known && type == TYPE(KERNEL) && p.kernel.func)
-		ret = cuFuncGetName(&name, p.kernel.func);
+		ret = api->cuFuncGetName(&name, p.kernel.func);
 	else if (known && type == TYPE(KERNEL))
-		ret = cuKernelGetName(&name, p.kernel.kern);
+		ret = api->cuKernelGetName(&name, p.kernel.kern);
 	fprintf(file, "\"%p\" [label=\"%zu: %s%s%s", node, number, types[type].name,
 		name ? " " : "", name ?: "");
 	if (flags & (FLAG(VERBOSE) | FLAG(HANDLES)))
@@ -100,17 +102,18 @@ static CUresult print_node(FILE *file, CUgraphNode node, size_t number, unsigned
 	fputs("\"];\n", file);
 
 	if (known && type == TYPE(GRAPH))
-		return print_graph(file, p.graph.graph, flags);
+		return print_graph(api, file, p.graph.graph, flags);
 	for (size_t i = 0; known && type == TYPE(CONDITIONAL) && i < p.conditional.size; i++)
-		ret = ret ?: print_graph(file, p.conditional.phGraph_out[i], flags);
+		ret = ret ?: print_graph(api, file, p.conditional.phGraph_out[i], flags);
 	return ret;
 }
 
-static CUresult print_graph(FILE *file, CUgraph graph, unsigned int flags)
+static CUresult print_graph(const struct public_calls *api, FILE *file, CUgraph graph,
+			    unsigned int flags)
 {
 	size_t nr_nodes = 0, nr_edges = 0;
-	CUresult ret = cuGraphGetNodes(graph, NULL, &nr_nodes) ?:
-		       cuGraphGetEdges_v2(graph, NULL, NULL, NULL, &nr_edges);
+	CUresult ret = api->cuGraphGetNodes(graph, NULL, &nr_nodes) ?:
+		       api->cuGraphGetEdges_v2(graph, NULL, NULL, NULL, &nr_edges);
 	CUgraphNode *nodes = calloc(nr_nodes + 2 * nr_edges + 1, sizeof(CUgraphNode));
 	CUgraphEdgeData *edges = calloc(nr_edges + 1, sizeof(*edges));
 	CUgraphNode *from = nodes ? nodes + nr_nodes : NULL, *to = nodes ? from + nr_edges : NULL;
@@ -118,12 +121,12 @@ static CUresult print_graph(FILE *file, CUgraph graph, unsigned int flags)
 	if (!nodes || !edges)
 		ret = CUDA_ERROR_OUT_OF_MEMORY;
 	if (!ret && nr_nodes)
-		ret = cuGraphGetNodes(graph, nodes, &nr_nodes);
+		ret = api->cuGraphGetNodes(graph, nodes, &nr_nodes);
 	if (!ret && nr_edges)
-		ret = cuGraphGetEdges_v2(graph, from, to, edges, &nr_edges);
+		ret = api->cuGraphGetEdges_v2(graph, from, to, edges, &nr_edges);
 	fprintf(file, "subgraph \"cluster_%p\" {\nlabel=\"graph %p\";\n", graph, graph);
 	for (size_t i = 0; !ret && i < nr_nodes; i++)
-		ret = print_node(file, nodes[i], i, flags);
+		ret = print_node(api, file, nodes[i], i, flags);
 	for (size_t i = 0; !ret && i < nr_edges; i++)
 		fprintf(file, "\"%p\" -> \"%p\";\n", from[i], to[i]);
 	fputs("}\n", file);
@@ -132,17 +135,18 @@ static CUresult print_graph(FILE *file, CUgraph graph, unsigned int flags)
 	return ret;
 }
 
-CUresult dot_print(CUgraph graph, const char *path, unsigned int flags)
+CUresult dot_print(const struct public_calls *api, CUgraph graph, const char *path,
+		   unsigned int flags)
 {
 	size_t count = 0;
-	CUresult ret = path ? cuGraphGetNodes(graph, NULL, &count) : CUDA_ERROR_INVALID_VALUE;
+	CUresult ret = path ? api->cuGraphGetNodes(graph, NULL, &count) : CUDA_ERROR_INVALID_VALUE;
 	FILE *file = ret ? NULL : fopen(path, "we");
 	bool failed;
 
 	if (!file)
 		return ret ?: CUDA_ERROR_OPERATING_SYSTEM;
 	fputs("digraph dot {\nnode [shape=box];\n", file);
-	ret = print_graph(file, graph, flags);
+	ret = print_graph(api, file, graph, flags);
 	fputs("}\n", file);
 	failed = ferror(file);
 	return fclose(file) || failed ? CUDA_ERROR_OPERATING_SYSTEM : ret;

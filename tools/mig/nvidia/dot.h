@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #pragma once
 
-#include "cuda_api.h"
+#include "public_calls.h"
 
 /* Draws a graph in Graphviz's language, from what the public calls say of it. */
-CUresult dot_print(CUgraph graph, const char *path, unsigned int flags);
+CUresult dot_print(const struct public_calls *api, CUgraph graph, const char *path,
+		   unsigned int flags);

@@ -2,12 +2,14 @@
 /* What a MIG instance says of its links. No other device can reach its memory. */
 #pragma once
 
-#include "cuda_api.h"
+#include "public_calls.h"
 
-CUresult peer_enable(CUcontext peer, unsigned int flags);
-CUresult peer_disable(CUcontext peer);
-CUresult peer_attribute(int *value, CUdevice_P2PAttribute attribute, CUdevice from, CUdevice to);
-CUresult peer_atomics(unsigned int *capabilities, const CUatomicOperation *operations,
-		      unsigned int count, CUdevice from, CUdevice to);
-CUresult host_atomics(unsigned int *capabilities, const CUatomicOperation *operations,
-		      unsigned int count, CUdevice device);
+CUresult peer_enable(const struct public_calls *api, CUcontext peer, unsigned int flags);
+CUresult peer_disable(const struct public_calls *api, CUcontext peer);
+CUresult peer_attribute(const struct public_calls *api, int *value, CUdevice_P2PAttribute attribute,
+			CUdevice from, CUdevice to);
+CUresult peer_atomics(const struct public_calls *api, unsigned int *capabilities,
+		      const CUatomicOperation *operations, unsigned int count, CUdevice from,
+		      CUdevice to);
+CUresult host_atomics(const struct public_calls *api, unsigned int *capabilities,
+		      const CUatomicOperation *operations, unsigned int count, CUdevice device);

@@ -139,7 +139,14 @@ def command_seeds():
         values = {"type": 1, "name_size": 8, "WidthInBytes": 8, "Height": 8, "ElementSizeBytes": 4}
         values |= {"count": 2, "plans": 1, "rank": 2, "numDependencies": 1, "dptr": memory}
         values |= {"on_device": call["number"] // 2 % 2, "wanted": 2, "size": 4}
-        values |= {"numMipmapLevels": 1, "bytes": 64, "Pitch": 32, "aim": 1, "in_size": 64, "out_size": 64}
+        values |= {
+            "numMipmapLevels": 1,
+            "bytes": 64,
+            "Pitch": 32,
+            "aim": 1,
+            "in_size": 64,
+            "out_size": 64,
+        }
         rests = {
             "cublas": bytes(256), "lt_": bytes(32),
             "load": SMALL, "link_add": SMALL, "Global": b"k0", "Get": b"k", "copy": bytes(8),

@@ -114,9 +114,12 @@ def host_node(function, data=0):
 class DeviceResource(Structure):
     """A CUdevResource that holds SMs."""
 
-    _fields_ = [("kind", c_int), ("private", c_char * 92)]
-    _fields_ += [(name, c_int) for name in ("sms", "least", "alignment", "flags")]
-    _fields_ += [("rest", c_char * 32)]
+    _fields_ = (
+        ("kind", c_int),
+        ("private", c_char * 92),
+        *((name, c_int) for name in ("sms", "least", "alignment", "flags")),
+        ("rest", c_char * 32),
+    )
 
 
 def device_resource(function, owner, kind=1):

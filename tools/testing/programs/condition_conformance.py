@@ -5,7 +5,7 @@ import unittest
 from ctypes import c_int
 
 from arguments import IF, RELAXED, SWITCH, WHILE, bodies_of, conditional_node, kernel_node
-from case import KERNELS_RUN, numbers
+from case import KERNELS_RUN
 from driver import WORD, cu, kernel, launch, params, upload, words
 from graph_conformance import OnGraph
 

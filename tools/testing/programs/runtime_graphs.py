@@ -9,7 +9,18 @@ import arguments as a
 from binding import WORD, ints, words
 from condition_conformance import COUNT_DOWN
 from driver import params
-from runtime import MAJOR, RELAXED, TO_DEVICE, TO_HOST, Image, download, kernel_node, launch, rt, upload
+from runtime import (
+    MAJOR,
+    RELAXED,
+    TO_DEVICE,
+    TO_HOST,
+    Image,
+    download,
+    kernel_node,
+    launch,
+    rt,
+    upload,
+)
 
 IMAGE, LOOP = Image(), Image(COUNT_DOWN, "count_down", "")
 

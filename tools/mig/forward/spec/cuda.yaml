@@ -183,9 +183,12 @@ functions:
   cuDeviceGetUuid: {guest: "device_uuid(uuid, dev, false)"}
   cuDeviceGetUuid_v2: {guest: "device_uuid(uuid, dev, true)"}
   cuDeviceTotalMem: {args: {bytes: out}, guest: device_memory_in_32_bits}
-  cuDeviceGetP2PAttribute: {guest: peer_attribute}
-  cuDeviceGetP2PAtomicCapabilities: {guest: peer_atomics}
-  cuDeviceGetHostAtomicCapabilities: {guest: host_atomics}
+  cuDeviceGetP2PAttribute:
+    guest: peer_attribute(OWN_CALLS, value, attrib, srcDevice, dstDevice)
+  cuDeviceGetP2PAtomicCapabilities:
+    guest: peer_atomics(OWN_CALLS, capabilities, operations, count, srcDevice, dstDevice)
+  cuDeviceGetHostAtomicCapabilities:
+    guest: host_atomics(OWN_CALLS, capabilities, operations, count, dev)
   cuDeviceGetExecAffinitySupport: {number: 400, mode: contextless, args: {pi: out}}
 
   # Contexts
@@ -216,8 +219,10 @@ functions:
                     also: cuCtxDestroy, alters: true}
   cuCtxAttach: {args: {pctx: out}, guest: context_attach}
   cuCtxDetach: {guest: context_detach, alters: true}
-  cuCtxEnablePeerAccess: {guest: peer_enable}
-  cuCtxDisablePeerAccess: {guest: peer_disable}
+  cuCtxEnablePeerAccess:
+    guest: peer_enable(OWN_CALLS, peerContext, Flags)
+  cuCtxDisablePeerAccess:
+    guest: peer_disable(OWN_CALLS, peerContext)
   context_sms: {number: 401, params: "unsigned int *count, CUexecAffinityType type",
                 args: {count: out}, worker: context_sms}
   cuCtxGetExecAffinity: {guest: context_affinity}
@@ -621,9 +626,14 @@ functions:
   cuMemPrefetchAsync:
     guest: managed_prefetch(devPtr, count, location_of_device(dstDevice), 0, hStream)
   cuMemPrefetchAsync_v2: {guest: managed_prefetch}
-  cuMemPrefetchBatchAsync: {guest: batch_prefetch}
-  cuMemDiscardBatchAsync: {guest: batch_discard}
-  cuMemDiscardAndPrefetchBatchAsync: {guest: batch_prefetch}
+  cuMemPrefetchBatchAsync:
+    guest: batch_prefetch(OWN_CALLS, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
+      numPrefetchLocs, flags, hStream)
+  cuMemDiscardBatchAsync:
+    guest: batch_discard(OWN_CALLS, dptrs, sizes, count, flags, hStream)
+  cuMemDiscardAndPrefetchBatchAsync:
+    guest: batch_prefetch(OWN_CALLS, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs,
+      numPrefetchLocs, flags, hStream)
   cuMemRangeGetAttribute: {guest: managed_attribute}
   cuMemRangeGetAttributes: {guest: managed_attributes}
   cuStreamAttachMemAsync: {guest: managed_attach}
@@ -664,14 +674,20 @@ functions:
   cuMemcpyPeerAsync: {guest: "COPY(dstDevice, DEVICE, srcDevice, DEVICE, ByteCount, hStream, true)"}
   cuMemcpy3DPeer: {guest: "copy_3d((const CUDA_MEMCPY3D *)pCopy, NULL, false)"}
   cuMemcpy3DPeerAsync: {guest: "copy_3d((const CUDA_MEMCPY3D *)pCopy, hStream, true)"}
-  cuMemcpyBatchAsync: {guest: batch_copy}
+  cuMemcpyBatchAsync:
+    guest: batch_copy(OWN_CALLS, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx,
+      hStream)
   cuMemcpyBatchAsync_v2:
-    guest: batch_copy(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, NULL, hStream)
+    guest: batch_copy(OWN_CALLS, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, NULL,
+      hStream)
   cuMemcpyWithAttributesAsync:
-    guest: batch_copy(&dst, &src, &size, 1, attr, &(size_t){ 0 }, 1, NULL, hStream)
-  cuMemcpy3DBatchAsync: {guest: batch_copy_3d}
-  cuMemcpy3DBatchAsync_v2: {guest: "batch_copy_3d(numOps, opList, NULL, flags, hStream)"}
-  cuMemcpy3DWithAttributesAsync: {guest: "batch_copy_3d(1, op, NULL, flags, hStream)"}
+    guest: batch_copy(OWN_CALLS, &dst, &src, &size, 1, attr, &(size_t){ 0 }, 1, NULL, hStream)
+  cuMemcpy3DBatchAsync:
+    guest: batch_copy_3d(OWN_CALLS, numOps, opList, failIdx, flags, hStream)
+  cuMemcpy3DBatchAsync_v2:
+    guest: batch_copy_3d(OWN_CALLS, numOps, opList, NULL, flags, hStream)
+  cuMemcpy3DWithAttributesAsync:
+    guest: batch_copy_3d(OWN_CALLS, 1, op, NULL, flags, hStream)
   cuMemsetD8_v2: {guest: "fill_rows(dstDevice, 0, uc, 1, N, 1, NULL, false)"}
   cuMemsetD16_v2: {guest: "fill_rows(dstDevice, 0, us, 2, N, 1, NULL, false)"}
   cuMemsetD32_v2: {guest: "fill_rows(dstDevice, 0, ui, 4, N, 1, NULL, false)"}
@@ -1052,7 +1068,9 @@ functions:
            edgeData: [optional, {in: numDependencies}]}
   cuGraphGetId: {number: 275, args: {graphId: out}}
   cuGraphExecGetId: {number: 276, args: {graphId: out}}
-  cuGraphDebugDotPrint: {args: {path: text}, guest: dot_print}
+  cuGraphDebugDotPrint:
+    args: {path: text}
+    guest: dot_print(OWN_CALLS, hGraph, path, flags)
   cuGraphConditionalHandleCreate:
     number: 412
     args: {pHandle_out: out}

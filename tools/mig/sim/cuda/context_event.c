@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "capture.h"
-#include "context_event.h"
 #include "current.h"
 #include "event.h"
+#include "follow.h"
 #include "queue.h"
 #include "stream.h"
 
@@ -22,16 +22,6 @@ static CUresult lock_whole(CUcontext ctx)
 	if (ret || !object_is(ctx, KIND_CONTEXT))
 		return ret ?: CUDA_ERROR_INVALID_CONTEXT;
 	return context_status(ctx) ?: capture_forbid_all(ctx);
-}
-
-CUresult event_hold_up_new(CUstream stream)
-{
-	CUstream gates[] = { stream->ctx->gate, stream->green ? stream->green->gate : NULL };
-	CUresult ret = CUDA_SUCCESS;
-
-	for (size_t i = 0; !ret && i < ARRAY_SIZE(gates); i++)
-		ret = gates[i] ? stream_follow(stream, gates[i]) : CUDA_SUCCESS;
-	return ret;
 }
 
 /* A stream that is made for it waits for all that are busy, and then records the event. */

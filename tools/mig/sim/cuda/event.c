@@ -162,15 +162,6 @@ CUresult event_wait_in(CUstream stream, CUevent event)
 	       event->mark ? submit_with_mark(stream, DO_WAIT, event->mark) : CUDA_SUCCESS;
 }
 
-CUresult stream_follow(CUstream stream, CUstream other)
-{
-	struct CUevent_st event = {};
-	CUresult ret = record(&event, other) ?: submit_with_mark(stream, DO_WAIT, event.mark);
-
-	event_forget(&event);
-	return ret;
-}
-
 CUresult prepare_event(enum operation_kind kind, CUevent event, struct operation **op)
 {
 	if (!object_is(event, KIND_EVENT))

@@ -7,8 +7,6 @@
 CUresult prepare_event(enum operation_kind kind, CUevent event, struct operation **op);
 /* A graph that has such an @op is being launched. */
 CUresult event_launch(CUstream stream, const struct operation *op);
-/* These three are for streams that are not being captured. */
+/* These two are for streams that are not being captured. */
 CUresult event_record_in(CUstream stream, CUevent event);
 CUresult event_wait_in(CUstream stream, CUevent event);
-/* Has @stream wait for all that @other has been given so far. */
-CUresult stream_follow(CUstream stream, CUstream other);

@@ -140,8 +140,8 @@ static CUresult run_condition(CUcontext ctx, const struct operation *op)
 static CUresult nest_bodies(CUgraphExec exec, struct operation *op)
 {
 	const struct condition *condition = (struct condition *)op->held[0];
-	CUgraphExec all = object_new(KIND_EXEC,
-				     sizeof(*all) + condition->nr_bodies * sizeof(struct step), NULL);
+	size_t size = condition->nr_bodies * sizeof(struct step);
+	CUgraphExec all = object_new(KIND_EXEC, sizeof(*all) + size, NULL);
 	CUresult ret = CUDA_SUCCESS;
 
 	if (!all)

@@ -2,8 +2,8 @@
 /* Green contexts, and the SMs that they are made of. Work queues are not simulated. */
 #include <sys/param.h>
 
-#include "context_event.h"
 #include "current.h"
+#include "follow.h"
 #include "instance.h"
 #include "queue.h"
 #include "stream.h"
@@ -28,9 +28,11 @@ static CUdevResource sms(unsigned int count, bool is_part)
 
 static CUresult give_sms(CUdevResource *resource, CUdevResourceType type, CUcontext green)
 {
-	return require(resource) ?: type != CU_DEV_RESOURCE_TYPE_SM ?
-	       CUDA_ERROR_INVALID_RESOURCE_TYPE :
-	       GIVE(resource, sms(green && green->primary ? green->nr_sms : instance.nr_sms, false));
+	unsigned int count = green && green->primary ? green->nr_sms : instance.nr_sms;
+
+	if (resource && type != CU_DEV_RESOURCE_TYPE_SM)
+		return CUDA_ERROR_INVALID_RESOURCE_TYPE;
+	return GIVE(resource, sms(count, false));
 }
 
 static CUresult lock_green(CUgreenCtx green)
@@ -151,7 +153,7 @@ static CUresult green_new(CUgreenCtx *result, CUdevResourceDesc partition, CUcon
 	green->nr_sms = partition->nr_sms;
 	green->id = ++last_id;
 	return stream_new(primary, CU_STREAM_NON_BLOCKING, &green->legacy) ?:
-	       GIVE(&green->legacy->green, green) ?: event_hold_up_new(green->legacy) ?:
+	       GIVE(&green->legacy->green, green) ?: stream_follow_context(green->legacy) ?:
 	       GIVE(result, (CUgreenCtx)green);
 }
 

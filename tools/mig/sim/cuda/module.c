@@ -161,7 +161,8 @@ CUresult module_global(CUmodule module, const char *name, CUdeviceptr *address, 
 	if (!span || !module->data)
 		return require(name && !ptx_find_kernel(module->ptx, name) &&
 			       !ptx_find_reference(module->ptx, name, false) &&
-			       !ptx_find_reference(module->ptx, name, true)) ?: CUDA_ERROR_NOT_FOUND;
+			       !ptx_find_reference(module->ptx, name, true)) ?:
+		       CUDA_ERROR_NOT_FOUND;
 	if (address)
 		*address = module->data->range.address + span->offset;
 	if (size)

@@ -2,7 +2,7 @@
 /* Streams and host callbacks. */
 #include "capture.h"
 #include "current.h"
-#include "context_event.h"
+#include "follow.h"
 #include "lock.h"
 #include "nvidia/edges.h"
 #include "nvidia/per_thread.h"
@@ -48,7 +48,7 @@ static CUresult find_own_stream(CUcontext ctx, CUstream *stream)
 	ret = stream_new(ctx, 0, stream);
 	if (!ret)
 		(*stream)->thread = &identity;
-	return ret ?: event_hold_up_new(*stream);
+	return ret ?: stream_follow_context(*stream);
 }
 
 CUresult lock_stream(CUstream *stream)
@@ -108,7 +108,7 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int pr
 		(*stream)->attributes.priority = nearest_priority(priority);
 	if (!ret && shown_context() != current_context())
 		(*stream)->green = shown_context();
-	return ret ?: event_hold_up_new(*stream);
+	return ret ?: stream_follow_context(*stream);
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned int flags)

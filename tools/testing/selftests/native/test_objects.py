@@ -16,6 +16,8 @@ CENSUS = f"""
     KINDS = { {name: kind["number"] for name, kind in specs.cuda.KINDS.items()} }
     # A range that a graph has allocated stays on record until the driver uses it again.
     del KINDS["graph_memory"]
+    # Only another process can give this.
+    del KINDS["imported"]
     # No call frees these.
     del KINDS["device_resource"], KINDS["partition"]
     def census():

@@ -140,8 +140,8 @@ class Refusals(OnEcho):
         past, event, graph = self.memory + 4090, self.ids["event"], self.ids["graph"]
         wrong = [copy(past), copy(0, space=1), copy(0, space=2), node(11, value=self.memory)]
         wrong += [node(0, event), node(4, event), node(6, graph), node(7, UNKNOWN_ID), fill(past)]
-        # External semaphores, a condition that was never made, and a type that is a known one in its
-        # low half.
+        # External semaphores, a condition that was never made, and a type that is a known one in
+        # its low half.
         wrong += [node(8), node(9), node(13), node(1 << 32 | 5)]
         self.only_the_good_one_passes("cuGraphAddNode_v2", copy(self.memory + 8), wrong)
         self.only_the_good_one_passes("cuGraphAddNode_v2", fill(self.memory), [])

@@ -79,7 +79,8 @@ CUresult bounce_capture(const struct proto_copy *copy, CUstream stream)
 	return callback_queue(stream, NULL, move, bounce);
 }
 
-static CUresult fill_graph(struct bounce *bounce, struct proto_copy on_gpu, CUgraph graph)
+static CUresult fill_graph(struct bounce *bounce, struct proto_copy on_gpu, CUgraph graph,
+			   cuGraphAddNode_v2_fn *add)
 {
 	bool to_device = place_is_on_device(&on_gpu.dst);
 	bool from_device = place_is_on_device(&on_gpu.src);
@@ -90,16 +91,16 @@ static CUresult fill_graph(struct bounce *bounce, struct proto_copy on_gpu, CUgr
 		return FORWARD(add_copy_node, &first, graph, NULL, 0, &on_gpu);
 	if (to_device)
 		return go_through_pinned(bounce, &on_gpu) ?:
-		       node_add(&first, graph, NULL, NULL, 0, mover) ?:
+		       add(&first, graph, NULL, NULL, 0, mover) ?:
 		       FORWARD(add_copy_node, &second, graph, &first, 1, &on_gpu);
 	if (from_device)
 		return go_through_pinned(bounce, &on_gpu) ?:
 		       FORWARD(add_copy_node, &first, graph, NULL, 0, &on_gpu) ?:
-		       node_add(&second, graph, &first, NULL, 1, mover);
-	return node_add(&first, graph, NULL, NULL, 0, mover);
+		       add(&second, graph, &first, NULL, 1, mover);
+	return add(&first, graph, NULL, NULL, 0, mover);
 }
 
-CUresult bounce_graph(const struct proto_copy *copy, CUgraph graph)
+CUresult bounce_graph(const struct proto_copy *copy, CUgraph graph, cuGraphAddNode_v2_fn *add)
 {
 	struct bounce *bounce = calloc(1, sizeof(*bounce));
 	CUuserObject keeper;
@@ -112,7 +113,7 @@ CUresult bounce_graph(const struct proto_copy *copy, CUgraph graph)
 		return ret;
 	}
 	bounce->in_guest = *copy;
-	ret = user_object_retain_for(graph, keeper, 1, 0) ?: fill_graph(bounce, *copy, graph);
+	ret = user_object_retain_for(graph, keeper, 1, 0) ?: fill_graph(bounce, *copy, graph, add);
 	user_object_count(keeper, 1, false);
 	return ret;
 }

@@ -55,7 +55,7 @@ static CUresult wrap(CUgraph *child, const CUgraphNodeParams *params)
 	struct proto_copy wire;
 
 	return copy_encode_for_guest(&params->memcpy.copyParams, &wire) ?:
-	       FORWARD(cuGraphCreate, child, 0) ?: bounce_graph(&wire, *child);
+	       FORWARD(cuGraphCreate, child, 0) ?: bounce_graph(&wire, *child, node_add);
 }
 
 static CUresult drop(CUgraph child, CUresult ret)

@@ -68,7 +68,7 @@ CUresult condition_create(struct command *command, CUgraphConditionalHandle *num
 	return CUDA_SUCCESS;
 }
 
-CUresult condition_describe(struct handle *graph, const struct proto_node *wire,
+CUresult condition_for_node(struct handle *graph, const struct proto_node *wire,
 			    CUDA_CONDITIONAL_NODE_PARAMS *params, struct handle **condition)
 {
 	struct condition key = {

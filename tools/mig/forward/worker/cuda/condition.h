@@ -4,7 +4,7 @@
 #include "forward/worker/core/command.h"
 
 /* Finds the condition that a new node of @graph names. Fails unless it was made for that graph. */
-CUresult condition_describe(struct handle *graph, const struct proto_node *wire,
+CUresult condition_for_node(struct handle *graph, const struct proto_node *wire,
 			    CUDA_CONDITIONAL_NODE_PARAMS *params, struct handle **condition);
 /* The driver has added such a node, and filled in its graphs. */
 void condition_adopt(struct handle *condition, struct handle *node,

@@ -88,7 +88,7 @@ static CUresult describe_work(struct command *command, struct handle *graph,
 		params->alloc.bytesize = wire->value;
 		return CUDA_SUCCESS;
 	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
-		return condition_describe(graph, wire, &params->conditional, &to->object);
+		return condition_for_node(graph, wire, &params->conditional, &to->object);
 	case CU_GRAPH_NODE_TYPE_MEM_FREE:
 		params->free.dptr = wire->value;
 		return range && range->kind == KIND_GRAPH_MEMORY ? CUDA_SUCCESS :
