@@ -233,6 +233,9 @@ static void release_memory(uint64_t value)
 /* The default pool and graphs' memory stay for good, and no reply has a reservation's size. */
 static bool may_remain(uint16_t kind)
 {
+	/* No call frees these. */
+	if (kind == KIND_DEVICE_RESOURCE || kind == KIND_PARTITION)
+		return true;
 	return kind == KIND_POOL || kind == KIND_GRAPH_MEMORY || kind == KIND_RESERVATION;
 }
 

@@ -141,6 +141,13 @@ CUresult cuDevResourceGenerateDesc(CUdevResourceDesc *partition, CUdevResource *
 }
 
 /* Like any context it is never freed, since a thread's stack or a stream may point to it. */
+static void retire(void *green)
+{
+	static struct objects retired = TAILQ_HEAD_INITIALIZER(retired);
+
+	TAILQ_INSERT_TAIL(&retired, (struct object *)green, sibling);
+}
+
 static CUresult green_new(CUgreenCtx *result, CUdevResourceDesc partition, CUcontext primary)
 {
 	static unsigned long long last_id = 1ULL << 32;
@@ -149,6 +156,7 @@ static CUresult green_new(CUgreenCtx *result, CUdevResourceDesc partition, CUcon
 
 	if (!green)
 		return ret ?: CUDA_ERROR_OUT_OF_MEMORY;
+	green->object.destroy = retire;
 	green->primary = primary;
 	green->nr_sms = partition->nr_sms;
 	green->id = ++last_id;
