@@ -17,7 +17,7 @@ sys.path += [str(SELFTESTS), str(SELFTESTS / "native")]
 
 import simgpu  # noqa: E402
 from common import run  # noqa: E402
-from pairs import AtMost, interleave  # noqa: E402
+from pairs import AtMost, decide  # noqa: E402
 from programs import LOCAL, PROGRAMS, PYTHON  # noqa: E402
 
 # How many a large program has.
@@ -30,7 +30,9 @@ USUAL = {
     "added_nodes": 5000,
 }
 # A balanced tree takes 1.3 times the steps at ten times these sizes. A list takes 10 times.
-BOUND, ROUNDS = 13, 9
+BOUND = 13
+# The fewest and the most pairs of processes.
+ROUNDS = 9, 72
 
 
 def cost(instance, job, count):
@@ -40,15 +42,19 @@ def cost(instance, job, count):
 
 
 def judge(instance, job):
-    count, measure = USUAL[job], partial(cost, instance, job)
-    costs = interleave(ROUNDS, usual=partial(measure, count), more=partial(measure, 10 * count))
-    seconds = {arm: [each["seconds"] for each in costs[arm]] for arm in costs}
-    growth = [more["kib"] / usual["kib"] for usual, more in zip(*costs.values(), strict=True)]
+    count = USUAL[job]
     text = f"{10 * count:,} {job.replace('_', ' ')} beside {count:,}"
-    return [
-        AtMost(f"{text}, time", BOUND, "more", "usual").judge(seconds),
-        AtMost(f"{text}, ratio of memory", BOUND, "growth").judge({"growth": growth}),
-    ]
+    kib = {count: [], 10 * count: []}
+
+    def seconds(size):
+        spent = cost(instance, job, size)
+        kib[size].append(spent["kib"])
+        return spent["seconds"]
+
+    arms = {"usual": partial(seconds, count), "more": partial(seconds, 10 * count)}
+    met = decide([AtMost(f"{text}, time", BOUND, "more", "usual")], *ROUNDS, **arms)
+    growth = [more / usual for usual, more in zip(*kib.values(), strict=True)]
+    return [*met, AtMost(f"{text}, ratio of memory", BOUND, "growth").judge({"growth": growth})]
 
 
 def main(jobs):
