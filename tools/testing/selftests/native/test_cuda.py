@@ -39,10 +39,16 @@ class Conformance(Case):
             self.routes.forwarded(*traced, programs.PROGRAMS / name).stderr
             for name in ("conformance.py", *programs.WIDER_CONFORMANCE)
         )
+        # The suite nvidia compares this table's results with those of NVIDIA's library.
+        table = programs.PROGRAMS / "table.py", programs.PROGRAMS / "tables/cuda.table"
+        trace += self.routes.forwarded(*traced, *table).stderr
         succeeded = set(re.findall(r"(cu\w+) = CUDA_SUCCESS", trace))
         # The simulator has no tensor maps, which the hardware check uses, and no planar formats.
         missing = {name for name in specs.traced(specs.cuda) - succeeded if "TensorMap" not in name}
-        self.assertEqual(missing, {"cuArrayGetPlane"})
+        # These can only fail, since a MIG instance has no peers.
+        peers = {"cuCtxEnablePeerAccess", "cuCtxDisablePeerAccess"}
+        peers |= {"cuDeviceGetP2PAttribute", "cuDeviceGetP2PAtomicCapabilities"}
+        self.assertEqual(missing, {"cuArrayGetPlane", *peers})
 
     def test_every_call_synchronous(self):
         programs.conformance(lambda *argv: self.routes.forwarded("env", "MIG_SYNC=1", *argv))
@@ -142,7 +148,7 @@ class Library(Case):
             cu.LogsUnregisterCallback(handle)
             attempt(cu.MulticastAddDevice, 0, 0)
         """
-        why = "cuMulticastAddDevice is not supported: a MIG instance has no peers and no multicast"
+        why = "cuMulticastAddDevice is not supported: a MIG instance has no multicast"
         self.prints(text, f"{why} NOT_SUPPORTED NOT_SUPPORTED")
 
     def test_needs_only_libc(self):

@@ -196,7 +196,7 @@ class Others(Ring):
         self.assertEqual(
             [line.removeprefix("libcuda (mig-mdev): ").partition(": allocate")[0] for line in said],
             [
-                "cuMulticastCreate is not supported: a MIG instance has no peers and no multicast",
+                "cuMulticastCreate is not supported: a MIG instance has no multicast",
                 "cuGraphicsMapResources is not supported: a guest has no graphics driver",
                 "cuMemHostRegister_v2 is not supported with these arguments, or on this host",
                 "kernels can use only the pinned memory that fits in the slice's",
