@@ -18,7 +18,8 @@ CUresult cuGraphAddHostNode(CUgraphNode *node, CUgraph graph, const CUgraphNode 
 CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,
 				  size_t nr_deps, CUgraph child)
 {
-	return cuGraphAddNode_v2(node, graph, deps, NULL, nr_deps, NODE(GRAPH, .graph.graph = child));
+	return cuGraphAddNode_v2(node, graph, deps, NULL, nr_deps,
+				 NODE(GRAPH, .graph.graph = child));
 }
 
 CUresult cuGraphAddEventRecordNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *deps,

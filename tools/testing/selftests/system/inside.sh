@@ -72,6 +72,11 @@ still_computing() {
 	guest_says "^round $((rounds + 10))"
 }
 
+# has_workers COUNT: those that are confined already.
+has_workers() {
+	(($(ps -C mig-worker -o uid= | grep -cvw 0) == $1))
+}
+
 # Installs the guest's packages on the second disk, and boots that with the slice $1.
 debian_guest() {
 	mount /dev/vdb /srv && cp /mnt/1/mig-guest*.deb /srv/root &&

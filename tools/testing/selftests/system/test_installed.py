@@ -192,6 +192,14 @@ class FromPackages(System):
         self.assertIn(epoch.strip(), self.sh("migctl events --json | tail -n1"))
         self.assertEqual(self.leases_in(), before + 2)
 
+    def test_7_workers_from_before_and_after_a_restart_can_share_memory(self):
+        job = "matmul --size 4 --until-eof"
+        self.sh(f"start_guest {SLICE} && in_guest 'sleep 900 | {job} & read line; {job}'")
+        self.sh("still_computing && systemctl restart migd && in_guest '' && await has_workers 2")
+        devices = self.sh("pgrep -x mig-worker | xargs -I{} stat -c %d /proc/{}/root/dev/shm")
+        self.assertEqual(len(set(devices.split())), 1, devices)
+        self.sh("stop_guest")
+
     def walk(self, *names):
         blocks = (manual.named(f"walk-{name}") for name in names)
         return "".join(self.sh(command) for block in blocks for command in block.splitlines())
@@ -267,6 +275,7 @@ class GuestImage(System):
         self.sh(manual.named("enable"))
         self.reboot()
         self.expect_everywhere("ours 1")
+        self.assertRegex(self.sh("readlink /dev/nvidiactl"), "mig-guest0$")
         self.assertEqual(self.sh("systemctl --failed --no-legend").strip(), "")
         self.sh("! journalctl -b -o cat | grep -E 'mig-audit|static TLS'")
 
