@@ -23,6 +23,17 @@ static bool find(struct ptx_launch *launch, uint64_t address, struct ptx_range *
 	return address - range->address < range->size;
 }
 
+/* Every texture and surface is 4 by 4 floats. */
+static bool find_image(struct ptx_launch *launch, uint64_t handle, bool is_surface,
+		       struct ptx_image *image)
+{
+	*image = (struct ptx_image){
+		.data = ranges[0].data, CU_AD_FORMAT_FLOAT, 1, { 4, 4, 1 }, 4 * sizeof(float),
+		ARGUMENT,
+	};
+	return handle;
+}
+
 static uint64_t allocate(struct ptx_launch *launch, uint64_t size)
 {
 	return size <= ranges[0].size ? ARGUMENT : 0;
@@ -49,8 +60,9 @@ static void run(const struct ptx_function *kernel)
 	char *params = xcalloc(1, kernel->params_size ?: 1);
 	const uint64_t pointer = ARGUMENT + 16;
 	struct ptx_launch launch = {
-		kernel, params, { 2, 1, 1 }, { 33, 1, 1 }, 256, 1,
-		find, allocate, release, print, poll, "",
+		.kernel = kernel, .params = params, .grid = { 2, 1, 1 }, .block = { 33, 1, 1 },
+		.dynamic_shared = 256, .nr_sms = 1, .find = find, .find_image = find_image,
+		.malloc = allocate, .free = release, .print = print, .poll = poll,
 	};
 
 	for (uint32_t i = 0; i < kernel->nr_params; i++) {
