@@ -74,7 +74,7 @@ still_computing() {
 
 # has_workers COUNT: those that are confined already.
 has_workers() {
-	(($(ps -C mig-worker -o uid= | grep -cvw 0) == $1))
+	(($(pgrep -cx mig-worker) - $(pgrep -cx -u 0 mig-worker) == $1))
 }
 
 # Installs the guest's packages on the second disk, and boots that with the slice $1.
