@@ -85,10 +85,12 @@ static void add_parent(char ***directories, const char *path)
 	add(directories, path, slash ? slash - path : 0);
 }
 
-static bool is_wanted(const char *file)
+bool is_loaded_by(unsigned int libraries, const char *file)
 {
 	for (int i = 0; i < NR_HOSTED; i++) {
-		for (const char *const *pattern = library_facts[i].files; *pattern; pattern++) {
+		const char *const *pattern = library_facts[i].files;
+
+		for (; libraries & BIT(i) && *pattern; pattern++) {
 			if (!fnmatch(*pattern, file, 0))
 				return true;
 		}
@@ -106,7 +108,7 @@ static void add_cached(char ***directories)
 	if (!cache)
 		return;
 	while (getdelim(&string, &size, '\0', cache) > 0) {
-		if (string[0] == '/' && is_wanted(basename(string)))
+		if (string[0] == '/' && is_loaded_by(ALL_LIBRARIES, basename(string)))
 			add_parent(directories, string);
 	}
 	free(string);

@@ -35,3 +35,5 @@ char **library_directories(const char *driver, const char *list);
 void directories_free(char **directories);
 /* The path of the first that a driver for CUDA @driver_version can run, or NULL. Free it. */
 char *library_locate(enum host_library library, char *const *directories, int driver_version);
+/* Whether a file of that name may be loaded by any of @libraries, which has a bit for each. */
+bool is_loaded_by(unsigned int libraries, const char *file);

@@ -18,8 +18,8 @@ static struct objects *bucket_of(uint64_t id)
 	return &buckets[(id + id / PROTO_ID_STEP) % NR_BUCKETS];
 }
 
-/* Ranges that overlap are equal. Written so that no sum can overflow. */
-static int compare_ranges(const void *left, const void *right)
+/* Written so that no sum can overflow. */
+int object_compare_ranges(const void *left, const void *right)
 {
 	const struct object *a = left, *b = right;
 
@@ -46,7 +46,7 @@ static void unlink_object(struct object *object)
 	if (object->id)
 		LIST_REMOVE(object, link);
 	else
-		tdelete(object, &ranges, compare_ranges);
+		tdelete(object, &ranges, object_compare_ranges);
 }
 
 static void note_if_unused(struct object *object)
@@ -174,7 +174,7 @@ bool object_add(struct object *object)
 	if (object->id) {
 		LIST_INSERT_HEAD(bucket_of(object->id), object, link);
 	} else if (!object->size || object_find_overlap(object->address, object->size) ||
-		   !tsearch(object, &ranges, compare_ranges)) {
+		   !tsearch(object, &ranges, object_compare_ranges)) {
 		free(object);
 		return false;
 	}
@@ -236,7 +236,7 @@ struct object *object_find(uint64_t id, uint16_t kind)
 struct object *object_find_overlap(uint64_t address, uint64_t size)
 {
 	struct object key = { .address = address, .size = size };
-	struct object **node = tfind(&key, &ranges, compare_ranges);
+	struct object **node = tfind(&key, &ranges, object_compare_ranges);
 
 	return node ? *node : NULL;
 }

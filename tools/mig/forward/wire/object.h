@@ -70,6 +70,8 @@ struct object *object_find_overlap(uint64_t address, uint64_t size);
 struct object *object_find_start(uint64_t address, uint16_t kind);
 /* The range that holds @address, if it and those that continue it hold all @size bytes. */
 struct object *object_find_span(uint64_t address, uint64_t size);
+/* For a tree of objects with ranges. Those that overlap are equal. */
+int object_compare_ranges(const void *left, const void *right);
 unsigned int object_count(uint16_t kind);
 
 /* These fail only for want of memory. */

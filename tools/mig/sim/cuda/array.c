@@ -111,10 +111,7 @@ static CUresult destroy_when_idle(void *handle, enum kind kind)
 
 	if (ret || object->parent->kind == KIND_MIPMAP)
 		return ret;
-	object_get(object);
-	queue_wait_context((CUcontext)object->parent);
-	object_destroy(object);
-	object_put(object);
+	queue_destroy_after_work(object);
 	return CUDA_SUCCESS;
 }
 

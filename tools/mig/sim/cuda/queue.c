@@ -338,3 +338,11 @@ CUresult queue_list_busy(CUstream **list, size_t *count)
 		(*list)[(*count)++] = object_get(stream);
 	return CUDA_SUCCESS;
 }
+
+void queue_destroy_after_work(struct object *object)
+{
+	object_get(object);
+	queue_wait_context((CUcontext)object->parent);
+	object_destroy(object);
+	object_put(object);
+}

@@ -42,3 +42,5 @@ void queue_wait_for_lull(void);
 bool queue_is_idle(CUstream stream);
 /* The streams that have work, each with a reference. The caller frees the list. */
 CUresult queue_list_busy(CUstream **list, size_t *count);
+/* Waits for the context that is its parent, and then destroys it. */
+void queue_destroy_after_work(struct object *object);

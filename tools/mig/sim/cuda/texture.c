@@ -128,10 +128,7 @@ static CUresult destroy(unsigned long long handle, enum kind kind)
 
 	if (ret || !object)
 		return ret;
-	object_get(object);
-	queue_wait_context((CUcontext)object->parent);
-	object_destroy(object);
-	object_put(object);
+	queue_destroy_after_work(object);
 	return CUDA_SUCCESS;
 }
 

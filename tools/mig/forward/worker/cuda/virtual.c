@@ -29,17 +29,10 @@ struct physical {
 /* The guest's. The driver and the other libraries have reservations too. */
 static void *reservations;
 
-static int by_overlap(const void *left, const void *right)
-{
-	const struct object *a = left, *b = right;
-
-	return a->address + a->size <= b->address ? -1 : b->address + b->size <= a->address;
-}
-
 static struct object *find_reservation(uint64_t address)
 {
 	struct object key = { .address = address, .size = 1 };
-	struct object **found = ~address ? tfind(&key, &reservations, by_overlap) : NULL;
+	struct object **found = tfind(&key, &reservations, object_compare_ranges);
 
 	return found ? *found : NULL;
 }
@@ -84,7 +77,7 @@ CUresult reservation_create(struct command *command, CUdeviceptr *address, size_
 	reservation = handle_get(KIND_RESERVATION, NULL, object_local_id(), NULL, NULL);
 	reservation->object.address = *address;
 	reservation->object.size = size;
-	must_have_memory(tsearch(reservation, &reservations, by_overlap));
+	must_have_memory(tsearch(reservation, &reservations, object_compare_ranges));
 	return CUDA_SUCCESS;
 }
 
@@ -99,7 +92,7 @@ CUresult reservation_free(struct command *command, CUdeviceptr address, size_t s
 	ret = driver.cuMemAddressFree(address, size);
 	if (ret)
 		return ret;
-	tdelete(reservation, &reservations, by_overlap);
+	tdelete(reservation, &reservations, object_compare_ranges);
 	object_hide(reservation);
 	return CUDA_SUCCESS;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <dirent.h>
 #include <dlfcn.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -15,19 +14,6 @@ struct cublas_places cublas_places;
 static unsigned int turned_off;
 static char **directories, **files;
 static size_t nr_files;
-
-static bool is_loaded_by(unsigned int libraries, const char *file)
-{
-	for (int i = 0; i < NR_HOSTED; i++) {
-		const char *const *pattern = library_facts[i].files;
-
-		for (; libraries & BIT(i) && *pattern; pattern++) {
-			if (!fnmatch(*pattern, file, 0))
-				return true;
-		}
-	}
-	return false;
-}
 
 static void add_file(char *path)
 {
