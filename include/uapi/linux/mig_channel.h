@@ -131,4 +131,75 @@ struct mig_extent_run {
 #define MIG_DEVICE_OPEN_WINDOW	_IO('M', 0xe7)
 #define MIG_WINDOW_HEADER_SIZE	(1UL << 21)
 
+/*
+ * On a worker's channel: returns the state descriptor, close-on-exec, through which the worker
+ * is saved and restored with its VM. Fails with EOPNOTSUPP if the slice is not movable, ENOTTY
+ * under an older module, and EBUSY while an earlier one is open. It keeps the channel's own open.
+ * A worker opens it, and obeys any order that is waiting, before it first touches its channel.
+ *
+ * It behaves as one end of a SOCK_SEQPACKET pair, so a socket can stand in for it. A message is
+ * a struct mig_state_message and then up to MIG_STATE_MAX_DATA bytes.
+ *
+ * read		Takes one message, or gives 0 once the channel has ended. EINVAL unless the buffer
+ *		has room for the largest.
+ * write	Sends one. It waits while the last MIG_STATE_DATA has not been taken. EPIPE once the
+ *		channel has ended, and EPROTO for a message that the order does not call for.
+ * poll		POLLIN and POLLOUT if they would not wait, POLLHUP once the channel has ended.
+ *
+ * The host gives orders, each with a new serial number, and the messages that belong to an order
+ * carry its number. An order cancels the one before, which the worker may never see. Messages
+ * for a cancelled order are dropped, so a worker should look for a new order during long work.
+ *
+ *	order	then, from the host	from the worker
+ *	PARK				DONE or REFUSE
+ *	SAVE				any number of DATA, then DONE or REFUSE
+ *	RESTORE	any DATA, then DONE	DONE after the host's, or REFUSE at any time
+ *	RUN
+ *
+ * A pause is PARK, RUN. A save is PARK, SAVE, and may be repeated before RUN. A new worker is
+ * restored by PARK, RESTORE, and may be saved again before RUN. PARK can come at any time, even
+ * twice. The module's parameters park_timeout and state_timeout limit how long the host waits.
+ */
+#define MIG_CHANNEL_OPEN_STATE	_IO('M', 0xe8)
+
+/**
+ * struct mig_state_message - the head of a message on the state descriptor
+ * @type: a MIG_STATE_ value
+ * @serial: the number of the order
+ */
+struct mig_state_message {
+	__u32 type;
+	__u32 serial;
+};
+
+#define MIG_STATE_MAX_DATA	65536
+
+/*
+ * The VM has stopped. Take no more commands, and let the GPU finish its work. DONE promises that
+ * neither the worker nor the GPU will write to the channel or its extents, or hold or release an
+ * extent, until RUN. The host then saves that memory, with any commands that are still in it.
+ */
+#define MIG_STATE_PARK		1
+/* Send the state, and stay parked. The host stores it without looking at it. */
+#define MIG_STATE_SAVE		2
+/*
+ * To a worker that has served no command: rebuild the state that follows, and stay parked. The
+ * channel is open and can be mapped, its memory and extents are as they were saved, and the worker
+ * already holds the extents that the saved one held. The data is in the same pieces as it was
+ * sent. It comes from a file that anyone may have written.
+ */
+#define MIG_STATE_RESTORE	3
+/* Carry on, whatever came of the last order. Look at the channel as if it had been rung. */
+#define MIG_STATE_RUN		4
+/* The next piece of the state: at least one byte. */
+#define MIG_STATE_DATA		5
+/* From the worker, the order is carried out. From the host, there is no more data. */
+#define MIG_STATE_DONE		6
+/*
+ * The order cannot be carried out. The data is the reason, as text with no NUL, and about its
+ * first 100 bytes reach the journal. A save fails, and the worker must be able to RUN unharmed.
+ * A restore fails, and the channel ends.
+ */
+#define MIG_STATE_REFUSE	7
+
 #endif /* _UAPI_LINUX_MIG_CHANNEL_H */
