@@ -72,6 +72,10 @@ definitions:
       - { name: revoked, doc: A lease lost its channels and is no longer billed. }
       - { name: error, doc: The GPU reported an Xid or ECC error. }
       - { name: activity, doc: What an ended lease's workers did. None if it had no worker. }
+      - { name: saved, doc: The hypervisor has read a lease's whole state. }
+      - { name: restored, doc: A lease has taken on a saved state. }
+      - { name: save-failed, doc: With the reason. The lease goes on as it was. }
+      - { name: restore-failed, doc: With the reason. The lease has no channels. }
 
 attribute-sets:
   -
@@ -142,6 +146,9 @@ attribute-sets:
         doc: |
           A setting of a draining or drained GPU, which lasts as long as those
           states. No lease begins on it, and migd removes each slice that has none.
+      - name: movable
+        type: u8
+        doc: A setting. 1 if slices created from now on are movable. A dump leaves out 0.
   -
     name: slice
     attributes:
@@ -164,6 +171,9 @@ attribute-sets:
       - { name: since-ns, type: u64, doc: When it entered its state by CLOCK_BOOTTIME. }
       - { name: pinned-mib, type: u32, doc: Its pinned memory; even. A dump leaves out 0. }
       - { name: fixed-start, type: u32, doc: The only start that it may have. Absent if it may move. }
+      - name: movable
+        type: u8
+        doc: 1 if a running job is saved with its VM. A dump leaves out 0.
   -
     name: channel
     attributes:
@@ -213,6 +223,14 @@ attribute-sets:
       - name: ready-after-ns
         type: u64
         doc: The time before the billable part, which is always one unbroken stretch.
+      - name: saved-ns
+        type: u64
+        doc: Wall clock at a save since which the VM has not run on. The billable part ends there.
+      # These four come together, from the restore on, if a lease began with one.
+      - { name: from-epoch, type: string, doc: The epoch of the lease that was saved. }
+      - { name: from-lease, type: u64, doc: That lease. }
+      - { name: from-slice, type: string, doc: Its slice. }
+      - { name: from-ns, type: u64, doc: Wall clock at that save. No earlier time is billable. }
   -
     name: lease
     subset-of: event
@@ -234,6 +252,11 @@ attribute-sets:
       - name: model
       - name: cgroup
       - name: ready-after-ns
+      - name: saved-ns
+      - name: from-epoch
+      - name: from-lease
+      - name: from-slice
+      - name: from-ns
   -
     name: total
     doc: The sum of the checkins of one profile on one GPU in this epoch.
@@ -287,7 +310,7 @@ operations:
       do:
         request:
           attributes: [ pci, state, health, reason, moving, blocked, compute-major, compute-minor,
-                        cuda-version, driver-version, pinned-mib, remove-idle ]
+                        cuda-version, driver-version, pinned-mib, remove-idle, movable ]
     -
       name: gpu-get
       doc: List the GPUs.
@@ -298,7 +321,7 @@ operations:
           attributes: [ pci, state, health, reason, moving, blocked, uuid, model, slots,
                         engines, channels, channel-size, profile, numa-node, compute-major,
                         compute-minor, cuda-version, driver-version, pinned-mib, plain-ids,
-                        model-in-names, remove-idle ]
+                        model-in-names, remove-idle, movable ]
     -
       name: gpu-error
       doc: |
@@ -325,7 +348,7 @@ operations:
         reply:
           attributes: [ slice, generation, state, reason, instance, gpu, pci, profile,
                         profile-id, start, size, tenant, lease, since-ns, pinned-mib,
-                        fixed-start ]
+                        fixed-start, movable ]
     -
       name: slice-set
       doc: |
@@ -346,7 +369,8 @@ operations:
       dump:
         reply:
           attributes: [ epoch, lease, verdict, revoked, slice, gpu, profile, tenant, pid, uid,
-                        comm, start-ns, duration-ns, ready-ns, model, cgroup, ready-after-ns ]
+                        comm, start-ns, duration-ns, ready-ns, model, cgroup, ready-after-ns,
+                        saved-ns, from-epoch, from-lease, from-slice, from-ns ]
     -
       name: lease-set
       doc: |
@@ -394,7 +418,8 @@ operations:
           attributes: &event-attrs
             [ epoch, seq, lease, verdict, revoked, slice, reason, xid, type, time-ns, gpu,
               profile, start, size, tenant, pid, uid, comm, start-ns, duration-ns, ready-ns,
-              launches, copied-bytes, peak-memory-bytes, model, cgroup, ready-after-ns ]
+              launches, copied-bytes, peak-memory-bytes, model, cgroup, ready-after-ns,
+              saved-ns, from-epoch, from-lease, from-slice, from-ns ]
     -
       name: event-ntf
       doc: A record as it enters the journal.
@@ -415,7 +440,7 @@ operations:
     -
       name: slice-prepare
       doc: |
-        Give the label, the pinned memory and the fixed start of a slice that the
+        Give the label, pinned memory, fixed start and movability of a slice that the
         calling thread is about to create through sysfs, so that the slice never
         exists without them. They are kept until that create succeeds, the thread
         prepares again, or it exits. The create gives EINVAL if its profile cannot
@@ -424,7 +449,7 @@ operations:
       flags: [ admin-perm ]
       do:
         request:
-          attributes: [ slice, tenant, pinned-mib, fixed-start ]
+          attributes: [ slice, tenant, pinned-mib, fixed-start, movable ]
 
 mcast-groups:
   list:

@@ -42,6 +42,7 @@ struct mig_settings {
 	u32 health;
 	bool moving;
 	bool remove_idle;
+	bool movable;
 	u32 pinned_mib;
 	char reason[MIG_MDEV_TEXT_SIZE];
 	struct mig_layout blocked;

@@ -52,8 +52,11 @@ int mig_channels_init(struct mig_channels *set, const struct mig_geometry *geome
 	set->channel = kvcalloc(set->count, sizeof(*set->channel), GFP_KERNEL_ACCOUNT);
 	if (!set->channel)
 		return -ENOMEM;
-	for (i = 0; i < set->count; i++)
+	init_waitqueue_head(&set->changed);
+	for (i = 0; i < set->count; i++) {
 		init_waitqueue_head(&set->channel[i].wait);
+		init_waitqueue_head(&set->channel[i].parking.wait);
+	}
 
 	ret = mig_irqs_init(&set->irqs, MIG_VECTOR_CHANNEL(set->count));
 	if (ret)
@@ -128,10 +131,19 @@ static void end(struct mig_channels *set, u32 index)
 	if (channel->opened && !was_ended)
 		tell_guest(set);
 	WRITE_ONCE(channel->ended, in_use(channel));
-	if (channel->ended)
+	if (channel->ended) {
 		wake_up_all(&channel->wait);
-	else
+	} else {
 		channel->stale = true;
+		/* A restore gives extents to a worker that may never come to release them. */
+		if (set->movable)
+			mig_extents_release_all(&set->extents, index, MIG_END_WORKER);
+	}
+	/* A worker may exit as soon as it has refused, and its reason must outlast that. */
+	if (channel->parking.answer != MIG_STATE_REFUSE || !channel->opened)
+		mig_parking_order(&channel->parking, 0);
+	wake_up_all(&channel->parking.wait);
+	wake_up_all(&set->changed);
 	if (!was_ended || !channel->ended)
 		trace_channel(set, index);
 	mig_channels_hint(set);
@@ -181,6 +193,7 @@ void mig_channels_sweep(struct mig_channels *set)
 		mig_extents_end_emptying(&set->extents, run);
 	}
 	mutex_unlock(&set->lock);
+	wake_up_all(&set->changed);
 }
 
 /* Channels exist only while the slice is pending or ready. Revoked is final. */
@@ -193,6 +206,7 @@ void mig_channels_set_status(struct mig_channels *set, u32 status)
 	if (set->status == status || set->status == MIG_STATUS_REVOKED)
 		return;
 	set->status = status;
+	wake_up_all(&set->changed);
 	tell_guest(set);
 	if (status == MIG_STATUS_READY)
 		mig_channels_hint(set);
@@ -225,13 +239,13 @@ void mig_channels_reset(struct mig_channels *set)
 	}
 }
 
-void mig_channel_open(struct mig_channels *set, u32 index)
+static bool try_open(struct mig_channels *set, u32 index)
 {
 	struct mig_channel *channel = &set->channel[index];
 
 	if (mig_channel_guest_state(set, index) != MIG_CHANNEL_FREE ||
 	    (set->status != MIG_STATUS_PENDING && set->status != MIG_STATUS_READY))
-		return;
+		return false;
 	atomic_set(&channel->rung, 0);
 	/* Pairs with is_open(): an earlier process's ring must not count for this one. */
 	smp_store_release(&channel->opened, true);
@@ -239,6 +253,75 @@ void mig_channel_open(struct mig_channels *set, u32 index)
 	/* migd starts a worker, or lets the one that is warming up have the CPU. */
 	if (set->status == MIG_STATUS_READY)
 		mig_channels_hint(set);
+	return true;
+}
+
+/* A stopped VM opens nothing. If it could, it would compute while it is not billed. */
+void mig_channel_open(struct mig_channels *set, u32 index)
+{
+	if (!set->stopped && try_open(set, index))
+		set->used = true;
+}
+
+/* Opens a channel as it was saved, with its next worker parked. Returns false if it cannot. */
+bool mig_channel_reopen(struct mig_channels *set, u32 index, struct mig_extent_run run, bool ended)
+{
+	if (!try_open(set, index))
+		return false;
+	set->channel[index].run = run;
+	if (ended)
+		end(set, index);
+	else
+		mig_parking_order(&set->channel[index].parking, MIG_STATE_PARK);
+	return true;
+}
+
+bool mig_channels_are_idle(const struct mig_channels *set)
+{
+	u32 i;
+
+	for (i = 0; i < set->count; i++)
+		if (mig_channel_state(set, i) == MIG_CHANNEL_OPEN)
+			return false;
+	return true;
+}
+
+/* A worker that has yet to attach finds the order waiting. */
+static void order_all(struct mig_channels *set, u32 order)
+{
+	u32 i;
+
+	for (i = 0; i < set->count && set->movable; i++)
+		if (mig_channel_state(set, i) == MIG_CHANNEL_OPEN)
+			mig_parking_order(&set->channel[i].parking, order);
+}
+
+void mig_channels_park(struct mig_channels *set)
+{
+	order_all(set, MIG_STATE_PARK);
+}
+
+void mig_channels_set_stopped(struct mig_channels *set, bool stopped)
+{
+	lockdep_assert_held(&set->lock);
+
+	set->stopped = stopped;
+	mig_irqs_latch(&set->irqs, stopped);
+	order_all(set, stopped ? MIG_STATE_PARK : MIG_STATE_RUN);
+}
+
+/* No doorbell is saved. After a restore all ring both ways, and the guest looks at its channels. */
+void mig_channels_ring_all(struct mig_channels *set)
+{
+	u32 i;
+
+	tell_guest(set);
+	for (i = 0; i < set->count; i++) {
+		if (mig_channel_state(set, i) != MIG_CHANNEL_OPEN)
+			continue;
+		mig_channel_ring(set, i);
+		mig_irq_raise(&set->irqs, MIG_IRQ_MSIX(MIG_VECTOR_CHANNEL(i)));
+	}
 }
 
 void mig_channel_close(struct mig_channels *set, u32 index)
@@ -255,7 +338,7 @@ void mig_channel_close(struct mig_channels *set, u32 index)
 
 static bool is_open(const struct mig_channel *channel)
 {
-	/* See mig_channel_open(). */
+	/* See try_open(). */
 	return smp_load_acquire(&channel->opened) && !READ_ONCE(channel->ended);
 }
 

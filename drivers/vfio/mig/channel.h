@@ -7,10 +7,12 @@
 
 #include "extent.h"
 #include "irq.h"
+#include "parking.h"
 
 /**
  * struct mig_channel - one guest process's connection
  * @wait: for @rung and @ended
+ * @parking: what its worker has been told to do about a stopped VM
  * @worker: from attach to release
  * @generation: names that worker
  * @run: the guest's MIG_REG_RUN registers
@@ -26,6 +28,7 @@
  */
 struct mig_channel {
 	wait_queue_head_t wait;
+	struct mig_parking parking;
 	struct pid *worker;
 	u64 generation;
 	struct mig_extent_run run;
@@ -62,10 +65,14 @@ struct mig_geometry {
  * @size: of each one's part of the window
  * @channel: the array
  * @lease: the lease's id
+ * @movable: its workers can be parked, saved and restored
+ * @changed: for a save or restore, which waits on the channels and their workers
  * @extents: who has which
  * @status: the MIG_STATUS_ register
  * @warm_up: channel 0 should get a worker before the guest opens it
  * @hinted: a notification has gone out since the last dump
+ * @stopped: the hypervisor has stopped the device
+ * @used: the guest has opened a channel in this lease
  */
 struct mig_channels {
 	struct mutex lock; /* see above */
@@ -76,11 +83,15 @@ struct mig_channels {
 	u32 size;
 	struct mig_channel *channel;
 	u64 lease;
+	bool movable;
+	wait_queue_head_t changed;
 
 	struct mig_extents extents;
 	u32 status;
 	bool warm_up;
 	bool hinted;
+	bool stopped;
+	bool used;
 };
 
 int mig_channels_init(struct mig_channels *set, const struct mig_geometry *geometry);
@@ -95,6 +106,11 @@ void mig_channel_open(struct mig_channels *set, u32 index);
 bool mig_channel_wants_worker(const struct mig_channels *set, u32 index);
 void mig_channel_attach(struct mig_channels *set, u32 index, struct pid *worker);
 void mig_channel_drop_file(struct mig_channels *set, u32 index);
+bool mig_channels_are_idle(const struct mig_channels *set);
+void mig_channels_set_stopped(struct mig_channels *set, bool stopped);
+void mig_channels_park(struct mig_channels *set);
+bool mig_channel_reopen(struct mig_channels *set, u32 index, struct mig_extent_run run, bool ended);
+void mig_channels_ring_all(struct mig_channels *set);
 
 /* So do these, and they leave work for mig_channels_sweep(), as releasing extents does. */
 void mig_channels_reset(struct mig_channels *set);

@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "extent_file.h"
 #include "lease.h"
+#include "state_file.h"
 #include "window.h"
 
 struct channel_file {
@@ -71,6 +72,8 @@ static long channel_ioctl(struct file *file, unsigned int cmd, unsigned long arg
 {
 	struct channel_file *cf = file->private_data;
 
+	if (cmd == MIG_CHANNEL_OPEN_STATE)
+		return mig_state_file_open(file, cf->set, cf->index);
 	if (cmd != MIG_CHANNEL_OPEN_EXTENTS)
 		return -ENOTTY;
 	return mig_extent_file_open(file, cf->set, cf->index);

@@ -38,6 +38,12 @@
 #define MIG_VFIO_REGION_OP
 #endif
 
+#ifdef HAVE_VFIO_DATA_SIZE
+#define MIG_VFIO_DATA_SIZE_OP	.migration_get_data_size = mig_get_data_size,
+#else
+#define MIG_VFIO_DATA_SIZE_OP
+#endif
+
 #ifdef HAVE_EVENTFD_SIGNAL_COUNT
 #define eventfd_signal(ctx)	eventfd_signal(ctx, 1)
 #endif

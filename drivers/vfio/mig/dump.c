@@ -186,6 +186,7 @@ static bool put_gpu(struct sk_buff *skb, const void *object)
 	    (catalogue->plain_ids && nla_put_flag(skb, MIG_MDEV_A_GPU_PLAIN_IDS)) ||
 	    (catalogue->model_in_names && nla_put_flag(skb, MIG_MDEV_A_GPU_MODEL_IN_NAMES)) ||
 	    (settings->remove_idle && nla_put_flag(skb, MIG_MDEV_A_GPU_REMOVE_IDLE)) ||
+	    (settings->movable && nla_put_u8(skb, MIG_MDEV_A_GPU_MOVABLE, 1)) ||
 	    put_versions(skb, settings))
 		return true;
 	for (; part.index < catalogue->grid.nr_shapes; part.index++)
@@ -227,6 +228,7 @@ static bool put_slice(struct sk_buff *skb, const void *object)
 		nla_put_u32(skb, MIG_MDEV_A_SLICE_PINNED_MIB, slice->pinned_mib)) ||
 	       (slice->fixed_start != MIG_NOWHERE &&
 		nla_put_u32(skb, MIG_MDEV_A_SLICE_FIXED_START, slice->fixed_start)) ||
+	       (slice->movable && nla_put_u8(skb, MIG_MDEV_A_SLICE_MOVABLE, 1)) ||
 	       mig_put_text(skb, MIG_MDEV_A_SLICE_TENANT, slice->tenant) ||
 	       (slice->lease &&
 		nla_put_u64_64bit(skb, MIG_MDEV_A_SLICE_LEASE, slice->lease->channels.lease,

@@ -128,6 +128,27 @@ void mig_extents_release_all(struct mig_extents *extents, u32 channel, enum mig_
 	mig_extents_release(extents, channel, end, (struct mig_extent_run){ 0, extents->count });
 }
 
+/* The ends that have an extent of the table, if any, and their channel. */
+u32 mig_extents_owner(const struct mig_extents *extents, u32 index, u32 *channel)
+{
+	u16 entry = get(extents, index);
+
+	*channel = entry & CHANNEL_MASK;
+	return entry & EITHER_END;
+}
+
+/* Gives @run to those ends of @channel, if all of it is free. */
+bool mig_extents_restore(struct mig_extents *extents, u32 channel, u32 ends,
+			 struct mig_extent_run run)
+{
+	struct mig_extent_run found = find(extents, run.first, FREE, run.count);
+
+	if (found.first != run.first || found.count != run.count)
+		return false;
+	set_run(extents, run, channel | ends);
+	return true;
+}
+
 /* Nothing stops a guest's kernel from writing to a free extent. */
 void mig_extents_distrust_free(struct mig_extents *extents)
 {

@@ -18,8 +18,8 @@ enum mig_end {
  * @nr_free: how many can be allocated
  * @nr_stale: how many wait to be emptied
  *
- * The caller serialises all but mig_extents_have(), whose answer is then only
- * as lasting as the caller can make it.
+ * The caller serialises all but mig_extents_have() and mig_extents_owner(), whose
+ * answers are then only as lasting as the caller can make them.
  */
 struct mig_extents {
 	u16 *table;
@@ -39,6 +39,10 @@ int mig_extents_hold(struct mig_extents *extents, u32 channel, struct mig_extent
 void mig_extents_release(struct mig_extents *extents, u32 channel, enum mig_end end,
 			 struct mig_extent_run run);
 void mig_extents_release_all(struct mig_extents *extents, u32 channel, enum mig_end end);
+
+u32 mig_extents_owner(const struct mig_extents *extents, u32 index, u32 *channel);
+bool mig_extents_restore(struct mig_extents *extents, u32 channel, u32 ends,
+			 struct mig_extent_run run);
 
 void mig_extents_distrust_free(struct mig_extents *extents);
 struct mig_extent_run mig_extents_begin_emptying(struct mig_extents *extents, u32 from);

@@ -22,10 +22,27 @@ void mig_irqs_destroy(struct mig_irqs *irqs)
 	kfree(irqs->triggers);
 }
 
+static bool is_latched(const struct mig_irqs *irqs, u32 irq)
+{
+	return irqs->latched && irq >= MIG_IRQ_MSIX(0);
+}
+
+void mig_irqs_latch(struct mig_irqs *irqs, bool latched)
+{
+	u32 irq;
+
+	spin_lock(&irqs->lock);
+	irqs->latched = latched;
+	for (irq = MIG_IRQ_MSIX(0); irq < MIG_IRQ_MSIX(irqs->vectors) && !latched; irq++)
+		if (irqs->triggers[irq] && __test_and_clear_bit(irq, irqs->pending))
+			eventfd_signal(irqs->triggers[irq]);
+	spin_unlock(&irqs->lock);
+}
+
 void mig_irq_raise(struct mig_irqs *irqs, u32 irq)
 {
 	spin_lock(&irqs->lock);
-	if (irqs->triggers[irq])
+	if (irqs->triggers[irq] && !is_latched(irqs, irq))
 		eventfd_signal(irqs->triggers[irq]);
 	else
 		__set_bit(irq, irqs->pending);
@@ -36,7 +53,7 @@ void mig_irq_raise(struct mig_irqs *irqs, u32 irq)
 static void set_trigger(struct mig_irqs *irqs, u32 irq, struct eventfd_ctx *trigger)
 {
 	spin_lock(&irqs->lock);
-	if (trigger && __test_and_clear_bit(irq, irqs->pending))
+	if (trigger && !is_latched(irqs, irq) && __test_and_clear_bit(irq, irqs->pending))
 		eventfd_signal(trigger);
 	swap(irqs->triggers[irq], trigger);
 	spin_unlock(&irqs->lock);

@@ -13,6 +13,14 @@ struct mig_activity {
 	u64 peak_memory_bytes;
 };
 
+/* The lease whose save a lease was restored from, and the wall clock at that save. */
+struct mig_origin {
+	char epoch[UUID_STRING_LEN + 1];
+	char slice[UUID_STRING_LEN + 1];
+	u64 lease;
+	u64 time_ns;
+};
+
 /*
  * A record, with the fields of the netlink spec's event. The members from @pid
  * on belong to a lease. An error about a GPU without slices has no @slice or
@@ -43,6 +51,8 @@ struct mig_event {
 	u64 duration_ns;
 	u64 ready_after_ns;
 	u64 ready_ns;
+	u64 saved_ns;
+	struct mig_origin from;
 	struct mig_activity activity;
 };
 

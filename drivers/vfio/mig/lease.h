@@ -22,6 +22,7 @@ struct mig_facts {
  * @ref: held by the list, the slice and each channel file
  * @channels: all that the guest uses
  * @facts: what it is told of its slice; guarded by the channels' lock
+ * @shown: after a restore, the UUID that it knows its slice by; likewise
  * @usage: all that the accounts see
  * @node: in the list while the lease is open or has workers
  * @instance: the MIG UUID, while the slice is ready
@@ -38,6 +39,7 @@ struct mig_lease {
 	struct kref ref;
 	struct mig_channels channels;
 	struct mig_facts facts;
+	uuid_t shown;
 	struct mig_usage usage;
 
 	struct list_head node;

@@ -4,6 +4,7 @@
  *
  * Lock order:
  *	the GPU's device lock, or VFIO's dev_set lock
+ *	mig_migration.lock, or mig_transfer.lock
  *	mig_gpus_lock
  *	mig_gpu.lock
  *	mig_leases_lock
@@ -12,8 +13,8 @@
  *	mig_journal_lock
  *	mig_irqs.lock
  * mig_prepared_lock is never held with another of ours.
- * None of ours is held across an access to user memory, or while a window or an extent is
- * emptied. A doorbell takes at most mig_irqs.lock.
+ * Only mig_transfer.lock is held across an access to user memory, and only the two on its line
+ * while a window or an extent is emptied. A doorbell takes at most mig_irqs.lock.
  */
 #include <linux/module.h>
 

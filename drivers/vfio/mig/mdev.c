@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "mdev.h"
+#include "notify.h"
 #include "prepare.h"
 #include "vfio.h"
 
@@ -27,7 +28,11 @@ static bool is_registered(struct mig_gpu *gpu)
 
 static int mig_probe(struct mdev_device *mdev)
 {
-	struct mig_order order = { .pinned_mib = MIG_GPU_DEFAULT, .fixed_start = MIG_NOWHERE };
+	struct mig_order order = {
+		.pinned_mib = MIG_GPU_DEFAULT,
+		.movable = MIG_GPU_DEFAULT,
+		.fixed_start = MIG_NOWHERE,
+	};
 	struct mig_gpu *gpu = gpu_of(mdev->type);
 	struct mig_device *mig;
 	int ret;
@@ -40,6 +45,7 @@ static int mig_probe(struct mdev_device *mdev)
 	mig_prepared_get(dev_name(&mdev->dev), &order);
 	strscpy(mig->slice.tenant, order.tenant, sizeof(mig->slice.tenant));
 	mig->slice.pinned_mib = order.pinned_mib;
+	mig->slice.movable = order.movable;
 	mig->slice.fixed_start = order.fixed_start;
 	ret = mig_slice_add(&mig->slice, gpu, shape_of(mdev->type), dev_name(&mdev->dev));
 	if (ret)
@@ -117,7 +123,34 @@ static ssize_t tenant_store(struct device *dev, struct device_attribute *attr, c
 }
 static DEVICE_ATTR_ADMIN_RW(tenant);
 
+static ssize_t movable_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct mig_device *mig = dev_get_drvdata(dev);
+
+	return sysfs_emit(buf, "%u\n", READ_ONCE(mig->slice.movable));
+}
+
+static ssize_t movable_store(struct device *dev, struct device_attribute *attr, const char *buf,
+			     size_t count)
+{
+	struct mig_slice *slice = &((struct mig_device *)dev_get_drvdata(dev))->slice;
+	bool movable, busy;
+
+	if (kstrtobool(buf, &movable))
+		return -EINVAL;
+	mutex_lock(&slice->gpu->lock);
+	busy = slice->lease && slice->movable != movable;
+	if (!busy) {
+		WRITE_ONCE(slice->movable, movable);
+		mig_notify_gpu(pci_name(slice->gpu->pdev));
+	}
+	mutex_unlock(&slice->gpu->lock);
+	return busy ? -EBUSY : count;
+}
+static DEVICE_ATTR_RW(movable);
+
 static struct attribute *mig_slice_attrs[] = {
+	&dev_attr_movable.attr,
 	&dev_attr_tenant.attr,
 	NULL
 };

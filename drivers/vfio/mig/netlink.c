@@ -174,7 +174,11 @@ static int get_fixed_start(struct genl_info *info, u8 *start)
 
 static int slice_prepare(struct sk_buff *skb, struct genl_info *info)
 {
-	struct mig_order order = { .pinned_mib = MIG_GPU_DEFAULT };
+	const struct nlattr *movable = info->attrs[MIG_MDEV_A_SLICE_MOVABLE];
+	struct mig_order order = {
+		.pinned_mib = MIG_GPU_DEFAULT,
+		.movable = movable ? !!nla_get_u8(movable) : MIG_GPU_DEFAULT,
+	};
 	const char *name = NULL;
 
 	return get_slice_name(info, MIG_MDEV_A_SLICE_SLICE, &name) ?:

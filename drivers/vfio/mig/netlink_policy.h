@@ -77,7 +77,7 @@ mig_mdev_gpu_del_nl_policy[MIG_MDEV_A_GPU_PCI + 1] = {
 
 /* MIG_MDEV_CMD_GPU_SET - do */
 static const struct nla_policy
-mig_mdev_gpu_set_nl_policy[MIG_MDEV_A_GPU_REMOVE_IDLE + 1] = {
+mig_mdev_gpu_set_nl_policy[MIG_MDEV_A_GPU_MOVABLE + 1] = {
 	[MIG_MDEV_A_GPU_PCI] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_GPU_STATE] = NLA_POLICY_MAX(NLA_U32, 3),
 	[MIG_MDEV_A_GPU_HEALTH] = NLA_POLICY_MAX(NLA_U32, 4),
@@ -90,6 +90,7 @@ mig_mdev_gpu_set_nl_policy[MIG_MDEV_A_GPU_REMOVE_IDLE + 1] = {
 	[MIG_MDEV_A_GPU_DRIVER_VERSION] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_GPU_PINNED_MIB] = { .type = NLA_U32, },
 	[MIG_MDEV_A_GPU_REMOVE_IDLE] = { .type = NLA_FLAG, },
+	[MIG_MDEV_A_GPU_MOVABLE] = { .type = NLA_U8, },
 };
 
 /* MIG_MDEV_CMD_GPU_ERROR - do */
@@ -139,9 +140,10 @@ mig_mdev_event_get_nl_policy[MIG_MDEV_A_EVENT_SEQ + 1] = {
 
 /* MIG_MDEV_CMD_SLICE_PREPARE - do */
 static const struct nla_policy
-mig_mdev_slice_prepare_nl_policy[MIG_MDEV_A_SLICE_FIXED_START + 1] = {
+mig_mdev_slice_prepare_nl_policy[MIG_MDEV_A_SLICE_MOVABLE + 1] = {
 	[MIG_MDEV_A_SLICE_SLICE] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_SLICE_TENANT] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_SLICE_PINNED_MIB] = { .type = NLA_U32, },
 	[MIG_MDEV_A_SLICE_FIXED_START] = { .type = NLA_U32, },
+	[MIG_MDEV_A_SLICE_MOVABLE] = { .type = NLA_U8, },
 };

@@ -36,6 +36,14 @@ static bool put_u64(struct sk_buff *skb, int type, u64 value)
 	return nla_put_u64_64bit(skb, type, value, MIG_MDEV_A_EVENT_PAD);
 }
 
+static bool put_origin(struct sk_buff *skb, const struct mig_origin *from)
+{
+	return nla_put_string(skb, MIG_MDEV_A_EVENT_FROM_EPOCH, from->epoch) ||
+	       nla_put_string(skb, MIG_MDEV_A_EVENT_FROM_SLICE, from->slice) ||
+	       put_u64(skb, MIG_MDEV_A_EVENT_FROM_LEASE, from->lease) ||
+	       put_u64(skb, MIG_MDEV_A_EVENT_FROM_NS, from->time_ns);
+}
+
 bool mig_put_lease(struct sk_buff *skb, const void *object)
 {
 	const struct mig_event *event = object;
@@ -59,7 +67,9 @@ bool mig_put_lease(struct sk_buff *skb, const void *object)
 	       put_u64(skb, MIG_MDEV_A_EVENT_READY_NS, event->ready_ns) ||
 	       mig_put_text(skb, MIG_MDEV_A_EVENT_MODEL, event->model) ||
 	       mig_put_text(skb, MIG_MDEV_A_EVENT_CGROUP, event->cgroup) ||
-	       put_u64(skb, MIG_MDEV_A_EVENT_READY_AFTER_NS, event->ready_after_ns);
+	       put_u64(skb, MIG_MDEV_A_EVENT_READY_AFTER_NS, event->ready_after_ns) ||
+	       (event->saved_ns && put_u64(skb, MIG_MDEV_A_EVENT_SAVED_NS, event->saved_ns)) ||
+	       (event->from.lease && put_origin(skb, &event->from));
 }
 
 static bool put_activity(struct sk_buff *skb, const struct mig_activity *activity)

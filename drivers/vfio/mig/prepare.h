@@ -9,6 +9,7 @@
 struct mig_order {
 	char tenant[MIG_MDEV_TEXT_SIZE];
 	u32 pinned_mib;
+	u32 movable;
 	u8 fixed_start;
 };
 

@@ -22,12 +22,16 @@ static bool channel_reg(const struct mig_channels *set, u32 pos, u32 first, u32 
 	return true;
 }
 
-static u32 read_identity(const struct mig_event *record, u32 pos)
+static u32 read_identity(const struct mig_lease *lease, u32 pos)
 {
+	const struct mig_event *record = &lease->usage.record;
 	__le32 words[(MIG_SLICE_BYTES + MIG_PROFILE_BYTES) / REG_SIZE];
 
 	BUILD_BUG_ON(sizeof(words) != MIG_REG_PROFILE + MIG_PROFILE_BYTES - MIG_REG_SLICE);
-	uuid_parse(record->slice, (uuid_t *)words);
+	if (uuid_is_null(&lease->shown))
+		uuid_parse(record->slice, (uuid_t *)words);
+	else
+		export_uuid((u8 *)words, &lease->shown);
 	strscpy_pad((char *)words + MIG_SLICE_BYTES, record->profile, MIG_PROFILE_BYTES);
 	return le32_to_cpu(words[array_index_nospec(pos / REG_SIZE, ARRAY_SIZE(words))]);
 }
@@ -72,7 +76,7 @@ static u32 read_reg(struct mig_lease *lease, u32 pos)
 		return set->extents.nr_free;
 	}
 	if (in_block(pos, MIG_REG_SLICE, MIG_SLICE_BYTES + MIG_PROFILE_BYTES))
-		return read_identity(&lease->usage.record, pos - MIG_REG_SLICE);
+		return read_identity(lease, pos - MIG_REG_SLICE);
 	if (in_block(pos, MIG_REG_MEMORY_MIB, sizeof(lease->facts)))
 		return read_facts(&lease->facts, pos - MIG_REG_MEMORY_MIB);
 	if (channel_reg(set, pos, MIG_REG_CHANNEL(0) + MIG_CHANNEL_STATE, &index))

@@ -303,7 +303,7 @@ void mig_slices_tell_guests(struct mig_gpu *gpu)
 			tell_guest(slice, slice->lease);
 }
 
-/* @slice must be zeroed, but for its tenant, pinned_mib and fixed_start. */
+/* @slice must be zeroed, but for its tenant, pinned_mib, movable and fixed_start. */
 int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const char *name)
 {
 	int ret = -ENOSPC;
@@ -319,6 +319,8 @@ int mig_slice_add(struct mig_slice *slice, struct mig_gpu *gpu, u8 shape, const 
 	mutex_lock(&gpu->lock);
 	if (slice->pinned_mib == MIG_GPU_DEFAULT)
 		slice->pinned_mib = gpu->settings.pinned_mib;
+	if (slice->movable == MIG_GPU_DEFAULT)
+		slice->movable = gpu->settings.movable;
 	slice->start = mig_gpu_is_offering(gpu) ? make_room(slice) : MIG_NOWHERE;
 	if (slots_of(slice)) {
 		list_add_tail(&slice->node, &gpu->slices);
@@ -367,6 +369,7 @@ int mig_slice_open(struct mig_slice *slice)
 	}
 	describe(slice, &lease->usage.record);
 	strscpy(lease->usage.record.model, gpu->catalogue.model, sizeof(gpu->catalogue.model));
+	lease->channels.movable = slice->movable;
 	tell_guest(slice, lease);
 	mig_lease_begin(lease, gpu->types[slice->shape].total, slice->state, slice->instance,
 			slots_of(slice));

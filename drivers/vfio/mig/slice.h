@@ -5,7 +5,7 @@
 #include "gpu.h"
 #include "lease.h"
 
-/* A slice that is added with this as its pinned_mib takes its GPU's setting. */
+/* A slice that is added with this as its pinned_mib or movable takes its GPU's setting. */
 #define MIG_GPU_DEFAULT		U32_MAX
 
 /**
@@ -14,6 +14,7 @@
  * @name: the mdev's UUID; never changes
  * @shape: its profile's index; never changes
  * @pinned_mib: its pinned memory; never changes once it has been added
+ * @movable: 1 if its workers can be saved, or 0; does not change under a lease
  * @fixed_start: the only start that it may have, or MIG_NOWHERE; never changes
  * @start: its first slot, or MIG_NOWHERE if blockers have left it no place
  * @node: in the GPU's list
@@ -31,6 +32,7 @@ struct mig_slice {
 	char name[UUID_STRING_LEN + 1];
 	u8 shape;
 	u32 pinned_mib;
+	u32 movable;
 	u8 fixed_start;
 	u8 start;
 	struct list_head node;

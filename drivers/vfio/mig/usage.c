@@ -11,6 +11,9 @@
 #include "event.h"
 #include "usage.h"
 
+/* Cloud Hypervisor sets its devices running as it shuts a VM down. That is not running on. */
+#define SHUTDOWN_NS	(5ULL * NSEC_PER_SEC)
+
 /*
  * Guards the lists and all that is on them. A lease's events are emitted under
  * it, so the totals always agree with the journal's newest sequence number.
@@ -49,16 +52,27 @@ void mig_totals_exit(void)
 		kfree(total);
 }
 
+/* The VM has not left after all. */
+static void bill_held(struct mig_usage *usage)
+{
+	usage->record.ready_ns += usage->held_ns;
+	usage->record.saved_ns = 0;
+	usage->held_ns = 0;
+	usage->resumed = 0;
+}
+
 static void advance(struct mig_usage *usage, u64 now)
 {
 	lockdep_assert_held(&mig_usage_lock);
 
 	usage->record.duration_ns += now - usage->clock;
 	if (usage->ready && !usage->lost && !usage->record.revoked)
-		usage->record.ready_ns += now - usage->clock;
-	else if (!usage->record.ready_ns)
+		usage->held_ns += now - usage->clock;
+	else if (!usage->record.ready_ns && !usage->held_ns)
 		usage->record.ready_after_ns += now - usage->clock;
 	usage->clock = now;
+	if (!usage->record.saved_ns || (usage->resumed && now - usage->resumed > SHUTDOWN_NS))
+		bill_held(usage);
 }
 
 /* A process can give itself and its cgroups almost any name. */
@@ -142,6 +156,60 @@ int mig_usage_revoke(struct mig_usage *usage)
 	}
 	mutex_unlock(&mig_usage_lock);
 	return ret;
+}
+
+/* From here on the time is the next lease's, if the slice is @at_rest and stays so. */
+void mig_usage_saved(struct mig_usage *usage, u64 time_ns, bool at_rest)
+{
+	mutex_lock(&mig_usage_lock);
+	advance(usage, ktime_get_boottime_ns());
+	bill_held(usage);
+	if (at_rest)
+		usage->record.saved_ns = time_ns;
+	mig_event_emit(&usage->record, MIG_MDEV_EVENT_TYPE_SAVED);
+	mutex_unlock(&mig_usage_lock);
+}
+
+void mig_usage_resumed(struct mig_usage *usage)
+{
+	mutex_lock(&mig_usage_lock);
+	if (usage->record.saved_ns && !usage->resumed)
+		usage->resumed = ktime_get_boottime_ns();
+	mutex_unlock(&mig_usage_lock);
+}
+
+/* The time up to the save was the source's. This is the only way for ready_ns to fall. */
+static void take_over(struct mig_event *record, const struct mig_origin *origin)
+{
+	u64 billed_from = record->start_ns + record->ready_after_ns, overlap;
+
+	record->from = *origin;
+	overlap = min(max(origin->time_ns, billed_from) - billed_from, record->ready_ns);
+	record->ready_ns -= overlap;
+	record->ready_after_ns += overlap;
+}
+
+/* @origin is NULL if the lease had a VM of its own before. Only its first origin counts. */
+void mig_usage_restored(struct mig_usage *usage, const struct mig_origin *origin)
+{
+	mutex_lock(&mig_usage_lock);
+	advance(usage, ktime_get_boottime_ns());
+	bill_held(usage);
+	if (origin && !usage->record.from.lease)
+		take_over(&usage->record, origin);
+	mig_event_emit(&usage->record, MIG_MDEV_EVENT_TYPE_RESTORED);
+	mutex_unlock(&mig_usage_lock);
+}
+
+/* An event that changes nothing. */
+void mig_usage_note(struct mig_usage *usage, enum mig_mdev_event_type type, const char *reason)
+{
+	mutex_lock(&mig_usage_lock);
+	advance(usage, ktime_get_boottime_ns());
+	strscpy(usage->record.reason, reason, sizeof(usage->record.reason));
+	mig_event_emit(&usage->record, type);
+	usage->record.reason[0] = '\0';
+	mutex_unlock(&mig_usage_lock);
 }
 
 void mig_usage_checkin(struct mig_usage *usage)

@@ -23,6 +23,8 @@ struct mig_total {
  * @total: where it is added at checkin
  * @record: what its events say; the lease id and the GPU never change
  * @clock: CLOCK_BOOTTIME up to which @record's times are counted
+ * @held_ns: the time since the save, which is billed only if the VM runs on here
+ * @resumed: CLOCK_BOOTTIME when it began to, or 0
  * @open: between checkout and checkin
  * @ready: its slice is ready
  * @lost: its slice was ready and then failed; no later time is billable
@@ -32,6 +34,8 @@ struct mig_usage {
 	struct mig_total *total;
 	struct mig_event record;
 	u64 clock;
+	u64 held_ns;
+	u64 resumed;
 	bool open;
 	bool ready;
 	bool lost;
@@ -51,6 +55,10 @@ void mig_usage_checkout(struct mig_usage *usage, struct mig_total *total, bool r
 void mig_usage_set_ready(struct mig_usage *usage, bool ready);
 int mig_usage_verdict(struct mig_usage *usage, enum mig_mdev_verdict verdict);
 int mig_usage_revoke(struct mig_usage *usage);
+void mig_usage_saved(struct mig_usage *usage, u64 time_ns, bool at_rest);
+void mig_usage_resumed(struct mig_usage *usage);
+void mig_usage_restored(struct mig_usage *usage, const struct mig_origin *origin);
+void mig_usage_note(struct mig_usage *usage, enum mig_mdev_event_type type, const char *reason);
 void mig_usage_checkin(struct mig_usage *usage);
 void mig_usage_add_activity(struct mig_usage *usage, const struct mig_activity *activity);
 void mig_usage_emit_activity(struct mig_usage *usage);

@@ -81,6 +81,7 @@ static int mig_open_device(struct vfio_device *vdev)
 
 static void mig_close_device(struct vfio_device *vdev)
 {
+	mig_migration_close(to_mig(vdev));
 	mig_slice_close(&to_mig(vdev)->slice);
 }
 
@@ -234,17 +235,12 @@ static int set_irqs(struct vfio_device *vdev, void __user *uarg)
 
 static int reset(struct vfio_device *vdev)
 {
-	struct mig_channels *set = channels_of(vdev);
 	struct mig_device *mig = to_mig(vdev);
 
 	spin_lock(&mig->config_lock);
 	mig_config_reset(&mig->config);
 	spin_unlock(&mig->config_lock);
-
-	mutex_lock(&set->lock);
-	mig_channels_reset(set);
-	mutex_unlock(&set->lock);
-	mig_channels_sweep(set);
+	mig_migration_reset(mig);
 	return 0;
 }
 
@@ -284,6 +280,7 @@ static void mig_request(struct vfio_device *vdev, unsigned int count)
 static int mig_init(struct vfio_device *vdev)
 {
 	spin_lock_init(&to_mig(vdev)->config_lock);
+	mig_migration_init(to_mig(vdev));
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <linux/vfio.h>
 
 #include "config.h"
+#include "migration.h"
 #include "pace.h"
 #include "slice.h"
 
@@ -12,7 +13,8 @@
  * struct mig_device - a slice and its PCI function
  * @vdev: the VFIO core's view
  * @slice: ours
- * @pace: how fast it may be opened
+ * @pace: how fast it may be opened, saved and restored
+ * @migration: its state in VFIO's protocol
  * @config_lock: guards @config
  * @config: set up anew for each lease
  */
@@ -20,6 +22,7 @@ struct mig_device {
 	struct vfio_device vdev;
 	struct mig_slice slice;
 	struct mig_pace pace;
+	struct mig_migration migration;
 	spinlock_t config_lock; /* see above */
 	struct mig_config config;
 };

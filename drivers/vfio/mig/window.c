@@ -116,6 +116,60 @@ ssize_t mig_window_access(struct file *window, char __user *buf, size_t count, u
 	return count;
 }
 
+/* How many bytes have been touched. */
+u64 mig_window_present(struct file *window)
+{
+	return (u64)READ_ONCE(SHMEM_I(file_inode(window))->alloced) << PAGE_SHIFT;
+}
+
+/*
+ * Copies the first run of pages from @pos to @end that are not all zeros, as far as there is
+ * @room, and moves @pos to its start. Returns its size, or 0. An untouched page stays so.
+ */
+ssize_t mig_window_gather(struct file *window, u64 *pos, u64 end, u8 *buf, size_t room)
+{
+	unsigned long index = *pos >> PAGE_SHIFT, last = (end >> PAGE_SHIFT) - 1;
+	size_t size = 0;
+
+	for (; index <= last && size + PAGE_SIZE <= room; index++) {
+		struct page *page;
+
+		if (!xa_find(&window->f_mapping->i_pages, &index, last, XA_PRESENT) ||
+		    (size && (u64)index << PAGE_SHIFT != *pos + size))
+			break;
+		page = shmem_read_mapping_page(window->f_mapping, index);
+		if (IS_ERR(page))
+			return PTR_ERR(page);
+		memcpy_from_page(buf + size, page, 0, PAGE_SIZE);
+		put_page(page);
+		cond_resched();
+		if (!memchr_inv(buf + size, 0, PAGE_SIZE))
+			continue;
+		if (!size)
+			*pos = (u64)index << PAGE_SHIFT;
+		size += PAGE_SIZE;
+	}
+	return size;
+}
+
+/* The caller has checked the range. */
+int mig_window_fill(struct file *window, u64 pos, const u8 *buf, size_t count)
+{
+	size_t len;
+
+	for (; count; count -= len, pos += len, buf += len) {
+		struct page *page = shmem_read_mapping_page(window->f_mapping, pos >> PAGE_SHIFT);
+
+		if (IS_ERR(page))
+			return PTR_ERR(page);
+		len = min_t(size_t, count, PAGE_SIZE - offset_in_page(pos));
+		memcpy_to_page(page, offset_in_page(pos), buf, len);
+		set_page_dirty_lock(page);
+		put_page(page);
+	}
+	return 0;
+}
+
 /* Whether @vma, starting at page @pgoff, is shared and lies within @size bytes. */
 int mig_window_check_mmap(struct vm_area_struct *vma, pgoff_t pgoff, u64 size)
 {

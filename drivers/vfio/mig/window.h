@@ -13,6 +13,9 @@ bool mig_window_is_empty(struct file *window);
 void mig_window_empty(struct file *window, u64 pos, u64 size);
 ssize_t mig_window_access(struct file *window, char __user *buf, size_t count, u64 pos,
 			  bool write);
+u64 mig_window_present(struct file *window);
+ssize_t mig_window_gather(struct file *window, u64 *pos, u64 end, u8 *buf, size_t room);
+int mig_window_fill(struct file *window, u64 pos, const u8 *buf, size_t count);
 int mig_window_check_mmap(struct vm_area_struct *vma, pgoff_t pgoff, u64 size);
 int mig_window_mmap(struct file *window, struct vm_area_struct *vma, pgoff_t pgoff);
 vm_fault_t mig_window_fault(struct file *window, struct vm_fault *vmf);

@@ -42,3 +42,6 @@ class KUnit(unittest.TestCase):
 
     def test_slice(self):
         self.run_suite("slice_test")
+
+    def test_stream(self):
+        self.run_suite("stream_test")

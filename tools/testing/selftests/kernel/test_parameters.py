@@ -10,11 +10,13 @@ from rig import HostTest
 from vfio import CONFIG, Device
 
 PARAMETERS = Path("/sys/module/mig_mdev/parameters")
-MOST_RECORDS, RECORD_BYTES = 4194304, 900
+MOST_RECORDS, RECORD_BYTES = 4194304, 1000
 # The first two are accepted, and the rest are not.
 LIMITS = {
     "journal_records": (1, 65536, 0, MOST_RECORDS + 1, 2**32, -1),
     "lease_rate": (0, 2**32 - 1, 2**32, -1),
+    "park_timeout": (0, 2**32 - 1, 2**32, -1),
+    "state_timeout": (0, 2**32 - 1, 2**32, -1),
     "error_interrupt": ("N", "Y", 2),
     "vendor_id": (1, 0xFFFE, 0, 0xFFFF, 0x10000),
     "device_id": (0, 0xFFFF, 0x10000, -1),
