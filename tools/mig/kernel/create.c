@@ -18,6 +18,8 @@ static int send_order(struct mig_nl *nl, const struct mig_order *order, bool onl
 		mnl_attr_put_u32(msg, MIG_MDEV_A_SLICE_PINNED_MIB, order->pinned_mib);
 	if (!only_tenant && order->start != MIG_NOWHERE)
 		mnl_attr_put_u32(msg, MIG_MDEV_A_SLICE_FIXED_START, order->start);
+	if (!only_tenant && order->movable)
+		mnl_attr_put_u8(msg, MIG_MDEV_A_SLICE_MOVABLE, 1);
 	if (!mnl_attr_put_strz_check(msg, MNL_SOCKET_BUFFER_SIZE, MIG_MDEV_A_SLICE_TENANT,
 				     order->tenant ?: ""))
 		return nl_fail(EINVAL, "tenant must be up to 127 bytes of text");
@@ -37,15 +39,17 @@ static int prepare(struct mig_nl *nl, const struct mig_order *order)
 
 	/* Even an empty order replaces what a create that failed has left. */
 	ret = send_order(nl, order, true);
-	if (!order->tenant && !pinned && !fixed)
+	if (!order->tenant && !pinned && !fixed && !order->movable)
 		return 0;
 	if (ret && ret != -EOPNOTSUPP)
 		return ret;
-	if (!pinned && !fixed)
+	if (!pinned && !fixed && !order->movable)
 		return 0;
 	ret = send_order(nl, order, false);
 	if (ret != -EOPNOTSUPP && ret != -EINVAL)
 		return ret;
+	if (order->movable)
+		return nl_fail(EOPNOTSUPP, "the loaded mig_mdev is too old for a movable slice");
 	if (fixed)
 		return nl_fail(EOPNOTSUPP, "the loaded mig_mdev is too old for a fixed start");
 	if (order->pinned_mib)

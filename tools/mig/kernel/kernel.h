@@ -45,7 +45,7 @@ struct mig_gpu {
 	char reason[MIG_MDEV_TEXT_SIZE];
 	uint32_t state, health, slots, channels, channel_size, pinned_mib;
 	int32_t numa_node;
-	bool moving, plain_ids, model_in_names, remove_idle;
+	bool moving, plain_ids, model_in_names, remove_idle, movable;
 	struct mig_versions versions;
 	struct mig_engines engines;
 	unsigned int nr_profiles, nr_blockers;
@@ -62,6 +62,7 @@ struct mig_slice {
 	char reason[MIG_MDEV_TEXT_SIZE];
 	char tenant[MIG_MDEV_TEXT_SIZE];
 	uint32_t state, profile_id, start, size, pinned_mib, fixed_start;
+	bool movable;
 	uint64_t generation, lease, since_ns;
 	/* Not from the kernel: how long ago @since_ns was, or 0 if that is absent. */
 	uint64_t age_ns;
@@ -77,6 +78,13 @@ struct mig_channel {
 	bool wants_worker;
 };
 
+/* The lease whose save a lease began from, if @lease is not 0, and the time of that save. */
+struct mig_origin {
+	char epoch[MIG_UUID_TEXT];
+	char slice[MIG_UUID_TEXT];
+	uint64_t lease, time_ns;
+};
+
 /* A journal record. An open lease is one too, with no type, seq or time. */
 struct mig_event {
 	char epoch[MIG_UUID_TEXT];
@@ -90,7 +98,8 @@ struct mig_event {
 	char cgroup[MIG_MDEV_CGROUP_SIZE];
 	uint32_t type, verdict, xid, start, size, pid, uid;
 	bool revoked;
-	uint64_t seq, time_ns, lease, start_ns, duration_ns, ready_after_ns, ready_ns;
+	uint64_t seq, time_ns, lease, start_ns, duration_ns, ready_after_ns, ready_ns, saved_ns;
+	struct mig_origin from;
 	struct mig_activity activity;
 };
 
@@ -145,8 +154,9 @@ enum { MIG_SET_STATE = 1, MIG_SET_HEALTH = 2, MIG_SET_MOVING = 4, MIG_SET_BLOCKE
 int mig_gpu_set(struct mig_nl *nl, const struct mig_gpu *gpu, unsigned int what);
 /* Apart from the other settings, because an older module refuses it. */
 int mig_gpu_set_versions(struct mig_nl *nl, const char *pci, const struct mig_versions *versions);
-/* Likewise. It is the default for the slices that are created from now on. */
+/* Likewise. These two are defaults for the slices that are created from now on. */
 int mig_gpu_set_pinned(struct mig_nl *nl, const char *pci, uint32_t mib);
+int mig_gpu_set_movable(struct mig_nl *nl, const char *pci, bool movable);
 /* Sets @gpu's state, which is draining or drained, and its reason, together with remove-idle. */
 int mig_gpu_remove_idle(struct mig_nl *nl, const struct mig_gpu *gpu);
 /* Whether the module is too old for remove-idle, plain-ids and model-in-names. */
@@ -169,12 +179,14 @@ int mig_slice_set(struct mig_nl *nl, const struct mig_slice *slice, uint32_t sta
 struct mig_order {
 	const char *uuid, *pci, *profile, *tenant;
 	uint32_t pinned_mib, start;
+	/* If not, the GPU's setting decides. */
+	bool movable;
 };
 
 /*
  * EEXIST if the UUID is in use, ENOSPC if there is no room, ENOENT if there is no such GPU or
  * profile, EINVAL for a bad tenant or start. An older module leaves out the tenant, and gives
- * EOPNOTSUPP for pinned memory or a start.
+ * EOPNOTSUPP for pinned memory, a start or a movable slice.
  */
 int mig_slice_create(struct mig_nl *nl, const struct mig_order *order);
 

@@ -71,6 +71,10 @@ const char *mig_event_type_name(uint32_t type)
 		[MIG_MDEV_EVENT_TYPE_REVOKED] = "revoked",
 		[MIG_MDEV_EVENT_TYPE_ERROR] = "error",
 		[MIG_MDEV_EVENT_TYPE_ACTIVITY] = "activity",
+		[MIG_MDEV_EVENT_TYPE_SAVED] = "saved",
+		[MIG_MDEV_EVENT_TYPE_RESTORED] = "restored",
+		[MIG_MDEV_EVENT_TYPE_SAVE_FAILED] = "save-failed",
+		[MIG_MDEV_EVENT_TYPE_RESTORE_FAILED] = "restore-failed",
 	};
 
 	return lookup(names, ARRAY_SIZE(names), type);

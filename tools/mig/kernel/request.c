@@ -142,6 +142,15 @@ int mig_gpu_set_pinned(struct mig_nl *nl, const char *pci, uint32_t mib)
 	return nl_exchange(nl, NULL, NULL);
 }
 
+int mig_gpu_set_movable(struct mig_nl *nl, const char *pci, bool movable)
+{
+	struct nlmsghdr *msg = nl_request(nl, MIG_MDEV_CMD_GPU_SET, 0);
+
+	mnl_attr_put_strz(msg, MIG_MDEV_A_GPU_PCI, pci);
+	mnl_attr_put_u8(msg, MIG_MDEV_A_GPU_MOVABLE, movable);
+	return nl_exchange(nl, NULL, NULL);
+}
+
 int mig_gpu_remove_idle(struct mig_nl *nl, const struct mig_gpu *gpu)
 {
 	struct nlmsghdr *msg = nl_request(nl, MIG_MDEV_CMD_GPU_SET, 0);

@@ -8,9 +8,9 @@
 #include "record.h"
 
 /* The arguments for "epoch, " LEASE_NAMES ", seq". */
-#define NR_LEASE_ARGS	18
+#define NR_LEASE_ARGS	23
 #define LEASE_VALUES	"$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, " \
-			"$16, $17, $18"
+			"$16, $17, $18, $19, $20, $21, $22, $23"
 
 static void lease_args(struct db_arg *args, const struct intake *intake, const struct mig_event *e,
 		       uint64_t ready_after_ns, uint64_t seq)
@@ -19,7 +19,9 @@ static void lease_args(struct db_arg *args, const struct intake *intake, const s
 		TEXT(intake->epoch), INT(e->lease), TEXT(e->gpu), TEXT(e->profile), TEXT(e->slice),
 		TEXT(e->tenant), INT(e->pid), INT(e->uid), TEXT(e->comm), INT(e->start_ns),
 		INT(e->duration_ns), INT(e->ready_ns), TEXT(mig_verdict_name(e->verdict)),
-		INT(e->revoked), TEXT(e->model), TEXT(e->cgroup), INT(ready_after_ns), INT(seq),
+		INT(e->revoked), TEXT(e->model), TEXT(e->cgroup), INT(ready_after_ns),
+		INT(e->saved_ns), TEXT(e->from.epoch), INT(e->from.lease), TEXT(e->from.slice),
+		INT(e->from.time_ns), INT(seq),
 	};
 
 	memcpy(args, lease, sizeof(lease));
@@ -46,6 +48,11 @@ void ledger_read_event(struct db *db, struct mig_event *event)
 	db_copy(db, column++, event->model);
 	db_copy(db, column++, event->cgroup);
 	event->ready_after_ns = db_int(db, column++);
+	event->saved_ns = db_int(db, column++);
+	db_copy(db, column++, event->from.epoch);
+	event->from.lease = db_int(db, column++);
+	db_copy(db, column++, event->from.slice);
+	event->from.time_ns = db_int(db, column++);
 	event->seq = db_int(db, column++);
 	event->type = event_type_by_name(db_text(db, column++));
 	event->time_ns = db_int(db, column++);
@@ -69,9 +76,12 @@ static bool store_event(struct intake *intake, const struct mig_event *e)
 
 	lease_args(args, intake, e, e->ready_after_ns, e->seq);
 	return db_run(intake->db, "INSERT INTO events (" EVENT_COLUMNS ") VALUES (" LEASE_VALUES
-		      ", $19, $20, $21, $22, $23, $24, $25, $26, $27) ON CONFLICT DO NOTHING",
+		      ", $24, $25, $26, $27, $28, $29, $30, $31, $32) ON CONFLICT DO NOTHING",
 		      args, ARRAY_SIZE(args));
 }
+
+/* Whether the record is the first to tell of a restore, which gives time back to the source. */
+#define TAKES_OVER	"excluded.from_lease > leases.from_lease"
 
 /* A lease only moves forward: an older record changes nothing, and a checkin is final. */
 static void store_lease(struct intake *intake, const struct mig_event *lease, uint64_t seq,
@@ -82,13 +92,18 @@ static void store_lease(struct intake *intake, const struct mig_event *lease, ui
 
 	lease_args(args, intake, lease, billable.after_ns, seq);
 	db_run(intake->db, "INSERT INTO leases (epoch, " LEASE_NAMES ", seq, state, "
-	       "earlier_ready_ns) VALUES (" LEASE_VALUES ", $19, $20) "
+	       "earlier_ready_ns) VALUES (" LEASE_VALUES ", $24, $25) "
 	       "ON CONFLICT (epoch, lease) DO UPDATE SET ready_after_ns = CASE "
+	       "WHEN " TAKES_OVER " THEN excluded.ready_after_ns "
 	       "WHEN leases.ready_ns > 0 AND leases.earlier_ready_ns >= excluded.earlier_ready_ns "
 	       "THEN leases.ready_after_ns ELSE excluded.ready_after_ns END, "
 	       "earlier_ready_ns = greatest(leases.earlier_ready_ns, excluded.earlier_ready_ns), "
 	       "duration_ns = greatest(leases.duration_ns, excluded.duration_ns), "
-	       "ready_ns = greatest(leases.ready_ns, excluded.ready_ns), "
+	       "ready_ns = CASE WHEN " TAKES_OVER " THEN excluded.ready_ns "
+	       "ELSE greatest(leases.ready_ns, excluded.ready_ns) END, "
+	       "saved_ns = excluded.saved_ns, from_epoch = excluded.from_epoch, "
+	       "from_lease = excluded.from_lease, from_slice = excluded.from_slice, "
+	       "from_ns = excluded.from_ns, "
 	       "tenant = coalesce(nullif(leases.tenant, ''), excluded.tenant), "
 	       "model = coalesce(nullif(leases.model, ''), excluded.model), "
 	       "cgroup = coalesce(nullif(leases.cgroup, ''), excluded.cgroup), "
@@ -161,6 +176,8 @@ bool intake_event(struct intake *intake, const struct mig_event *event)
 		break;
 	case MIG_MDEV_EVENT_TYPE_VERDICT:
 	case MIG_MDEV_EVENT_TYPE_REVOKED:
+	case MIG_MDEV_EVENT_TYPE_SAVED:
+	case MIG_MDEV_EVENT_TYPE_RESTORED:
 		/* Otherwise a snapshot has already said more about this lease. */
 		if (!late)
 			store_lease(intake, event, event->seq, "open");

@@ -35,7 +35,8 @@ int64_t intake_finish(struct intake *intake);
 
 /* Reads a row of "SELECT " EVENT_COLUMNS " FROM events". */
 #define LEASE_NAMES	"lease, gpu, profile, slice, tenant, pid, uid, comm, start_ns, " \
-			"duration_ns, ready_ns, verdict, revoked, model, cgroup, ready_after_ns"
+			"duration_ns, ready_ns, verdict, revoked, model, cgroup, ready_after_ns, " \
+			"saved_ns, from_epoch, from_lease, from_slice, from_ns"
 #define EVENT_COLUMNS	"epoch, " LEASE_NAMES ", seq, type, time_ns, reason, xid, start, size, " \
 			"launches, copied_bytes, peak_memory_bytes"
 void ledger_read_event(struct db *db, struct mig_event *event);

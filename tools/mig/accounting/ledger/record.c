@@ -58,6 +58,11 @@ static const struct field event_fields[] = {
 	{ "cgroup", STRING, EVENT(cgroup), 0, LEASE | SLICE },
 	{ "verdict", VERDICT, EVENT(verdict), 0, LEASE | SLICE },
 	{ "revoked", FLAG, EVENT(revoked), 0, LEASE | SLICE },
+	{ "saved_ns", NUMBER, EVENT(saved_ns), 0, LEASE | SLICE },
+	{ "from_epoch", UUID, EVENT(from.epoch), 0, LEASE | SLICE },
+	{ "from_lease", NUMBER, EVENT(from.lease), 0, LEASE | SLICE },
+	{ "from_slice", UUID, EVENT(from.slice), 0, LEASE | SLICE },
+	{ "from_ns", NUMBER, EVENT(from.time_ns), 0, LEASE | SLICE },
 	{ "launches", NUMBER, EVENT(activity.launches), ACTIVITY, 0 },
 	{ "copied_bytes", NUMBER, EVENT(activity.copied_bytes), ACTIVITY, 0 },
 	{ "peak_memory_bytes", NUMBER, EVENT(activity.peak_memory_bytes), ACTIVITY, 0 },
@@ -86,6 +91,8 @@ static unsigned int parts_of(uint32_t type)
 	case MIG_MDEV_EVENT_TYPE_CHECKIN:
 	case MIG_MDEV_EVENT_TYPE_VERDICT:
 	case MIG_MDEV_EVENT_TYPE_REVOKED:
+	case MIG_MDEV_EVENT_TYPE_SAVED:
+	case MIG_MDEV_EVENT_TYPE_RESTORED:
 		return STAMP | SLICE | LEASE;
 	case MIG_MDEV_EVENT_TYPE_ACTIVITY:
 		return STAMP | SLICE | ACTIVITY;

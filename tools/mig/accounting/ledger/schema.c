@@ -89,6 +89,17 @@ static const struct statement format_2_of_fleets[] = {
 	PLAIN("INSERT INTO hearing (id) VALUES (1)"),
 };
 
+#define ADD_TO_BOTH(column)	ADD("events", column), ADD("leases", column)
+
+static const struct statement format_3[] = {
+	ADD_TO_BOTH("saved_ns" NUMBER),
+	ADD_TO_BOTH("from_epoch" EMPTY),
+	ADD_TO_BOTH("from_lease" NUMBER),
+	ADD_TO_BOTH("from_slice" EMPTY),
+	ADD_TO_BOTH("from_ns" NUMBER),
+	PLAIN("UPDATE mig_ledger SET version = 3"),
+};
+
 static void run_all(struct db *db, const struct statement *statements, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -107,11 +118,14 @@ int64_t schema_version(struct db *db)
 
 void schema_migrate(struct db *db, const char *role)
 {
-	if (schema_version(db) != 1)
-		return;
-	run_all(db, format_2, ARRAY_SIZE(format_2));
-	if (!strcmp(role, LEDGER_FLEET))
+	int64_t version = schema_version(db);
+
+	if (version == 1)
+		run_all(db, format_2, ARRAY_SIZE(format_2));
+	if (version == 1 && !strcmp(role, LEDGER_FLEET))
 		run_all(db, format_2_of_fleets, ARRAY_SIZE(format_2_of_fleets));
+	if (version == 1 || version == 2)
+		run_all(db, format_3, ARRAY_SIZE(format_3));
 }
 
 void schema_create(struct db *db, const char *role)

@@ -4,7 +4,7 @@
 
 #include "db.h"
 
-#define LEDGER_VERSION	2
+#define LEDGER_VERSION	3
 
 /* Who writes the ledger: mig-meter or mig-license-server. A reader takes either. */
 #define LEDGER_HOST	"host"
@@ -17,19 +17,23 @@ int64_t schema_version(struct db *db);
 
 /*
  * A reader changes nothing, so it may meet an older format. In IN_ANY_FORMAT(db, "SELECT ...")
- * the tables any_epochs, any_events, any_leases, any_stretches and any_gaps have today's columns.
+ * the tables any_epochs, any_events, any_leases, any_stretches and any_gaps have the columns that
+ * reports need.
  */
-#define IN_ANY_FORMAT(db, sql)	(schema_version(db) == 1 ? VIEWS_OF_1 sql : VIEWS_OF_2 sql)
+#define IN_ANY_FORMAT(db, sql)								\
+	(schema_version(db) == 1 ? VIEWS_OF_1 sql :					\
+	 schema_version(db) == 2 ? VIEWS_SINCE_2(", " NO_MOVES) sql : VIEWS_SINCE_2("") sql)
 
-#define VIEWS_OF_2									\
+#define NO_MOVES	"0 AS saved_ns, '' AS from_epoch, 0 AS from_lease, 0 AS from_ns"
+#define VIEWS_SINCE_2(more)								\
 	"WITH any_epochs AS (SELECT * FROM epochs), any_events AS (SELECT * FROM events), "	\
-	"any_leases AS (SELECT * FROM leases), any_stretches AS (SELECT * FROM stretches), "	\
-	"any_gaps AS (SELECT * FROM gaps) "
+	"any_leases AS (SELECT *" more " FROM leases), "				\
+	"any_stretches AS (SELECT * FROM stretches), any_gaps AS (SELECT * FROM gaps) "
 #define VIEWS_OF_1									\
 	"WITH any_epochs AS (SELECT *, 0 AS retired FROM epochs), "			\
 	"any_events AS (SELECT *, '' AS model, '' AS cgroup FROM events), "		\
 	"any_leases AS (SELECT leases.*, '' AS model, '' AS cgroup, 0 AS earlier_ready_ns, "	\
-	READY_AFTER_OF_1 " AS ready_after_ns FROM " LEASES_WITH_STOPS "), "		\
+	NO_MOVES ", " READY_AFTER_OF_1 " AS ready_after_ns FROM " LEASES_WITH_STOPS "), "	\
 	"any_stretches AS (SELECT epoch, lease, 0 AS after_ns, ready_ns FROM leases "	\
 	"WHERE lease < 0), any_gaps AS (SELECT *, '' AS model FROM gaps) "
 

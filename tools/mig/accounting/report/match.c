@@ -74,12 +74,33 @@ const struct span *match_prepare(struct match *match)
 	const struct span *rows = match->rows.items;
 
 	sort_spans(match->rows.items, match->rows.count, 0);
-	sort_spans(match->leases.items, match->leases.count, 0);
 	for (size_t i = 1; i < match->rows.count; i++)
 		if (!compare_slices(&rows[i - 1], &rows[i]) &&
 		    overlap(&rows[i - 1], &rows[i]) > match->tolerance_ns)
 			return &rows[i];
 	return NULL;
+}
+
+bool match_has_row(const struct match *match, const uuid_t slice, const struct span *lease)
+{
+	int64_t enough_ns = min64(match->tolerance_ns, (lease->end_ns - lease->start_ns) / 2);
+	const struct span *rows = match->rows.items;
+	size_t low = 0, high = match->rows.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		int order = memcmp(rows[middle].slice, slice, sizeof(uuid_t));
+
+		if (order < 0 || (!order && rows[middle].end_ns < lease->start_ns))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < match->rows.count && !memcmp(rows[low].slice, slice, sizeof(uuid_t)) &&
+	       rows[low].start_ns <= lease->end_ns; low++)
+		if (overlap(&rows[low], lease) >= enough_ns)
+			return true;
+	return false;
 }
 
 static int64_t length_between(const struct match *match, int64_t start_ns, int64_t end_ns)
@@ -213,6 +234,7 @@ void match_run(struct match *match)
 {
 	size_t next = 0;
 
+	sort_spans(match->leases.items, match->leases.count, 0);
 	for (size_t i = 0; i < match->rows.count; i++) {
 		struct tally tally = { .row = &match->rows.items[i] };
 

@@ -55,8 +55,10 @@ struct match {
 };
 
 void spans_add(struct spans *spans, const struct span *span);
-/* Sorts both. Returns a row that overlaps the one before it beyond the tolerance, or NULL. */
+/* Sorts the rows. Returns one that overlaps the one before it beyond the tolerance, or NULL. */
 const struct span *match_prepare(struct match *match);
+/* After that: whether a row of @slice covers more of @lease than a hand-over could explain. */
+bool match_has_row(const struct match *match, const uuid_t slice, const struct span *lease);
 /* Reports the findings by slice and time, and gives each running row its end. */
 void match_run(struct match *match);
 

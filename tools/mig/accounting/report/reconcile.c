@@ -11,6 +11,7 @@
 #include "accounting/ledger/options.h"
 #include "accounting/ledger/schema.h"
 #include "lib/subcommand.h"
+#include "moves.h"
 #include "output.h"
 
 #define EXIT_DISAGREE	1
@@ -33,6 +34,7 @@ static struct {
 	struct period period;
 	struct export_reader reader;
 	struct match match;
+	struct moves moves;
 	const char *path;
 	bool json;
 	/* By index, and in a tree by name. */
@@ -165,11 +167,26 @@ static int64_t read_ready(struct db *db)
 	return match_length(&job.match, &last) + db_int(db, 8);
 }
 
+/* Returns false for a lease that neither began with a restore nor ended with a save. */
+static bool read_move(struct db *db, struct move *move)
+{
+	move->saved_ns = db_int(db, 9);
+	move->from.lease = db_int(db, 10);
+	if (!move->saved_ns && !move->from.lease)
+		return false;
+	move->from_ns = db_int(db, 11);
+	uuid_parse(db_text(db, 12), move->from.epoch);
+	move->name.lease = db_int(db, 13);
+	uuid_parse(db_text(db, 14), move->name.epoch);
+	move_trim(move);
+	return true;
+}
+
 static void read_leases(struct db *db)
 {
 	const char *sql = IN_ANY_FORMAT(db, "SELECT slice, profile, start_ns, duration_ns, state, "
 		"tenant, start_ns + ready_after_ns, ready_ns - earlier_ready_ns, " EARLIER_READY
-		" FROM any_leases AS l" OF_HOST
+		", saved_ns, from_lease, from_ns, from_epoch, lease, epoch FROM any_leases AS l" OF_HOST
 		" AND (start_ns + duration_ns >= $2 OR state = 'open') AND start_ns < $3");
 	int64_t from = job.period.from_ns, to = job.period.to_ns, margin = job.match.tolerance_ns;
 
@@ -182,16 +199,24 @@ static void read_leases(struct db *db)
 			.running = !strcmp(state, "open"), .estimated = !strcmp(state, "estimated"),
 		};
 		char tenant[SHEET_CELL_SIZE];
+		struct move move;
+		bool moved;
 
 		span.end_ns = span.start_ns + db_int(db, 3);
-		span.unready_ns = max64(match_length(&job.match, &span) - read_ready(db), 0);
 		plain_tenant(db_text(db, 5), tenant);
 		job.ledger_has_tenants |= !!*tenant;
 		if (compares_tenants())
 			span.tenant = find_tenant(tenant);
 		if (!parse_slice(db_text(db, 0), span.slice))
 			db_fail(db, "a lease's slice is not a UUID");
-		spans_add(&job.match.leases, &span);
+		move = (struct move){ .span = span };
+		moved = read_move(db, &move);
+		move.span.unready_ns = max64(match_length(&job.match, &move.span) - read_ready(db),
+					     0);
+		if (moved)
+			moves_add(&job.moves, &move);
+		else
+			spans_add(&job.match.leases, &move.span);
 	}
 }
 
@@ -446,6 +471,7 @@ static int run(int argc, char **argv)
 			  "%s: line %" PRIu32 ": line %" PRIu32 " has the same slice at %s",
 			  job.path, clash->line, clash[-1].line,
 			  "the same time; a slice serves one VM at once, so remove or correct one");
+	moves_follow(&job.moves, match);
 	match_run(match);
 	report_gaps(db);
 	period_close(db);

@@ -26,7 +26,7 @@ struct request {
 	char uuid[MIG_UUID_TEXT];
 	/* Or MIG_GPU_DEFAULT. */
 	uint32_t pinned_mib;
-	bool wait, json;
+	bool movable, wait, json;
 	uint64_t timeout;
 };
 
@@ -50,7 +50,7 @@ static int create_on(const char *pci, const struct request *request)
 	const struct mig_order order = {
 		.uuid = request->uuid, .pci = pci, .profile = request->wish.profile,
 		.tenant = request->tenant, .pinned_mib = request->pinned_mib,
-		.start = request->wish.start,
+		.start = request->wish.start, .movable = request->movable,
 	};
 	int ret = mig_slice_create(kernel(), &order);
 
@@ -59,6 +59,7 @@ static int create_on(const char *pci, const struct request *request)
 	if (ret == -EOPNOTSUPP)
 		fail_with(EXIT_FAILURE, FAILURE_NO_MODULE, "%s %s: %s",
 			  "the mig_mdev module that is loaded is too old for",
+			  request->movable ? "--movable" :
 			  request->wish.start == MIG_NOWHERE ? "--pinned-memory" : "--start",
 			  "load the new one, or leave the option out");
 	if (ret == -EPERM)
@@ -160,6 +161,9 @@ static void check_same(const struct request *request, const struct mig_slice *sl
 		fail_with(EXIT_FAILURE, FAILURE_CONFLICT,
 			  "slice %s exists, with %u MiB of pinned memory", slice->slice,
 			  slice->pinned_mib);
+	if (request->movable && !slice->movable)
+		fail_with(EXIT_FAILURE, FAILURE_CONFLICT, "slice %s exists, and is not movable",
+			  slice->slice);
 	if (wish->start != MIG_NOWHERE && slice->fixed_start == MIG_NOWHERE)
 		fail_with(EXIT_FAILURE, FAILURE_CONFLICT, "slice %s exists, with no fixed start",
 			  slice->slice);
@@ -230,6 +234,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		{ "uuid", required_argument, NULL, 'u' },
 		{ "tenant", required_argument, NULL, 'n' },
 		{ "pinned-memory", required_argument, NULL, 'P' },
+		{ "movable", no_argument, NULL, 'M' },
 		{ "wait", no_argument, NULL, 'w' },
 		{ "timeout", required_argument, NULL, 't' },
 		{ "json", no_argument, NULL, 'j' },
@@ -256,6 +261,7 @@ static void parse_options(int argc, char **argv, struct request *request)
 		else if (option == 't')
 			request->timeout = number_option("--timeout", optarg, 0, MAX_TIMEOUT);
 		request->wait |= option == 'w' || option == 't';
+		request->movable |= option == 'M';
 		request->json |= option == 'j';
 	}
 	if (optind < argc)
@@ -299,11 +305,12 @@ static int run(int argc, char **argv)
 const struct subcommand create_command = {
 	"create",
 	"--profile P [--gpu PCI|UUID] [--model M] [--start N] [--uuid U] [--tenant T] "
-	"[--pinned-memory SIZE] [--wait] [--timeout SECONDS] [--json]",
+	"[--pinned-memory SIZE] [--movable] [--wait] [--timeout SECONDS] [--json]",
 	"Create a slice on the fullest GPU that has room, and print its UUID.\n"
 	"--model takes words of the GPU's name, such as h100 or a100-80gb.\n"
 	"--start gives its first slot, which it then never leaves.\n"
 	"--pinned-memory, such as 4G, is what its guest can pin; by default migd decides.\n"
+	"--movable lets a hypervisor save its VM while a CUDA program runs.\n"
 	"With --uuid it is safe to repeat. --wait waits until it is ready, for 60 s by default.",
 	run
 };

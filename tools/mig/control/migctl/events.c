@@ -10,7 +10,7 @@
 #include "accounting/report/output.h"
 
 /* The widths are fixed, because the lines come one by one. */
-#define COLUMNS	"%6s  %-24s  %-8s  %-36s  %-14s  "
+#define COLUMNS	"%6s  %-24s  %-14s  %-36s  %-14s  "
 
 struct reader {
 	bool json;
@@ -53,6 +53,10 @@ static void print_detail(const struct mig_event *event)
 		printf(": %" PRIu64 " launches, %" PRIu64 " bytes copied, %" PRIu64
 		       " bytes at peak", event->activity.launches, event->activity.copied_bytes,
 		       event->activity.peak_memory_bytes);
+	else if (event->type == MIG_MDEV_EVENT_TYPE_RESTORED && event->from.lease)
+		printf(" from lease %" PRIu64 " of %s", event->from.lease, event->from.slice);
+	else if (event->lease && *event->reason)
+		printf(": %s", event->reason);
 	else if (*event->reason)
 		printf("%s%s%s", *event->slice ? "" : event->gpu, *event->slice ? "" : ": ",
 		       event->reason);

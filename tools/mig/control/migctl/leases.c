@@ -11,7 +11,7 @@ json_t *lease_json(const struct mig_event *lease)
 {
 	bool is = lease->lease;
 
-	return json_pack("{ss ss so so so so so so so so so so so so so so so}",
+	return json_pack("{ss ss so so so so so so so so so so so so so so so so so so so so}",
 			 "epoch", lease->epoch,
 			 "gpu", lease->gpu, "profile", text_or_null(lease->profile),
 			 "slice", text_or_null(lease->slice), "tenant", text_or_null(lease->tenant),
@@ -27,7 +27,12 @@ json_t *lease_json(const struct mig_event *lease)
 			 "comm", text_or_null(lease->comm), "model", text_or_null(lease->model),
 			 "cgroup", text_or_null(lease->cgroup), "ready_after_ns",
 			 number_or_null(lease->ready_after_ns,
-					is && lease->ready_after_ns != MIG_UNKNOWN_NS));
+					is && lease->ready_after_ns != MIG_UNKNOWN_NS),
+			 "saved_ns", number_or_null(lease->saved_ns, lease->saved_ns),
+			 "from_epoch", text_or_null(lease->from.epoch),
+			 "from_lease", number_or_null(lease->from.lease, lease->from.lease),
+			 "from_slice", text_or_null(lease->from.slice),
+			 "from_ns", number_or_null(lease->from.time_ns, lease->from.lease));
 }
 
 static void add_row(struct table *table, const struct mig_event *lease)

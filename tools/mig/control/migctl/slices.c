@@ -12,7 +12,8 @@ json_t *slice_json(const struct host *host, const struct mig_slice *slice)
 	const struct mig_gpu *gpu = gpu_of(host, slice);
 	struct trouble trouble = slice_trouble(host, slice);
 
-	return json_pack("{ss ss ss ss ss so si so so so so so sb sI so}", "slice", slice->slice,
+	return json_pack("{ss ss ss ss ss so si so so so so so sb sI so sb}",
+			 "slice", slice->slice,
 			 "gpu", slice->gpu, "pci", slice->pci, "profile", slice->profile,
 			 "state", mig_slice_state_name(slice->state),
 			 "start", number_or_null(slice->start, slice->start != MIG_NOWHERE),
@@ -24,7 +25,8 @@ json_t *slice_json(const struct host *host, const struct mig_slice *slice)
 			 "stranded", trouble.stranded,
 			 "pinned_mib", (json_int_t)slice->pinned_mib,
 			 "fixed_start", number_or_null(slice->fixed_start,
-						       slice->fixed_start != MIG_NOWHERE));
+						       slice->fixed_start != MIG_NOWHERE),
+			 "movable", slice->movable);
 }
 
 static void add_row(struct table *table, const struct host *host, const struct mig_slice *slice,

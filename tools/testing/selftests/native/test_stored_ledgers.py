@@ -97,7 +97,7 @@ class Migration(unittest.TestCase):
 
     def test_sqlite(self):
         self.check(self.dir / "fleet.db")
-        self.assertEqual(query(self.dir / "fleet.db", "SELECT version FROM mig_ledger"), [(2,)])
+        self.assertEqual(query(self.dir / "fleet.db", "SELECT version FROM mig_ledger"), [(3,)])
 
     def test_postgresql(self):
         postgres = Postgres()
