@@ -112,6 +112,25 @@ class Qemu(Hypervisor):
     def unplug(self, number=0):
         self.api("device_del", id=f"slice{number}")
 
+    def migrated(self):
+        found = self.api("query-migrate")
+        assert found.get("status") != "failed", found
+        return found.get("status") == "completed"
+
+    def save(self):
+        """Returns the directory of the snapshot."""
+        self.api("stop")
+        self.api("migrate", uri=f"file:{self.dir}/state")
+        wait_for(self.migrated, "the save")
+        return self.dir
+
+    @classmethod
+    def restore(cls, saved, slices):
+        vm = cls(saved, slices, ("-incoming", f"file:{saved}/state"))
+        wait_for(vm.migrated, "the restore")
+        vm.api("cont")
+        return vm
+
 
 class QemuWithIommufd(Qemu):
     backend = "iommufd0"
@@ -138,6 +157,24 @@ class CloudHypervisor(Hypervisor):
 
     def unplug(self, number=0):
         self.api("vm.remove-device", id=f"slice{number}")
+
+    def save(self):
+        """Returns the directory of the snapshot."""
+        self.api("vm.pause")
+        self.api("vm.snapshot", destination_url=f"file://{self.dir}")
+        return self.dir
+
+    @staticmethod
+    def restore(saved, slices):
+        vm, config = RestoredCloudHypervisor(saved), json.loads((saved / "config.json").read_text())
+        for device, name in zip(config.get("devices") or (), slices, strict=True):
+            device["path"] = str(SLICES / name)
+        (vm.dir / "config.json").write_text(json.dumps(config))
+        for name in ("state.json", "memory-ranges"):
+            (vm.dir / name).symlink_to(saved / name)
+        vm.api("vm.restore", source_url=f"file://{vm.dir}")
+        vm.api("vm.resume")
+        return vm
 
 
 class RestoredCloudHypervisor(CloudHypervisor):

@@ -263,9 +263,9 @@ def kill_all(name, number=signal.SIGKILL):
 class Guest:
     """A guest that runs one command, and whose output is read line by line."""
 
-    def __init__(self, name, *argv, vmm="qemu"):
+    def __init__(self, name, *argv, vmm="qemu", options=()):
         self.process = subprocess.Popen(
-            [GUEST, "--vmm", vmm, name, "--", *map(str, argv)], stdin=subprocess.PIPE,
+            [GUEST, "--vmm", vmm, *options, name, "--", *map(str, argv)], stdin=subprocess.PIPE,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True,
         )  # fmt: skip
         self.output = ""

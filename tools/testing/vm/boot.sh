@@ -15,8 +15,8 @@ line=stdio
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
-# qemu_command KERNEL ROLE: sets $vmm, to which the caller adds CPUs, memory and devices.
-qemu_command() {
+# bare_qemu_command KERNEL ROLE SHARE: sets $vmm, with no device at all.
+bare_qemu_command() {
 	local qemu=$CACHE/qemu/usr
 
 	# shellcheck disable=SC2054
@@ -26,7 +26,16 @@ qemu_command() {
 		-L "$qemu/share/qemu" -L "$qemu/share/seabios"
 		-M q35,sata=off,smbus=off,smm=off -nodefaults -display none -no-reboot
 		-kernel "$BUILD/vm/$1/vmlinux" -initrd "$BUILD/vm/$1/$2.cpio"
-		-append "$KERNEL_ARGS role=$2 share=9p" -serial "file:$logs/console"
+		-append "$KERNEL_ARGS role=$2 share=$3"
+	)
+}
+
+# qemu_command KERNEL ROLE: sets $vmm, to which the caller adds CPUs, memory and devices.
+qemu_command() {
+	bare_qemu_command "$1" "$2" 9p
+	# shellcheck disable=SC2054
+	vmm+=(
+		-serial "file:$logs/console"
 		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap
 		-chardev stdio,id=relay,signal=off
 		-device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=relay

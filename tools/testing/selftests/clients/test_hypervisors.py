@@ -37,6 +37,17 @@ class Life:
     def wait_checkins(self, count):
         wait_for(lambda: len(rig.events("checkin")) == count, f"checkin {count}")
 
+    def test_a_template_is_restored_twice_at_once(self):
+        vm = self.boot(self.name)
+        saved = vm.save()
+        vm.kill()
+        slices = create("1g.5gb"), create("1g.5gb", 1)
+        for copy in [self.enterContext(self.kind.restore(saved, [name])) for name in slices]:
+            self.compute(copy)
+            self.assertIn(self.name, copy.sh("cat /sys/class/misc/mig-guest0/slice"))
+        links = [(event["slice"], event["from-slice"]) for event in rig.events("restored")]
+        self.assertEqual(links, [(name, self.name) for name in slices])
+
     def plug(self, vm):
         vm.plug(self.name)
         vm.sh("until [ -c /dev/mig-guest0 ]; do sleep 0.1; done")
