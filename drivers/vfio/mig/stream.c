@@ -56,7 +56,7 @@ void mig_stream_seal(struct mig_stream *stream, enum mig_record_type type, u32 b
 	stream->last = type;
 }
 
-static int corrupt(struct mig_stream *stream, const char *what)
+static int unsound(struct mig_stream *stream, const char *what)
 {
 	return mig_stream_refuse(stream, -EBADMSG, "the saved state is corrupt: %s", what);
 }
@@ -92,11 +92,12 @@ static int check_prefix(struct mig_stream *stream)
 	u32 type = le32_to_cpu(stream->record.type), size = le32_to_cpu(stream->record.size);
 
 	if (!type || type >= ARRAY_SIZE(sizes))
-		return corrupt(stream, "a record has an unknown type");
-	if (type < stream->last || (type == MIG_RECORD_HEAD) != !stream->last)
-		return corrupt(stream, "its records are out of order");
+		return unsound(stream, "a record has an unknown type");
+	if (stream->last ? type < max_t(u32, stream->last, MIG_RECORD_CHANNEL) :
+			   type != MIG_RECORD_HEAD)
+		return unsound(stream, "its records are out of order");
 	if (size < sizes[type].least || size - sizes[type].least > sizes[type].more)
-		return corrupt(stream, "a record has the wrong size");
+		return unsound(stream, "a record has the wrong size");
 	stream->size = PREFIX_SIZE + size + CRC_SIZE;
 	return 0;
 }
@@ -108,7 +109,7 @@ static int check_head(struct mig_stream *stream, const struct mig_record_head *h
 
 	if (head->zero || !lease || lease > S64_MAX / 2 || head->model[sizeof(head->model) - 1] ||
 	    head->profile[sizeof(head->profile) - 1])
-		return corrupt(stream, "its head is malformed");
+		return unsound(stream, "its head is malformed");
 	if (strcmp(head->model, here->model))
 		return mig_stream_refuse(stream, -EMEDIUMTYPE,
 					 "it was saved on another model; use a slice of %s",
@@ -135,7 +136,7 @@ static int check_channel(struct mig_stream *stream, const struct mig_record_chan
 
 	if (index >= le32_to_cpu(stream->here.channels) || test_bit(index, stream->open) ||
 	    kind > MIG_KIND_ENDED)
-		return corrupt(stream, "a channel is unknown or comes twice");
+		return unsound(stream, "a channel is unknown or comes twice");
 	__set_bit(index, stream->open);
 	__assign_bit(index, stream->served, kind == MIG_KIND_SERVED);
 	return 0;
@@ -153,7 +154,7 @@ static int check_extents(struct mig_stream *stream, const struct mig_record_exte
 
 	if (!run->count || end > le32_to_cpu(stream->here.extents) || !is_open(stream, channel) ||
 	    !ends || ends > (test_bit(channel, stream->served) ? 3 : 1))
-		return corrupt(stream, "a run of extents is out of bounds or has no owner");
+		return unsound(stream, "a run of extents is out of bounds or has no owner");
 	return 0;
 }
 
@@ -168,7 +169,7 @@ static int check_pages(struct mig_stream *stream, const struct mig_record_pages 
 	if (pages->zero || !size || offset % unit + size > unit ||
 	    (window ? !is_open(stream, index) :
 		      bar != MIG_PCI_BAR_EXTENTS || index >= le32_to_cpu(stream->here.extents)))
-		return corrupt(stream, "it has memory that is out of bounds");
+		return unsound(stream, "it has memory that is out of bounds");
 	return 0;
 }
 
@@ -177,7 +178,7 @@ static int check_state(struct mig_stream *stream, const struct mig_record_state 
 	u32 next = find_first_bit(stream->served, MIG_MDEV_MAX_CHANNELS);
 
 	if (next == MIG_MDEV_MAX_CHANNELS || le32_to_cpu(state->index) != next)
-		return corrupt(stream, "a worker's state is out of place");
+		return unsound(stream, "a worker's state is out of place");
 	if (!size)
 		__clear_bit(next, stream->served);
 	return 0;
@@ -190,7 +191,7 @@ static int check_record(struct mig_stream *stream)
 	__le32 crc = add_to_crc(stream, PREFIX_SIZE + size);
 
 	if (memcmp(record->body + size, &crc, CRC_SIZE))
-		return corrupt(stream, "a checksum is wrong");
+		return unsound(stream, "a checksum is wrong");
 	switch (le32_to_cpu(record->type)) {
 	case MIG_RECORD_HEAD:
 		return check_head(stream, &record->head);
@@ -204,9 +205,9 @@ static int check_record(struct mig_stream *stream)
 		return check_state(stream, &record->state, size - sizeof(record->state));
 	}
 	if (le64_to_cpu(record->end.time_ns) > S64_MAX / 2)
-		return corrupt(stream, "its time is out of bounds");
+		return unsound(stream, "its time is out of bounds");
 	if (!bitmap_empty(stream->served, MIG_MDEV_MAX_CHANNELS))
-		return corrupt(stream, "a worker's state is missing");
+		return unsound(stream, "a worker's state is missing");
 	return 0;
 }
 
@@ -221,7 +222,7 @@ int mig_stream_got(struct mig_stream *stream, u32 count)
 	int ret;
 
 	if (stream->last == MIG_RECORD_END)
-		return corrupt(stream, "it goes on after its end");
+		return unsound(stream, "it goes on after its end");
 	stream->pos += count;
 	if (stream->pos == PREFIX_SIZE)
 		return stream->begun ? check_prefix(stream) : check_preamble(stream);

@@ -96,6 +96,11 @@ int mig_transfer_fail(struct mig_transfer *transfer, int err)
 			  err == -ENOMEM ? "the hypervisor's cgroup or the host is out of memory" :
 					   "the hypervisor's buffer is unusable");
 	mutex_lock(&transfer->set->lock);
+	/* Bytes after the end undo a restore. */
+	if (!transfer->saving && !transfer->cancelled && transfer->complete) {
+		transfer->settled = false;
+		transfer->complete = false;
+	}
 	give_up(transfer, transfer->stream.problem);
 	mutex_unlock(&transfer->set->lock);
 	mig_channels_sweep(transfer->set);

@@ -96,10 +96,12 @@ bool match_has_row(const struct match *match, const uuid_t slice, const struct s
 		else
 			high = middle;
 	}
-	for (; low < match->rows.count && !memcmp(rows[low].slice, slice, sizeof(uuid_t)) &&
-	       rows[low].start_ns <= lease->end_ns; low++)
+	for (; low < match->rows.count; low++) {
+		if (uuid_compare(rows[low].slice, slice) || rows[low].start_ns > lease->end_ns)
+			break;
 		if (overlap(&rows[low], lease) >= enough_ns)
 			return true;
+	}
 	return false;
 }
 

@@ -186,7 +186,8 @@ static void read_leases(struct db *db)
 {
 	const char *sql = IN_ANY_FORMAT(db, "SELECT slice, profile, start_ns, duration_ns, state, "
 		"tenant, start_ns + ready_after_ns, ready_ns - earlier_ready_ns, " EARLIER_READY
-		", saved_ns, from_lease, from_ns, from_epoch, lease, epoch FROM any_leases AS l" OF_HOST
+		", saved_ns, from_lease, from_ns, from_epoch, lease, epoch "
+		"FROM any_leases AS l" OF_HOST
 		" AND (start_ns + duration_ns >= $2 OR state = 'open') AND start_ns < $3");
 	int64_t from = job.period.from_ns, to = job.period.to_ns, margin = job.match.tolerance_ns;
 

@@ -187,6 +187,8 @@ class Idle(Case):
                 device.reset()
                 self.assertEqual((get_state(device), shown(device)), (RUNNING, device.name))
         self.assertEqual(events("restored"), [])
+        attempt = self.pool.submit(restore, same, stream + b"more")
+        self.assert_fails(attempt, errno.EBADMSG, "restore-failed", "after its end")
 
     def test_the_flag(self):
         plain = rig.create("small")
