@@ -44,6 +44,13 @@
 #define MIG_VFIO_DATA_SIZE_OP
 #endif
 
+/* Without its bitmaps, VFIO would start a dirty log and then fail every report. */
+#ifdef HAVE_OPTIONAL_IOVA_BITMAP
+#define MIG_CAN_LOG		IS_ENABLED(CONFIG_IOMMUFD_DRIVER)
+#else
+#define MIG_CAN_LOG		true
+#endif
+
 #ifdef HAVE_EVENTFD_SIGNAL_COUNT
 #define eventfd_signal(ctx)	eventfd_signal(ctx, 1)
 #endif

@@ -78,7 +78,13 @@ static struct file *set_state(struct vfio_device *vdev, enum vfio_device_mig_sta
 	int ret = 0;
 
 	mutex_lock(&migration->lock);
-	while (migration->state != wanted) {
+	/* With no log to tell by, this gives QEMU away, which never makes a mere snapshot. */
+	if (!MIG_CAN_LOG && wanted == VFIO_DEVICE_STATE_RUNNING_P2P)
+		migration->logging = true;
+	/* Only a reset leaves this state, and the core would warn of the attempt. */
+	if (migration->state == VFIO_DEVICE_STATE_ERROR)
+		ret = -EINVAL;
+	while (!ret && migration->state != wanted) {
 		ret = vfio_mig_get_next_state(vdev, migration->state, wanted, &next) ?:
 		      step(mig, next);
 		if (ret)
@@ -154,7 +160,7 @@ void mig_migration_init(struct mig_device *mig)
 	mig->migration.state = VFIO_DEVICE_STATE_RUNNING;
 	mig->vdev.migration_flags = VFIO_MIGRATION_STOP_COPY | VFIO_MIGRATION_P2P;
 	mig->vdev.mig_ops = &migration_ops;
-	mig->vdev.log_ops = &log_ops;
+	mig->vdev.log_ops = MIG_CAN_LOG ? &log_ops : NULL;
 }
 
 /* Resets the channels too, so that no worker runs on from half a restore. */

@@ -10,7 +10,7 @@
  * @lock: guards the rest, and is never held while waiting for a worker
  * @state: VFIO's
  * @file: of the save or restore that belongs to @state
- * @logging: the hypervisor is logging dirty pages
+ * @logging: the hypervisor is logging dirty pages, or would if the kernel could
  * @migrating: it has done so since the VM stopped, so this is no mere snapshot
  */
 struct mig_migration {

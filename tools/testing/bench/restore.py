@@ -37,7 +37,7 @@ def compare(host, kind):
 
 
 def qemu(host):
-    return compare(host, hypervisors.Qemu.but(ports=1))
+    return compare(host, hypervisors.Qemu.but(ports=1, migratable=True))
 
 
 def cloud_hypervisor(host):

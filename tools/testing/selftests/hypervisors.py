@@ -75,6 +75,7 @@ class Qemu(Hypervisor):
     backend = ""
     ports = 2
     reserve = "512M"
+    migratable = False
 
     def command(self, slices):
         argv = [
@@ -95,6 +96,7 @@ class Qemu(Hypervisor):
 
     def device(self, name, number):
         device = {"driver": "vfio-pci", "id": f"slice{number}", "sysfsdev": str(SLICES / name)}
+        device |= {"enable-migration": "on"} if self.migratable else {}
         device |= {"bus": f"port{number}"} if self.ports else {}
         return device | ({"iommufd": self.backend} if self.backend else {})
 

@@ -72,11 +72,12 @@ class Vmm:
 
 class Qemu(Vmm):
     def start(self, *options):
+        device = "vfio-pci,enable-migration=on"
         self.process = spawn(
             *self.argv, *options, "-S", "-qmp", f"unix:{self.api},server=on,wait=off",
             "-serial", f"file:{self.console}", "-device", "virtio-net-pci,netdev=net,romfile=",
             "-netdev", f"tap,id=net,ifname={self.tap},script=no,downscript=no",
-            *(word for path in self.slices for word in ("-device", f"vfio-pci,sysfsdev={path}")),
+            *(word for path in self.slices for word in ("-device", f"{device},sysfsdev={path}")),
         )  # fmt: skip
         self.qmp = self.connect().makefile("rw")
         self.call("qmp_capabilities")

@@ -38,6 +38,7 @@ class Life:
         wait_for(lambda: len(rig.events("checkin")) == count, f"checkin {count}")
 
     def test_a_template_is_restored_twice_at_once(self):
+        self.kind = self.kind.but(migratable=True)
         vm = self.boot(self.name)
         saved = vm.save()
         vm.kill()

@@ -138,6 +138,21 @@ class Idle(Case):
         set_state(device, RUNNING)
         self.assertTrue(signalled(interrupt))
 
+    def begin_migration(self, device):
+        """A kernel that offers a dirty log must be able to report it."""
+        span, dirty = (ctypes.c_uint64 * 2)(0, 64 << 12), ctypes.c_uint64()
+        try:
+            ioctl(device.fd, FEATURE, "IQIIQ", SET | saving.LOGGING_START, 4096, 1, 0,
+                  ctypes.addressof(span))  # fmt: skip
+        except OSError as error:
+            self.assertEqual((error.errno, rig.KERNEL == "6.1"), (errno.ENOTTY, False))
+            set_state(device, saving.RUNNING_P2P)
+            return
+        ioctl(device.fd, FEATURE, "IQQQQ", GET | saving.LOGGING_REPORT, *span, 4096,
+              ctypes.addressof(dirty))  # fmt: skip
+        self.assertEqual(dirty.value, 0)
+        ioctl(device.fd, FEATURE, "I", SET | saving.LOGGING_STOP)
+
     def test_an_unmovable_job_is_left_out_of_a_snapshot_and_blocks_a_migration(self):
         source, copy = self.device(), self.device()
         source.open_channel(0)
@@ -151,13 +166,7 @@ class Idle(Case):
         self.assertEqual((signalled(status), copy.state(0)), (True, vfio.FREE))
         self.assertNotIn("saved-ns", lease_of(source))
 
-        span, dirty = (ctypes.c_uint64 * 2)(0, 64 << 12), ctypes.c_uint64()
-        ioctl(source.fd, FEATURE, "IQIIQ", SET | saving.LOGGING_START, 4096, 1, 0,
-              ctypes.addressof(span))  # fmt: skip
-        ioctl(source.fd, FEATURE, "IQQQQ", GET | saving.LOGGING_REPORT, *span, 4096,
-              ctypes.addressof(dirty))  # fmt: skip
-        self.assertEqual(dirty.value, 0)
-        ioctl(source.fd, FEATURE, "I", SET | saving.LOGGING_STOP)
+        self.begin_migration(source)
         self.assert_fails(self.pool.submit(save, source), errno.EBUSY, "save-failed", "--movable")
         set_state(source, RUNNING)
         self.assertEqual(source.state(0), vfio.OPEN)

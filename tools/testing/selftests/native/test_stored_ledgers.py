@@ -26,6 +26,12 @@ class StoredLedgers(unittest.TestCase):
         self.assertEqual(query(fleet, "SELECT ready_after_ns FROM leases WHERE revoked"),
                          [(4055115,)])  # fmt: skip
 
+    def test_version_3(self):
+        fleet = self.opens_whole(3, (2, 2616047366, 0), (2, 2616047366, 0))
+        self.assertEqual(query(fleet, "SELECT a.lease, b.lease FROM leases AS a JOIN leases AS b "
+                               "ON a.lease = b.from_lease AND a.saved_ns = b.from_ns"),
+                         [(1, 2)])  # fmt: skip
+
     def opens_whole(self, version, stored, totals):
         def sums(ledger):
             (row,) = usage(ledger, "--host", "host-a")
