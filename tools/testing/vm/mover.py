@@ -232,8 +232,11 @@ def main(directory, kind, here, elsewhere, *argv):
     listener = socket.create_server((HOST, LINE_PORT))
     try:
         # diod crosses no mount point, so it gets the files that lie under the test host's mounts.
+        # It also hangs up on a client whose name it cannot look up.
+        (directory / "hosts").write_text(f"{GUEST} guest\n")
         spawn(
-            "unshare", "--mount", "sh", "-c", 'mount --bind / /mnt && exec "$@"', "sh",
+            "unshare", "--mount", "sh", "-c",
+            'mount --bind / /mnt && mount --bind "$0" /etc/hosts && exec "$@"', directory / "hosts",
             tools / "usr/sbin/diod", "--foreground", "--no-auth", "--no-userdb", "--nwthreads", 2,
             "--config-file", "/dev/null", "--listen", f"{HOST}:{FILES_PORT}", "--export", "/mnt",
             env=os.environ | {"LD_LIBRARY_PATH": str(tools / "usr/lib/x86_64-linux-gnu")},

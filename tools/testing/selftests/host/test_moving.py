@@ -32,7 +32,7 @@ class Moving(HostTest):
         self.assertIn(f"moved to {self.there}", guest.expect("guest: "))
         self.assertRegex(guest.finish(), f"(?s)moved to.*correct.*{self.here}\n$")
         wait_for(lambda: len(rig.events("activity")) == 2, "both leases' activity")
-        self.assertEqual([event["launches"] for event in rig.events("activity")], [3, 3])
+        self.assertEqual([event["launches"] for event in rig.events("activity")], [1, 1])
 
         run(METER, "--ledger", ledger := self.dir / "ledger.db", "--once")
         billed = "start_ns + ready_after_ns"
