@@ -21,7 +21,7 @@ $(ECHOES) $(BLAS_ECHOES): private LINK += -shared -Wl,-Bsymbolic
 $(O)/testing/fuzz-commands: | $(BLAS_ECHOES)
 
 $(ECHO)/mig-worker: $(WORKER) $(call generated_objects,sample_worker) $(LIBMIG)
-$(ECHO)/mig-worker: private LINK += -lseccomp -ldl -pthread '-Wl,-rpath,$$ORIGIN'
+$(ECHO)/mig-worker: private LINK += -lseccomp -llz4 -lzstd -ldl -pthread '-Wl,-rpath,$$ORIGIN'
 
 $(ECHO)/libsample-guest.so: $(call generated_objects,sample_guest sample_guest_calls) \
 	$(call objects,tools/mig/forward/wire/call.c) $(O)/gen/sample_guest.map | $(GUEST_LIBCUDA)

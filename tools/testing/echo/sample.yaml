@@ -11,8 +11,8 @@ statuses:
   other: SAMPLE_FAILED
 
 objects:
-  sample_handle: {type: sampleHandle}
-  sample_plan: {type: samplePlan}
+  sample_handle: {type: sampleHandle, saved: calls}
+  sample_plan: {type: samplePlan, saved: calls}
 
 structs:
   struct sample_shape:
@@ -36,3 +36,6 @@ functions:
     args: {shapes: {in: count, max: 4}, order: [optional, {in: 3}], scale: out, text: {out: size}}
   sampleLimits: {number: 0xf009, mode: contextless, args: {a: out, b: out, c: out, d: out, e: out}}
   sampleSetCallback: {absent: the worker cannot call the guest's code}
+
+leaves:
+  nothing: [samplePlanOwner, sampleDescribe, sampleLimits]

@@ -2,10 +2,10 @@
 TEST_PROGRAMS += $(O)/testing/nvml-probe
 $(O)/testing/nvml-probe: $(call objects,tools/testing/hardware/nvml-probe.c) $(LIBMIG)
 
-# The same worker, for a machine that has no libseccomp.
+# The same worker, for a machine that has none of these libraries.
 ON_REQUEST += $(O)/testing/portable-worker
 $(O)/testing/portable-worker: $(WORKER) $(LIBMIG)
-$(O)/testing/portable-worker: private LINK += -l:libseccomp.a -ldl -pthread
+$(O)/testing/portable-worker: private LINK += -l:libseccomp.a -l:liblz4.a -l:libzstd.a -ldl -pthread
 
 # The bundle is laid out like this tree, so that its scripts find each other as they do here.
 BUNDLE := $(O)/hardware-check

@@ -34,6 +34,7 @@
 #include "lib/activity.h"
 #include "lib/rights.h"
 #include "lib/scratch.h"
+#include "moving.h"
 #include "peers.h"
 #include "sim/version.h"
 
@@ -54,6 +55,11 @@ static const char usage[] =
 	"  --pinned-memory SIZE   the slice's extents, such as 4G (0)\n"
 	"  --worker PATH          another build of mig-worker\n"
 	"  --with-shm             give that one --shm too, which the first release refuses\n"
+	"  --movable              let a process move its workers, by connecting to $MIG_LOCAL_MOVE\n"
+	"  --move-every MS        also move every worker, at random times that far apart\n"
+	"  --park-ms MS           how long a move waits for kernels and host functions\n"
+	"  --state-dir DIR        keep states in files, as migd does\n"
+	"  --record DIR           leave each move's state and channel there, and a list in moves\n"
 	"  --activity             at the end, print what the workers did, as JSON\n";
 
 static const char *worker, *cuda, *instance, *uuid, *libraries, *seccomp = "enforce";
@@ -86,6 +92,11 @@ static void parse_options(int argc, char **argv)
 		{ "pinned-memory", required_argument, NULL, 'p' },
 		{ "worker", required_argument, NULL, 'w' },
 		{ "with-shm", no_argument, NULL, 'S' },
+		{ "movable", no_argument, NULL, 'M' },
+		{ "move-every", required_argument, NULL, 'E' },
+		{ "park-ms", required_argument, NULL, 'P' },
+		{ "state-dir", required_argument, NULL, 'D' },
+		{ "record", required_argument, NULL, 'R' },
 		{ "activity", no_argument, NULL, 'a' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
@@ -138,6 +149,21 @@ static void parse_options(int argc, char **argv)
 		case 'S':
 			with_shm = true;
 			break;
+		case 'E':
+			moving.every_ms = number_option("--move-every", optarg, 1, INT_MAX / 2);
+			fallthrough;
+		case 'M':
+			moving.is_on = true;
+			break;
+		case 'P':
+			moving.park_ms = optarg;
+			break;
+		case 'D':
+			moving.state_dir = optarg;
+			break;
+		case 'R':
+			moving.record = optarg;
+			break;
 		case 'a':
 			show_activity = true;
 			break;
@@ -182,7 +208,8 @@ static pid_t fork_child(void)
 	return pid;
 }
 
-static __noreturn void exec_worker(unsigned int index, int connection, int memory, int extents)
+static __noreturn void exec_worker(unsigned int index, int connection, int memory, int extents,
+				   int state)
 {
 	const char *const fixed[] = {
 		worker, "--instance", instance, "--cuda", cuda,
@@ -191,13 +218,16 @@ static __noreturn void exec_worker(unsigned int index, int connection, int memor
 		"--activity-fd", xasprintf("%d", dup(activity_fd)),
 		"--index", xasprintf("%u", index), "--seccomp", seccomp,
 	};
-	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 9, sizeof(*argv));
+	const char **argv = xcalloc(ARRAY_SIZE(fixed) + 2UL * nr_devices + 9 + MOVING_OPTIONS,
+				    sizeof(*argv));
 	const char **next = mempcpy(argv, fixed, sizeof(fixed));
 
 	if (extents >= 0) {
 		*next++ = "--extents-fd";
 		*next++ = xasprintf("%d", dup(extents));
 	}
+	if (state >= 0)
+		next = moving_add_options(next, dup(state));
 	if (with_shm) {
 		*next++ = "--shm";
 		*next++ = shm;
@@ -232,21 +262,36 @@ static pid_t pid_of(int connection)
 	return client.pid;
 }
 
-static void start_worker(unsigned int index, int connection, int memory)
+static struct mover_worker fork_worker(unsigned int index, int connection, int memory)
 {
-	int extents[2] = { -1, -1 };
+	int extents[2] = { -1, -1 }, state[2] = { -1, -1 };
+	pid_t pid;
 
-	if (pinned_mib && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, extents))
+	if ((pinned_mib && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, extents)) ||
+	    (moving.is_on && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, state)))
 		err(EXIT_FAILURE, "socketpair");
-	clients[index] = pid_of(connection);
-	serials[index] = ++last_serial;
-	workers[index] = fork_child();
-	if (!workers[index])
-		exec_worker(index, connection, memory, extents[1]);
+	pid = fork_child();
+	if (!pid)
+		exec_worker(index, connection, memory, extents[1], state[1]);
 	if (pinned_mib) {
 		peers_add(extents[0], serials[index], WORKER);
 		close(extents[1]);
 	}
+	if (moving.is_on)
+		close(state[1]);
+	return (struct mover_worker){ pid, state[0] };
+}
+
+static void start_worker(unsigned int index, int connection, int memory)
+{
+	struct mover_worker started;
+
+	clients[index] = pid_of(connection);
+	serials[index] = ++last_serial;
+	started = fork_worker(index, connection, memory);
+	workers[index] = started.pid;
+	if (moving.is_on)
+		moving_add(index, clients[index], connection, memory, started);
 }
 
 /* For the newest channel of the process that asks. */
@@ -321,10 +366,12 @@ static void worker_ended(pid_t pid, int status)
 			total.peak_memory_bytes = activity[i].peak_memory_bytes;
 		activity[i] = (struct worker_activity){};
 		workers[i] = 0;
+		if (moving.is_on)
+			moving_remove(i);
 	}
 }
 
-enum source { SIGNALS, CHANNELS, PROCESSES, EXTENTS, PEERS, NR_SOURCES };
+enum source { SIGNALS, CHANNELS, PROCESSES, EXTENTS, PEERS, MOVES, NR_SOURCES };
 
 /* Returns the command's wait status. */
 static int serve(struct pollfd *fds, pid_t command)
@@ -334,8 +381,10 @@ static int serve(struct pollfd *fds, pid_t command)
 	pid_t pid;
 
 	for (;;) {
-		if (poll(fds, NR_SOURCES, -1) < 0)
+		if (poll(fds, NR_SOURCES, moving_timeout()) < 0)
 			continue;
+		if (moving.is_on)
+			moving_serve(fds[MOVES].fd, fds[PEERS].fd, workers, activity, fork_worker);
 		if (fds[PROCESSES].revents)
 			list_processes(fds[PROCESSES].fd);
 		if (fds[PEERS].revents)
@@ -460,6 +509,11 @@ int main(int argc, char **argv)
 		fds[PEERS].fd = peers_start(pinned_mib / (MIG_EXTENT_SIZE >> 20));
 	}
 
+	if (moving.is_on) {
+		fds[MOVES].fd = listen_in(directory, "move", SOCK_STREAM);
+		moving_begin(directory);
+	}
+
 	sigemptyset(&mask);
 	sigaddset(&mask, SIGCHLD);
 	sigaddset(&mask, SIGHUP);
@@ -477,6 +531,8 @@ int main(int argc, char **argv)
 		if (workers[i] && !kill(workers[i], SIGKILL) && waitpid(workers[i], &ended, 0) > 0)
 			worker_ended(workers[i], ended);
 	}
+	if (moving.is_on)
+		moving_end(directory);
 	remove_shm();
 	facts_remove();
 	free(directory);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/queue.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -15,8 +16,10 @@ struct peer {
 	int socket;
 	uint64_t channel;
 	enum end end;
+	LIST_ENTRY(peer) link;
 };
 
+static LIST_HEAD(, peer) peers;
 static int memory, poller;
 
 int peers_start(uint32_t nr_extents)
@@ -34,7 +37,8 @@ void peers_add(int socket, uint64_t channel, enum end end)
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = peer };
 	struct extents_message hello = { .request = MIG_CHANNEL_OPEN_EXTENTS };
 
-	*peer = (struct peer){ socket, channel, end };
+	*peer = (struct peer){ .socket = socket, channel, end };
+	LIST_INSERT_HEAD(&peers, peer, link);
 	if (epoll_ctl(poller, EPOLL_CTL_ADD, socket, &event))
 		err(EXIT_FAILURE, "epoll_ctl");
 	send_with_fd(socket, &hello, sizeof(hello), memory);
@@ -52,7 +56,16 @@ static void answer(const struct peer *peer)
 
 static void part_with(struct peer *peer)
 {
-	table_close(peer->channel, peer->end);
+	const struct peer *heir;
+
+	/* During a move, two workers hold the same extents. */
+	LIST_REMOVE(peer, link);
+	LIST_FOREACH(heir, &peers, link) {
+		if (peer->end == WORKER && heir->end == WORKER && heir->channel == peer->channel)
+			break;
+	}
+	if (!heir)
+		table_close(peer->channel, peer->end);
 	epoll_ctl(poller, EPOLL_CTL_DEL, peer->socket, NULL);
 	close(peer->socket);
 	free(peer);

@@ -11,6 +11,7 @@ from ctype import Types
 
 # A library has this many call numbers, and this many kinds of object.
 CALLS_PER_LIBRARY, KINDS_PER_LIBRARY = 0x1000, 0x100
+WAYS_TO_SAVE = "calls", "transient", "in_guest"
 # A word of C that is not a member's name.
 NAME = re.compile(r"(?<![\w.])(?<!->)\w+")
 
@@ -27,6 +28,8 @@ class Kind:
     ends_with_owner: bool = False
     guest: str = ""
     worker: str = ""
+    # One of WAYS_TO_SAVE, or the worker's function for what replaying its calls leaves out.
+    saved: str = ""
 
     @property
     def is_stream(self) -> bool:
@@ -110,6 +113,11 @@ class Function:
     is_routine: bool = False
     # The call, in C, that tells a routine how much workspace it needs.
     query: str = ""
+    # An enum leaves, as in worker/core/library.h. Then C expressions: the object that it loads,
+    # changes or sets something in, and those that tell one setting from another.
+    leaves: str = ""
+    subject: str = ""
+    key: list[str] = field(default_factory=list)
 
     @property
     def declared(self) -> list[Arg]:

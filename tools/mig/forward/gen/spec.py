@@ -14,6 +14,7 @@ from ctype import SpecError, Types, parse_declarations
 from model import CALLS_PER_LIBRARY, KINDS_PER_LIBRARY, Function, Kind, Library, parameters
 from roles import Roles, allow, merge
 from routines import read_routine
+from saving import classify
 
 DRIVER = Path(__file__).resolve().parents[1] / "spec/cuda.yaml"
 UNLISTED = "it is private to NVIDIA's own libraries"
@@ -104,7 +105,8 @@ def read(path: Path, *, as_base: bool = False) -> Library:
     text = yaml.load(path.read_text(), Loader)
     direct = "number", "soname", "statuses", "includes", "opener", "routes"
     allow(text, "library", "facts", "since", "objects", "types", "structs", "functions", "absent",
-          "extends", "routine", "routines", "unlisted", "uncounted", "list", *direct)  # fmt: skip
+          "extends", "routine", "routines", "unlisted", "uncounted", "list", "leaves",
+          *direct)  # fmt: skip
     facts = json.loads((path.parent / text["facts"]["file"]).read_text())
     library = Library(text["library"], Types(dict(facts["types"])), facts)
     if library_base := text.get("extends", DRIVER if text.get("number") else None):
@@ -124,6 +126,8 @@ def read(path: Path, *, as_base: bool = False) -> Library:
         kind = Kind(name, number, **entry)
         if kind.type and library.types.sort(kind.type) != "pointer":
             raise SpecError(f"{name}: {kind.type} is not a handle in the headers")
+        if not kind.saved:
+            raise SpecError(f"{name}: say under `saved` how a restore brings it back")
         kind.type = library.types.resolve(kind.type)
         library.kinds.append(kind)
 
@@ -136,4 +140,5 @@ def read(path: Path, *, as_base: bool = False) -> Library:
         library.absent |= dict.fromkeys(expand(family), UNLISTED)
     if library.calls:
         explain_the_rest(library, text.get("absent", {}))
+        classify(library, text.get("leaves", {}))
     return library

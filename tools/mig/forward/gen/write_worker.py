@@ -5,7 +5,16 @@ from collections.abc import Iterator
 
 import ctext
 import write_info
-from model import CALLS_PER_LIBRARY, KINDS_PER_LIBRARY, Arg, Function, Kind, Library, substitute
+from model import (
+    CALLS_PER_LIBRARY,
+    KINDS_PER_LIBRARY,
+    WAYS_TO_SAVE,
+    Arg,
+    Function,
+    Kind,
+    Library,
+    substitute,
+)
 
 COMMAND = "struct command *command"
 
@@ -36,6 +45,10 @@ def header(library: Library) -> str:
             if hook.isidentifier()
         ]
     lines += [f"extern const struct handle_ops {k.worker};" for k in library.kinds if k.worker]
+    lines += [
+        f"void {name}(struct transfer *transfer, struct handle *handle);"
+        for name in sorted({k.saved for k in library.kinds} - set(WAYS_TO_SAVE))
+    ]
     if routine := library.routine:
         lines.append(write_info.args_struct(routine, as_checked))
         # All tasks have one first hook, which their header declares.
@@ -49,7 +62,7 @@ def header(library: Library) -> str:
             f"extern struct {library.name} {library.name};",
         ]
     lines += [f"void *{library.opener}(void);"] * bool(library.opener)
-    lines = ["struct command;", "struct handle;", *lines]
+    lines = ["struct command;", "struct handle;", "struct transfer;", *lines]
     return ctext.header([f"{library.name}_calls.h"], lines)
 
 
@@ -138,6 +151,18 @@ def task_invoker(library: Library, function: Function) -> str:
     )
 
 
+def subject_finder(function: Function) -> str:
+    return ctext.define(
+        f"static struct handle *subject_{function.name}({COMMAND}, uint64_t *key)",
+        f"struct {function.name}_args *args __attribute__((__unused__)) = command->args;",
+        *(
+            f"*key = *key * 0x9e3779b97f4a7c15 + (uint64_t)({function.substitute(part, stored)});"
+            for part in function.key
+        ),
+        f"return (struct handle *)({function.substitute(function.subject, stored)});",
+    )
+
+
 def handler(library: Library, function: Function) -> str:
     name = function.name
     if library.routine and function.is_routine:
@@ -145,6 +170,7 @@ def handler(library: Library, function: Function) -> str:
     else:
         steps = f"prepare_{name}, " if function.before else "NULL, "
         steps += "NULL, NULL" if function.with_role("DESTROY") else f"thunk_{name}, NULL"
+    steps += f", LEAVES_{function.leaves}, " + (f"subject_{name}" if function.subject else "NULL")
     return f"\t[{function.number % CALLS_PER_LIBRARY}] = {{ &{name}_call, {steps} }},"
 
 
@@ -183,6 +209,7 @@ def source(library: Library) -> str:
     invoke = task_invoker if library.has_tasks else invoker
     for function in library.calls:
         lines += [invoke(library, function)] if function.is_routine else thunks(library, function)
+    lines += [subject_finder(function) for function in library.calls if function.subject]
     lines += [line for kind in library.kinds for line in destroyer(library, kind)]
     if not all(kind.worker for kind in library.kinds):
         lines.append("static const struct handle_ops plain = { .size = sizeof(struct handle) };")
@@ -192,7 +219,8 @@ def source(library: Library) -> str:
     lines.append("};\n\nstatic const struct kind kinds[] = {\n\t{},")
     lines += [
         f"\t[{k.number % KINDS_PER_LIBRARY}] = {{ &{k.worker or 'plain'}, destroy_{k.name},"
-        f" {k.invalid}, {k.contextless:d}, {k.ordered:d}, {k.ends_with_owner:d} }},"
+        f" {k.invalid}, {k.contextless:d}, {k.ordered:d}, {k.ends_with_owner:d},"
+        f" {k.saved == 'transient':d}, {'NULL' if k.saved in WAYS_TO_SAVE else k.saved} }},"
         for k in library.kinds
     ]
     lines.append("};\n\nstatic struct library library = {")

@@ -34,7 +34,7 @@ statuses:
   other: CUBLAS_STATUS_EXECUTION_FAILED
 
 objects:
-  blas: {type: cublasHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: blas_ops}
+  blas: {type: cublasHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: blas_ops, saved: calls}
 
 types:
   # What a handle's setters have set, besides its stream, pointer mode and workspace.

@@ -18,7 +18,7 @@ includes:
   worker: [forward/worker/cublas/hooks.h]
 
 objects:
-  lt: {type: cublasLtHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED}
+  lt: {type: cublasLtHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, saved: calls}
 
 # wire/cublas/descriptor.c says which attribute each member is.
 types:
@@ -194,6 +194,10 @@ functions:
     before: needs_context(command)
     worker: lt_algo_set
   cublasLtMatmulAlgoConfigSetAttribute: {args: {<<: *set, algo: in}, guest: algo_set}
+
+# One that gives out a new algorithm is recorded by worker/cublas/token.c.
+leaves:
+  nothing: [lt_(heuristics|algo_.*), cublasLtMatmulAlgoGetIds]
 
 # NVIDIA's library exports these for its siblings, and no header declares them.
 unlisted:

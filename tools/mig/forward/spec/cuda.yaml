@@ -17,51 +17,58 @@ includes:
 
 objects:
   context: {type: CUcontext, invalid: CUDA_ERROR_INVALID_CONTEXT, contextless: true,
-            guest: context_ops, worker: context_ops}
-  stream: {type: CUstream, ends_with_owner: true, guest: participant_ops, worker: stream_ops}
+            guest: context_ops, worker: context_ops, saved: context_transfer}
+  stream: {type: CUstream, ends_with_owner: true, guest: participant_ops, worker: stream_ops,
+           saved: queue_transfer}
   event: {type: CUevent, ends_with_owner: true, ordered: true, guest: participant_ops,
-          worker: event_ops}
-  module: {type: CUmodule, ends_with_owner: true}
-  function: {type: CUfunction, guest: code_ops, worker: code_ops}
-  library: {type: CUlibrary, contextless: true, guest: library_ops, worker: compiler_ops}
-  kernel: {type: CUkernel, contextless: true, guest: code_ops, worker: code_ops}
-  linker: {type: CUlinkState, guest: linker_ops, worker: compiler_ops}
-  graph: {type: CUgraph, invalid: CUDA_ERROR_INVALID_VALUE, worker: graph_ops}
+          worker: event_ops, saved: event_transfer}
+  module: {type: CUmodule, ends_with_owner: true, saved: code_transfer}
+  function: {type: CUfunction, guest: code_ops, worker: code_ops, saved: calls}
+  library: {type: CUlibrary, contextless: true, guest: library_ops, worker: compiler_ops,
+            saved: code_transfer}
+  kernel: {type: CUkernel, contextless: true, guest: code_ops, worker: code_ops, saved: calls}
+  linker: {type: CUlinkState, guest: linker_ops, worker: compiler_ops, saved: calls}
+  graph: {type: CUgraph, invalid: CUDA_ERROR_INVALID_VALUE, worker: graph_ops, saved: calls}
   node: {type: CUgraphNode, invalid: CUDA_ERROR_INVALID_VALUE, ends_with_owner: true,
-         guest: node_ops}
-  exec: {type: CUgraphExec, invalid: CUDA_ERROR_INVALID_VALUE, ordered: true, worker: work_ops}
+         guest: node_ops, saved: calls}
+  exec: {type: CUgraphExec, invalid: CUDA_ERROR_INVALID_VALUE, ordered: true, worker: work_ops,
+         saved: calls}
   # The program has no handle for the rest.
-  allocation: {ends_with_owner: true, guest: memory_ops, worker: allocation_ops}
-  variable: {guest: memory_ops}
-  host_memory: {guest: memory_ops}
-  capture: {guest: capture_ops, worker: work_ops}
-  callback: {guest: callback_ops}
-  mark: {ends_with_owner: true, worker: mark_ops}
-  slab: {guest: slab_ops, worker: slab_ops}
-  reservation: {contextless: true}
-  mapping: {contextless: true, guest: memory_ops, worker: mapping_ops}
-  pooled: {contextless: true, guest: memory_ops, worker: allocation_ops}
-  graph_memory: {contextless: true, guest: memory_ops}
+  allocation: {ends_with_owner: true, guest: memory_ops, worker: allocation_ops, saved: calls}
+  variable: {guest: memory_ops, saved: calls}
+  host_memory: {guest: memory_ops, saved: in_guest}
+  capture: {guest: capture_ops, worker: work_ops, saved: calls}
+  callback: {guest: callback_ops, saved: in_guest}
+  mark: {ends_with_owner: true, worker: mark_ops, saved: transient}
+  slab: {guest: slab_ops, worker: slab_ops, saved: calls}
+  reservation: {contextless: true, worker: reservation_ops, saved: calls}
+  mapping: {contextless: true, guest: memory_ops, worker: mapping_ops, saved: calls}
+  pooled: {contextless: true, guest: memory_ops, worker: allocation_ops, saved: calls}
+  graph_memory: {contextless: true, guest: memory_ops, saved: calls}
   # The program has handles for these again. The first's is a number.
-  physical: {contextless: true, guest: physical_ops, worker: physical_ops}
-  pool: {type: CUmemoryPool, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true}
-  array: {type: CUarray, ends_with_owner: true, guest: array_ops, worker: array_ops}
-  mipmap: {type: CUmipmappedArray, ends_with_owner: true, guest: array_ops, worker: array_ops}
+  physical: {contextless: true, guest: physical_ops, worker: physical_ops, saved: physical_transfer}
+  pool: {type: CUmemoryPool, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true,
+         worker: pool_ops, saved: pool_transfer}
+  array: {type: CUarray, ends_with_owner: true, guest: array_ops, worker: array_ops,
+          saved: array_transfer}
+  mipmap: {type: CUmipmappedArray, ends_with_owner: true, guest: array_ops, worker: array_ops,
+           saved: array_transfer}
   # The addresses by which copies name an array, and a texture or surface object.
-  array_bytes: {}
-  texture: {ends_with_owner: true, worker: texture_ops}
+  array_bytes: {saved: calls}
+  texture: {ends_with_owner: true, worker: texture_ops, saved: calls}
   # Only the guest has these.
-  user_object: {guest: user_object_ops}
+  user_object: {guest: user_object_ops, saved: in_guest}
   # Another process's allocation.
-  imported: {ends_with_owner: true, guest: memory_ops, worker: imported_ops}
+  imported: {ends_with_owner: true, guest: memory_ops, worker: imported_ops, saved: calls}
   # The program has handles for the first four of these.
-  texref: {type: CUtexref, ends_with_owner: true}
-  surfref: {type: CUsurfref, ends_with_owner: true}
-  green: {type: CUgreenCtx, invalid: CUDA_ERROR_INVALID_CONTEXT, guest: green_ops}
-  partition: {type: CUdevResourceDesc, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true}
-  device_resource: {contextless: true, worker: device_resource_ops}
-  condition: {worker: condition_ops}
-  wrapped_copy: {guest: wrapped_copy_ops}
+  texref: {type: CUtexref, ends_with_owner: true, saved: calls}
+  surfref: {type: CUsurfref, ends_with_owner: true, saved: calls}
+  green: {type: CUgreenCtx, invalid: CUDA_ERROR_INVALID_CONTEXT, guest: green_ops, saved: calls}
+  partition: {type: CUdevResourceDesc, invalid: CUDA_ERROR_INVALID_VALUE, contextless: true,
+              saved: calls}
+  device_resource: {contextless: true, worker: device_resource_ops, saved: calls}
+  condition: {worker: condition_ops, saved: calls}
+  wrapped_copy: {guest: wrapped_copy_ops, saved: in_guest}
 
 types:
   # With WINDOW an address is an offset into the channel. With INLINE the bytes follow in the
@@ -236,7 +243,7 @@ functions:
     guest: context_run_in(ctx, request_remembered, &(struct request){ CALL(cuCtxGetDevice, device) })
   cuCtxGetFlags: {number: 38, args: {flags: out}, after: restore_waiting_flags}
   cuCtxSetFlags: {number: 47, guest: context_set_flags, worker: context_set_flags, alters: true}
-  cuCtxGetId: {number: 39, args: {ctxId: out},
+  cuCtxGetId: {number: 39, args: {ctxId: out}, after: "LASTING(ctx, ctxId)",
                guest: "REMEMBERED(cuCtxGetId, context_behind(ctx) ?: current_context, ctxId)"}
   cuCtxGetApiVersion:
     number: 40
@@ -297,7 +304,7 @@ functions:
   cuGreenCtxDestroy: {number: 406, mode: drains, args: {hCtx: destroy}, guest: green_destroy}
   cuCtxFromGreenCtx:
     {args: {pContext: out}, guest: "IN_GREEN(hCtx, GIVE(pContext, (CUcontext)hCtx))"}
-  cuGreenCtxGetId: {number: 407, args: {greenCtxId: out},
+  cuGreenCtxGetId: {number: 407, args: {greenCtxId: out}, after: "LASTING(greenCtx, greenCtxId)",
                     guest: "FORWARD(cuGreenCtxGetId, greenCtx ?: current_green, greenCtxId)"}
   cuGreenCtxStreamCreate: {number: 408, args: {phStream: [new, {keeps: flags}]},
                            worker: green_stream_create}
@@ -484,14 +491,15 @@ functions:
   cuOccupancyMaxPotentialClusterSize: {guest: "cluster_occupancy(clusterSize, true, func, config)"}
 
   # Memory
-  cuMemGetInfo_v2: {number: 100, args: {free: [out, optional], total: [out, optional]}}
+  cuMemGetInfo_v2: {number: 100, args: {free: [out, optional], total: [out, optional]},
+                    before: stocks_settle()}
   cuMemAlloc_v2:
     number: 101
     unsafe: true
     mode: blocks
     args: {dptr: out}
     guest: "FORWARD(cuMemAlloc_v2, dptr, bytesize) ?: allocation_keep(*dptr, bytesize)"
-    after: allocation_add(command, *dptr, bytesize)
+    worker: memory_allocate
   cuMemAllocPitch_v2:
     number: 102
     unsafe: true
@@ -499,7 +507,7 @@ functions:
     args: {dptr: out, pPitch: out}
     guest: "FORWARD(cuMemAllocPitch_v2, dptr, pPitch, WidthInBytes, Height, ElementSizeBytes) ?:
       allocation_keep(*dptr, *pPitch * Height)"
-    after: allocation_add(command, *dptr, *pPitch * Height)
+    worker: rows_allocate
   cuMemFree_v2: {number: 103, mode: drains, args: {dptr: value}, guest: allocation_free,
                  worker: allocation_free, unsafe: true}
   window_address: {number: 104, params: "CUdeviceptr *address, size_t offset",
@@ -564,9 +572,10 @@ functions:
     guest: "pool_check_location(location, type) ?: FORWARD(cuDeviceGetMemPool, pool, location->id)"
   cuMemSetMemPool:
     guest: "pool_check_location(location, type) ?: FORWARD(cuDeviceSetMemPool, location->id, pool)"
-  cuMemPoolCreate: {number: 233, args: {pool: new, poolProps: in}}
+  cuMemPoolCreate: {number: 233, args: {pool: new, poolProps: in},
+                    after: "pool_note_limit(command, *pool, poolProps->maxSize)"}
   cuMemPoolDestroy: {number: 234, args: {pool: destroy}, before: pool_is_not_default}
-  cuMemPoolTrimTo: {number: 235, mode: blocks}
+  cuMemPoolTrimTo: {number: 235, mode: blocks, after: pool_trim}
   cuMemPoolSetAccess: {number: 236, args: {map: {in: count, max: 64}}}
   pool_access:
     number: 237
@@ -583,11 +592,13 @@ functions:
     args: {value: out}
     before: &known_of_pool AT_MOST(attribute, CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED)
     host: cuMemPoolGetAttribute(pool, attribute, value)
+    after: pool_read_counts
   pool_set:
     number: 239
     params: CUmemoryPool pool, CUmemPool_attribute attribute, uint64_t value
     before: *known_of_pool
     host: cuMemPoolSetAttribute(pool, attribute, &value)
+    after: pool_note_setting
   cuMemPoolGetAttribute: {guest: pool_get}
   cuMemPoolSetAttribute: {guest: pool_set}
   pool_allocate:
@@ -862,7 +873,7 @@ functions:
                       after: join_capture}
   cuStreamGetFlags: {number: 126, args: {flags: out}}
   cuStreamGetPriority: {number: 127, args: {priority: out}}
-  cuStreamGetId: {number: 137, args: {streamId: out}}
+  cuStreamGetId: {number: 137, args: {streamId: out}, after: "stream_number(command, streamId)"}
   cuStreamGetCtx: {args: {pctx: out}, guest: stream_shown_context}
   cuStreamGetCtx_v2: {args: {pCtx: out}, guest: stream_contexts}
   cuStreamGetDevice: {args: {device: out}, guest: stream_device}
@@ -915,8 +926,10 @@ functions:
     after: event_note_external(command, flags)
   cuEventQuery: {number: 133, mode: observes, unsafe: true}
   cuEventSynchronize: {number: 134, mode: [blocks, observes, drains], unsafe: true}
-  cuEventElapsedTime: {number: 135, args: {pMilliseconds: out}, before: events_are_recorded}
-  cuEventElapsedTime_v2: {number: 136, args: {pMilliseconds: out}, before: events_are_recorded}
+  cuEventElapsedTime: {number: 135, args: {pMilliseconds: out}, before: events_are_recorded,
+                       after: &aged "event_add_ages(pMilliseconds, hStart, hEnd)"}
+  cuEventElapsedTime_v2: {number: 136, args: {pMilliseconds: out}, before: events_are_recorded,
+                          after: *aged}
 
   # Sharing with the lease's other processes. A ticket is 64 bytes that only workers can read.
   cuIpcGetMemHandle: {number: 500, args: {pHandle: out, dptr: value}, worker: memory_export}
@@ -1183,6 +1196,64 @@ functions:
                params: "uint64_t cookie, const struct proto_copy *copy"}
   fence_lift: {number: 174, mode: [async, contextless], params: uint64_t cookie, worker: fence_lift}
   stream_has_room: {number: 175, params: CUstream stream, worker: stream_has_room}
+
+# What each call leaves behind for a restore, besides the objects that it makes or ends.
+leaves:
+  loads:
+    function_params|best_block_size|cluster_occupancy: code
+    cuOccupancy.*: func
+    cuFuncGetAttribute: hfunc
+    cuFuncGetParamInfo: func
+    cuFuncLoad: function
+    cuKernelGet(Attribute|ParamInfo): kernel
+  changes:
+    link_(add|complete): state
+    capture_begin_in: graph
+    cuGraph(Add|Remove)Dependencies(_v2)?: hGraph
+    cuGraphDestroyNode: hNode
+    cuGraphKernelNodeCopyAttributes: dst
+  sets:
+    slab_arena|cuDeviceSetMemPool: "NULL"
+    cuCtxSet(Flags|CacheConfig|SharedMemConfig): command->context
+    cuCtxSetLimit: [command->context, limit]
+    cuKernelSetAttribute: [kernel, kernel, attrib]
+    cuKernelSetCacheConfig: [kernel, kernel]
+    cuFuncSetAttribute: [hfunc, hfunc, attrib]
+    cuFuncSet(Cache|SharedMem)Config: [hfunc, hfunc]
+    cuMemPoolSetAccess: pool
+    pool_set: [pool, attribute]
+    cuTexRefSetAddressMode: [hTexRef, hTexRef, dim]
+    cuTexRefSet.*: [hTexRef, hTexRef]
+    cuSurfRefSetArray: [hSurfRef, hSurfRef]
+    attributes_copy: command->queue
+    attribute_set: ["node ?: to_handle(command->queue)", node, attribute->id]
+    graph_update: exec
+    set_(kernel|copy)_node: [exec, node]
+    node_set: ["exec ?: node", node]
+    cuGraphNodeSetEnabled: [hGraphExec, hNode]
+  changes_held: [cuMemSetAccess]
+  shares: [(memory|event|physical)_import]
+  # These matter as part of a capture.
+  work: [cuStreamEndCapture, cuStreamUpdateCaptureDependencies, pool_allocate]
+  nothing:
+    # These only ask.
+    - cu(Device|Ctx|GreenCtx|Module|Library|Mem|Array3D|Stream|Graph|GraphExec|GraphNode)Get.*
+    - cu(Tex|Surf)RefGet.*|cuDevice(TotalMem_v2|ComputeCapability|CanAccessPeer|PrimaryCtxGetState)
+    - cuFuncIsLoaded|cuStreamIsCapturing|cuTensorMap.*|cuEventElapsedTime(_v2)?
+    - features|count_objects|device_(name|bus_id|uuid)|context_sms|function_name|window_address
+    - mapping_access|pool_(access|get)|graph_memory_get|texture_describe|attribute_get
+    - graph_(nodes|roots|edges)|node_(edges|get)|capture_info|stream_has_room
+    # These wait, or have done their work by the time of a save.
+    - cu(Ctx|Stream|Event)(Synchronize|Query)|quiesce|context_(record|wait)|fence_(copy|lift|await)
+    - fence_enter|cuCtxResetPersistingL2Cache|cuParamSetTexRef
+    - cuMemPoolTrimTo|cuDeviceGraphMemTrim|graph_memory_set
+    # These make or end objects that have no handle.
+    - cuMem(Alloc_v2|AllocPitch_v2|Free_v2|Address(Reserve|Free)|Create|Unmap)|mapping_add
+    - slab_(map|unmap)|array_layout|texture_(create|destroy)|resource_(get|split)|capture_begin
+    - cuGraphConditionalHandleCreate|cuCtxDestroy_v2|cuIpcCloseMemHandle
+    # The effect of these is saved as it stands. Anything that is exported prevents a save.
+    - upload|fetch(_to_window)?|read_output|cuMem(Release|RetainAllocationHandle)
+    - primary_release|cuDevicePrimaryCtx(Reset|SetFlags)_v2|cuIpcGet.*|physical_export
 
 # How a function finds its slice in a process that has several, where the rule of gen/routes.py is
 # not enough. The first pattern that matches a whole name counts.

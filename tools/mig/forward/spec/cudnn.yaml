@@ -22,8 +22,8 @@ statuses:
   other: CUDNN_STATUS_EXECUTION_FAILED
 
 objects:
-  dnn: {type: cudnnHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: dnn_ops}
-  backend: {type: struct proto_backend *, worker: backend_ops}
+  dnn: {type: cudnnHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: dnn_ops, saved: calls}
+  backend: {type: struct proto_backend *, worker: backend_ops, saved: backend_transfer}
 
 # A descriptor with a `rank` or an `is_set` of 0 has been created and no more.
 types:
@@ -420,6 +420,11 @@ routines:
      dhx: *hidden, dcy: *cell, dcx: *cell}
   cudnnRNNBackwardWeights_v8:
     {<<: *recurrent, number: 0x3166, x: sequences(xDesc), dweightSpace: {span: weightSpaceSize}}
+
+leaves:
+  changes: {backend_(set|finalize): backend}
+  changes_held: [backend_get]
+  nothing: [dnn_(versions|last_error), cudnn.*VersionCheck, plan_operands]
 
 absent:
   it would have the host's library call the guest's code: cudnn[GS]etCallback

@@ -22,7 +22,8 @@ statuses:
   other: CUFFT_EXEC_FAILED
 
 objects:
-  fft: {type: struct proto_fft_plan *, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: fft_ops}
+  fft: {type: struct proto_fft_plan *, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: fft_ops,
+        saved: calls}
 
 types:
   enum proto_fft_aim: {FFT_MEASURE: 0, FFT_MAKE: 1, FFT_MAKE_WITH_WORK_AREA: 2}
@@ -90,6 +91,10 @@ functions:
   cufftExecD2Z: {guest: "plan_run(plan, CUFFT_D2Z, idata, odata, CUFFT_FORWARD)"}
   cufftExecC2R: {guest: "plan_run(plan, CUFFT_C2R, idata, odata, CUFFT_INVERSE)"}
   cufftExecZ2D: {guest: "plan_run(plan, CUFFT_Z2D, idata, odata, CUFFT_INVERSE)"}
+
+leaves:
+  sets: {fft_plan: [plan, aim]}
+  nothing: [cufftGet(Version|Property)]
 
 absent:
   it would link the guest's code into the host's library: .*Callback.*

@@ -20,7 +20,8 @@ statuses:
 
 objects:
   # Its flags say whether it writes to device memory.
-  generator: {type: curandGenerator_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: generator_ops}
+  generator: {type: curandGenerator_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: generator_ops,
+              saved: calls}
 
 functions:
   curandCreateGenerator:
@@ -55,6 +56,11 @@ routines:
     {number: 0x6020, outputPtr: {out: num, where: on_device}}
   curandGenerate{Normal,LogNormal}{,Double}: {number: 0x6024}
   curandGeneratePoisson: {number: 0x6028}
+
+# cuRAND cannot say how far a generator has got, so a restore has it generate everything again.
+leaves:
+  changes: {curand(Set|Generate).*: generator}
+  nothing: [curandGet(Version|Property)]
 
 absent:
   it makes tables for cuRAND's device API, and is not forwarded:

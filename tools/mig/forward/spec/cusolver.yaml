@@ -33,10 +33,11 @@ statuses:
   other: CUSOLVER_STATUS_EXECUTION_FAILED
 
 objects:
-  solver: {type: cusolverDnHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: solver_ops}
-  solver_params: {type: cusolverDnParams_t, contextless: true}
-  syevj: {type: syevjInfo_t, contextless: true}
-  gesvdj: {type: gesvdjInfo_t, contextless: true}
+  solver: {type: cusolverDnHandle_t, invalid: CUDA_ERROR_NOT_INITIALIZED, worker: solver_ops,
+           saved: calls}
+  solver_params: {type: cusolverDnParams_t, contextless: true, saved: calls}
+  syevj: {type: syevjInfo_t, contextless: true, saved: calls}
+  gesvdj: {type: gesvdjInfo_t, contextless: true, saved: calls}
 
 functions:
   cusolverDnCreate: {number: 0x5001, mode: blocks, args: {handle: new}, guest: solver_create,
@@ -188,6 +189,12 @@ routines:
     {number: 0x5318, A: *typed, S: *s, h_err_sigma: [optional, *result],
      U: "typed(dataTypeU, matrix(jobz ? m : 0, econ ? least(m, n) : m, ldu))",
      V: "typed(dataTypeV, matrix(jobz ? n : 0, econ ? least(m, n) : n, ldv))"}
+
+leaves:
+  sets:
+    cusolverDnSetAdvOptions: [params, function]
+    cusolverDnX(syevj|gesvdj)Set.*: info
+  nothing: [cusolverGet(Version|Property)]
 
 absent:
   it would have the host's library write files, or call the guest's code: cusolverDnLogger.*

@@ -12,7 +12,11 @@
 #define OLD_WRAPPER_MAGIC "\x01\x5a\xe5\x1e"
 #define MAGIC_SIZE	4
 #define WRAPPER_LINKED	2
+#define ENTRY_IS_PTX	1
 #define ENTRY_IS_CUBIN	2
+#define FLAG_LZ4	0x2000
+#define FLAG_ZSTD	0x8000
+#define FLAGS_PACKED	0xf000
 
 struct fatbin_header {
 	uint32_t magic;
@@ -28,12 +32,17 @@ struct fatbin_entry {
 	uint64_t size;
 };
 
-/* What follows that in the header of a cubin's entry. */
+/* What follows that in the header of a cubin's entry, or of PTX's. */
 struct fatbin_cubin {
-	uint64_t compression;
+	uint32_t packed_size, unused;
 	uint16_t abi, abi_major;
 	/* Ten times the compute capability. */
 	uint32_t architecture;
+};
+
+/* And what follows that. */
+struct fatbin_packing {
+	uint64_t name, flags, reserved, unpacked_size;
 };
 
 struct fatbin_wrapper {
@@ -221,4 +230,38 @@ unsigned int image_abi(const char *image, size_t limit, unsigned int gpu)
 		newest = MAX(newest, entry_abi(image + at, &entry, gpu));
 	}
 	return newest;
+}
+
+bool image_next_part(const char *image, size_t limit, struct image_part *part)
+{
+	size_t end = has_magic(image, limit, FATBIN_MAGIC) ? fatbin_size(image, limit) : 0, at;
+	struct {
+		struct fatbin_entry entry;
+		struct fatbin_cubin cubin;
+		struct fatbin_packing packing;
+	} head = {};
+	struct fatbin_header header;
+	uint64_t flags;
+
+	if (!end)
+		return false;
+	memcpy(&header, image, sizeof(header));
+	at = part->next ?: header.header_size;
+	if (at >= end)
+		return false;
+	memcpy(&head.entry, image + at, sizeof(head.entry));
+	memcpy(&head, image + at, MIN(sizeof(head), head.entry.header_size));
+	flags = head.packing.flags & FLAGS_PACKED;
+	*part = (struct image_part){
+		.bytes = image + at + head.entry.header_size,
+		.size = flags ? MIN(head.cubin.packed_size, head.entry.size) : head.entry.size,
+		.unpacked_size = flags ? head.packing.unpacked_size : head.entry.size,
+		.packing = !flags ? NOT_PACKED : flags == FLAG_LZ4 ? PACKED_LZ4 :
+			   flags == FLAG_ZSTD ? PACKED_ZSTD : PACKED_OTHERWISE,
+		.is_cubin = head.entry.kind == ENTRY_IS_CUBIN,
+		.is_ptx = head.entry.kind == ENTRY_IS_PTX,
+		.gpu = head.cubin.architecture,
+		.next = at + head.entry.header_size + head.entry.size,
+	};
+	return true;
 }

@@ -31,3 +31,18 @@ const void *image_unwrap(const void *image);
  * the PTX, since the linked one has only cubins.
  */
 const void *const *image_parts(const void *image);
+
+/* One of the images in a fatbin. */
+struct image_part {
+	const char *bytes;
+	size_t size, unpacked_size;
+	enum { NOT_PACKED, PACKED_LZ4, PACKED_ZSTD, PACKED_OTHERWISE } packing;
+	bool is_cubin, is_ptx;
+	/* Ten times the compute capability that it is for. */
+	unsigned int gpu;
+	/* Where the next one is. */
+	size_t next;
+};
+
+/* @part starts as zeros. Fails after the last, and if @image is no fatbin. */
+bool image_next_part(const char *image, size_t limit, struct image_part *part);

@@ -21,6 +21,11 @@
 /* All else that the driver maps, which includes cuMemAlloc's memory. */
 #define MAPPINGS_START	0x380000000000UL
 #define MAPPINGS_STEP	(3UL << 39)
+/* A movable worker takes the bottom of its share for its own allocations, and for the driver's. */
+#define HEAP_START(zone)	(MAPPINGS_START + (zone) * MAPPINGS_STEP)
+#define HEAP_SIZE		(384UL << 30)
+#define STEERED_START(zone)	(HEAP_START(zone) + HEAP_SIZE)
+#define STEERED_SIZE		(256UL << 30)
 
 static inline uint64_t id_in_zone(uint64_t id, int zone)
 {

@@ -8,4 +8,4 @@ BULKY := $(call generated_objects,cublas_worker $(MATH:=_worker))
 $(filter-out $(WIRE) $(BLAS_WIRE) $(MATH_WIRE) $(BULKY),$(WORKER)): private EXTRA_CFLAGS += $(LTO)
 $(BULKY): private override CFLAGS += $(IN_BULK)
 $(LIBDIR)/mig-worker: $(WORKER) $(LIBMIG)
-$(LIBDIR)/mig-worker: private LINK += -lseccomp -ldl -pthread
+$(LIBDIR)/mig-worker: private LINK += -lseccomp -llz4 -lzstd -ldl -pthread

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
 #include <limits.h>
 #include <linux/mig_mdev.h>
 #include <poll.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -18,12 +20,17 @@
 #include "core/driver.h"
 #include "core/output.h"
 #include "core/ring.h"
+#include "core/steer.h"
 #include "core/threads.h"
 #include "cuda/context.h"
 #include "cuda/sharing.h"
 #include "cuda/slab.h"
 #include "cuda/zone.h"
 #include "library/host.h"
+#include "move/envelope.h"
+#include "move/link.h"
+#include "move/orders.h"
+#include "move/park.h"
 #include "sandbox/sandbox.h"
 #include "spare.h"
 
@@ -34,6 +41,7 @@ static const char usage[] =
 	"usage: mig-worker --instance MIG-UUID --cuda PATH [--libraries LIST] [--shm DIR]\n"
 	"                  {--channel-fd N [--memory-fd N [--extents-fd N]]\n"
 	"                   [--activity-fd N --index N] | --spare-fd N}\n"
+	"                  [--movable] [--state-fd N] [--keeper SOCKET] [--park-ms N]\n"
 	"                  [--uid N [--device PATH]... [--seccomp enforce|log]]\n"
 	"       mig-worker --version\n";
 
@@ -55,6 +63,10 @@ static void parse_options(int argc, char **argv)
 		{ "cuda", required_argument, NULL, 'l' },
 		{ "libraries", required_argument, NULL, 'b' },
 		{ "shm", required_argument, NULL, 'S' },
+		{ "movable", no_argument, NULL, 'M' },
+		{ "state-fd", required_argument, NULL, 't' },
+		{ "keeper", required_argument, NULL, 'k' },
+		{ "park-ms", required_argument, NULL, 'P' },
 		{ "uid", required_argument, NULL, 'u' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "seccomp", required_argument, NULL, 's' },
@@ -99,6 +111,19 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'S':
 			sandbox.shm = optarg;
+			break;
+		case 'M':
+			channel.movable = true;
+			break;
+		case 't':
+			link_fd = (int)number_option("--state-fd", optarg, 0, INT_MAX);
+			break;
+		case 'k':
+			keeper_socket = optarg;
+			sandbox.keeper = dirname(xasprintf("%s", optarg));
+			break;
+		case 'P':
+			park_ms = number_option("--park-ms", optarg, 1, INT_MAX);
 			break;
 		case 'u':
 			sandbox.uid = number_option("--uid", optarg, 1, UINT32_MAX - 1);
@@ -145,6 +170,8 @@ static void map_window(void)
 	int fd = memory_fd < 0 ? channel.doorbell.fd : memory_fd;
 	off_t size = lseek(fd, 0, SEEK_END);
 
+	if (channel.window)
+		return;
 	if (size < PROTO_MIN_CHANNEL)
 		die("the channel is too small: it needs %d bytes", PROTO_MIN_CHANNEL);
 	channel.size = size;
@@ -163,21 +190,54 @@ static bool has_rung(void)
 	return poll(&rung, 1, 0);
 }
 
+static void settle_in(void)
+{
+	map_window();
+	zone_enter();
+	output_capture();
+	threads_prepare();
+}
+
+/* A spare has no channel to ask yet, and is told by its options. */
+static void find_out_if_movable(void)
+{
+	bool was = channel.movable;
+
+	if (link_fd < 0 && spare_has_channel() && !channel.doorbell.socket)
+		link_fd = ioctl(channel.doorbell.fd, MIG_CHANNEL_OPEN_STATE);
+	channel.movable |= link_fd >= 0;
+	if (channel.movable && !was)
+		steer_start();
+}
+
 static void *serve(void *unused)
 {
 	int version = 0;
 	CUresult result = driver_start(sandbox.library, &version);
+	enum stage stage = UNGREETED;
 
+	if (channel.movable)
+		steer_start();
+	find_out_if_movable();
 	/* A guest that is waiting already may not want the primary context. */
 	if (!result && !(spare_has_channel() && has_rung()))
 		context_warm_up();
 	spare_wait(!result);
-	if (doorbell_wait(&channel.doorbell))
+	find_out_if_movable();
+
+	if (link_fd >= 0)
+		stage = orders_await_guest(&(struct startup){ result, map_window, settle_in });
+	/* One that was restored has looked at the window, and need not be rung. */
+	if (stage == UNGREETED && (!channel.window || has_rung()) &&
+	    doorbell_wait(&channel.doorbell))
 		activity_end();
-	map_window();
-	zone_enter();
-	output_capture();
-	if (ring_greet(result, version))
+	if (stage == UNGREETED) {
+		settle_in();
+		stage = ring_greet(result, version) ? SERVING : TURNED_AWAY;
+	}
+	if (link_fd >= 0)
+		orders_follow(stage);
+	if (stage == SERVING)
 		threads_serve();
 	return NULL;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Conditional nodes, and the conditions that kernels set. */
+#include <search.h>
 #include <stdlib.h>
 
 #include "condition.h"
@@ -8,7 +9,31 @@
 
 #define MAX_BODIES 1024
 
-static CUgraph outermost(CUgraph graph)
+static void *conditions;
+
+static int by_number(const void *left, const void *right)
+{
+	const struct condition *a = left, *b = right;
+
+	if (a->graph_number != b->graph_number)
+		return a->graph_number < b->graph_number ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+struct condition *condition_find(unsigned int graph_number, uint64_t number)
+{
+	struct condition key = { .graph_number = graph_number, number };
+	struct condition **found = tfind(&key, &conditions, by_number);
+
+	return found ? *found : NULL;
+}
+
+static void forget(void *condition)
+{
+	tdelete(condition, &conditions, by_number);
+}
+
+CUgraph outermost(CUgraph graph)
 {
 	return graph->object.parent ? outermost((CUgraph)graph->object.parent->parent) : graph;
 }
@@ -38,15 +63,21 @@ CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgrap
 	condition->graph->nr_loose_conditions++;
 	condition->initial = initial;
 	condition->starts_afresh = flags;
-	return GIVE(handle, (uintptr_t)condition);
+	condition->graph_number = condition->graph->number;
+	condition->number = ++condition->graph->nr_conditions;
+	condition->object.destroy = forget;
+	return tsearch(condition, &conditions, by_number) ? GIVE(handle, condition->number) :
+							    CUDA_ERROR_OUT_OF_MEMORY;
 }
 
-CUresult prepare_condition(const CUDA_CONDITIONAL_NODE_PARAMS *p, struct operation **op)
+CUresult prepare_condition(CUgraph graph, const CUDA_CONDITIONAL_NODE_PARAMS *p,
+			   struct operation **op)
 {
 	static const unsigned int most[] = { 2, 1, MAX_BODIES };
-	struct condition *condition = (struct condition *)p->handle;
+	struct condition *condition = graph ? condition_find(outermost(graph)->number, p->handle) :
+					      NULL;
 	CUresult ret = check_context(context_behind(p->ctx)) ?:
-		       require(object_is(condition, KIND_CONDITION) && !condition->has_node &&
+		       require(condition && !condition->has_node &&
 			       p->type < ARRAY_SIZE(most) && p->size && p->size <= most[p->type]);
 
 	*op = ret ? NULL : operation_new(DO_CONDITION, 0);
@@ -80,7 +111,7 @@ CUresult condition_describe(CUgraphNode node, CUDA_CONDITIONAL_NODE_PARAMS *para
 	struct condition *c = (struct condition *)node->op->held[0];
 
 	return GIVE(params, ((CUDA_CONDITIONAL_NODE_PARAMS){
-		(uintptr_t)c, c->type, c->nr_bodies, c->bodies, (CUcontext)c->object.parent,
+		c->number, c->type, c->nr_bodies, c->bodies, (CUcontext)c->object.parent,
 	}));
 }
 

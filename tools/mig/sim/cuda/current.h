@@ -17,7 +17,7 @@ struct CUctx_st {
 	CUfunc_cache cache_config;
 	CUstream legacy;
 	bool in_host_function;
-	uint64_t attachments;
+	uint64_t attachments, nr_textures;
 	/* A stream that waits for every event that the context has been told to wait for. */
 	CUstream gate;
 	/* Only a green context has these. Of the rest it has only its id and its legacy stream. */

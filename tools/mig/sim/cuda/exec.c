@@ -25,7 +25,8 @@ struct step {
 struct CUgraphExec_st {
 	struct object object;
 	unsigned long long flags;
-	unsigned int number;
+	/* Its own, and that of the outermost graph that it was made or updated from. */
+	unsigned int number, source;
 	size_t nr_steps;
 	struct step steps[];
 };
@@ -97,7 +98,7 @@ static bool suits_a_body(CUgraphExec exec)
 }
 
 /* Without the lock, as a stream runs any operation. */
-static CUresult run_step(CUcontext ctx, const struct step *step, unsigned int nr_sms)
+static CUresult run_step(CUcontext ctx, const struct step *step, const struct operation *around)
 {
 	struct operation *op;
 	CUresult ret;
@@ -107,11 +108,12 @@ static CUresult run_step(CUcontext ctx, const struct step *step, unsigned int nr
 	ret = op ? context_status(ctx) : CUDA_ERROR_OUT_OF_MEMORY;
 	sim_unlock();
 	if (!ret && op->run && !step->disabled) {
-		op->nr_sms = nr_sms;
+		op->nr_sms = around->nr_sms;
+		op->conditions_of = around->conditions_of;
 		ret = op->run(ctx, op);
 	}
 	for (size_t i = 0; !ret && inner_of(op) && i < inner_of(op)->nr_steps; i++)
-		ret = run_step(ctx, &inner_of(op)->steps[i], nr_sms);
+		ret = run_step(ctx, &inner_of(op)->steps[i], around);
 	sim_lock();
 	operation_free(op);
 	sim_unlock();
@@ -131,7 +133,7 @@ static CUresult run_condition(CUcontext ctx, const struct operation *op)
 									!condition->value;
 		sim_unlock();
 		if (choice < bodies->nr_steps)
-			ret = run_step(ctx, &bodies->steps[choice], op->nr_sms);
+			ret = run_step(ctx, &bodies->steps[choice], op);
 	} while (!ret && !choice && condition->type == CU_GRAPH_COND_TYPE_WHILE);
 	return ret;
 }
@@ -197,6 +199,7 @@ static CUresult exec_new(CUgraphExec *result, CUgraph graph, void *ctx)
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	exec->object.release = exec_release;
 	exec->number = next_graph_number();
+	exec->source = outermost(graph)->number;
 	ret = sort_nodes(exec, graph) ?: holds_copy(exec, graph);
 	for (struct step *step = exec->steps; !ret && step < exec->steps + exec->nr_steps; step++)
 		if (step->op->kind == DO_GRAPH)
@@ -329,6 +332,8 @@ static CUresult update(CUgraphExec root, CUgraphExec exec, CUgraph graph,
 	ret = info->result ? CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE : holds_copy(root, new);
 	if (!ret)
 		swap_operations(exec, new);
+	if (!ret && exec == root)
+		root->source = new->source;
 	object_destroy(new);
 	return ret;
 }
@@ -397,7 +402,7 @@ CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNod
 	    step->op->kind == DO_CONDITION)
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
 	if (!inner_of(step->op))
-		return prepare_any(params, &op) ?: replace_step(exec, node, op);
+		return prepare_any(NULL, params, &op) ?: replace_step(exec, node, op);
 	return require(object_is(params->graph.graph, KIND_GRAPH) &&
 		       !update(exec, inner_of(step->op), params->graph.graph,
 			       &(CUgraphExecUpdateResultInfo){}));
@@ -473,7 +478,16 @@ static CUresult check_memory_is_free(CUgraphExec exec)
 	return CUDA_SUCCESS;
 }
 
-static CUresult submit_steps(CUgraphExec exec, CUstream stream)
+static struct operation *copy_to_launch(const struct operation *op, unsigned int source)
+{
+	struct operation *copy = operation_clone(op);
+
+	if (copy)
+		copy->conditions_of = source;
+	return copy;
+}
+
+static CUresult submit_steps(CUgraphExec exec, unsigned int source, CUstream stream)
 {
 	CUresult ret = CUDA_SUCCESS;
 
@@ -482,11 +496,11 @@ static CUresult submit_steps(CUgraphExec exec, CUstream stream)
 
 		graph_memory_launch(op);
 		if (inner_of(op))
-			ret = submit_steps(inner_of(op), stream);
+			ret = submit_steps(inner_of(op), source, stream);
 		else if (op->kind == DO_RECORD || op->kind == DO_AWAIT)
 			ret = event_launch(stream, op);
 		else if (!step->disabled)
-			ret = queue_submit(stream, operation_clone(op));
+			ret = queue_submit(stream, copy_to_launch(op, source));
 	}
 	return ret;
 }
@@ -513,7 +527,7 @@ CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
 		return ret;
 	object_get(exec);
 	object_get(stream);
-	ret = reset_conditions(exec, stream) ?: submit_steps(exec, stream) ?:
+	ret = reset_conditions(exec, stream) ?: submit_steps(exec, exec->source, stream) ?:
 	      holds_extend(exec, stream);
 	object_put(stream);
 	object_put(exec);

@@ -22,8 +22,8 @@ struct CUgraph_st {
 	struct object object;
 	size_t nr_nodes;
 	unsigned int number, nr_ever_added;
-	/* Those that were made for it and have no node yet. */
-	unsigned int nr_loose_conditions;
+	/* Those that were made for it and have no node yet, and all that were. */
+	unsigned int nr_loose_conditions, nr_conditions;
 	/* While it is being captured. */
 	CUstream origin;
 	uint64_t id;

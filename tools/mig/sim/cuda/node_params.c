@@ -40,7 +40,7 @@ static CUresult check_allocation(const CUDA_MEM_ALLOC_NODE_PARAMS_v2 *p)
 	       p->poolProps.handleTypes ? CUDA_ERROR_NOT_SUPPORTED : CUDA_SUCCESS;
 }
 
-CUresult prepare_any(CUgraphNodeParams *p, struct operation **op)
+CUresult prepare_any(CUgraph graph, CUgraphNodeParams *p, struct operation **op)
 {
 	if (!p)
 		return CUDA_ERROR_INVALID_VALUE;
@@ -70,7 +70,7 @@ CUresult prepare_any(CUgraphNodeParams *p, struct operation **op)
 	case TYPE(BATCH_MEM_OP):
 		return prepare_memory_ops(p->memOp.paramArray, p->memOp.count, p->memOp.flags, op);
 	case TYPE(CONDITIONAL):
-		return prepare_condition(&p->conditional, op);
+		return prepare_condition(graph, &p->conditional, op);
 	default:
 		return require(p->type <= TYPE(CONDITIONAL)) ?: CUDA_ERROR_NOT_SUPPORTED;
 	}
@@ -94,7 +94,8 @@ CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *
 
 	if (!ret && !edges_are_plain(edges, nr_deps))
 		return CUDA_ERROR_NOT_SUPPORTED;
-	ret = ret ?: prepare_any(params, &op) ?: graph_add_node(node, graph, deps, nr_deps, op);
+	ret = ret ?: prepare_any(graph, params, &op) ?:
+	      graph_add_node(node, graph, deps, nr_deps, op);
 	if (ret)
 		return ret;
 	if (params->type == TYPE(GRAPH))
@@ -138,7 +139,7 @@ CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *params)
 		return ret ?: CUDA_ERROR_NOT_SUPPORTED;
 	if (params->type == TYPE(GRAPH))
 		return node_take_graph(node, params->graph.graph);
-	ret = prepare_any(params, &op);
+	ret = prepare_any(NULL, params, &op);
 	if (ret)
 		return ret;
 	operation_free(node->op);

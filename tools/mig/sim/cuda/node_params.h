@@ -3,5 +3,8 @@
 
 #include "operation.h"
 
-/* For a graph in a node, this makes an operation that has no graph yet. */
-CUresult prepare_any(CUgraphNodeParams *params, struct operation **op);
+/*
+ * @graph is the one that a new node is for, or NULL. For a graph in a node, this makes an
+ * operation that has no graph yet.
+ */
+CUresult prepare_any(CUgraph graph, CUgraphNodeParams *params, struct operation **op);

@@ -34,6 +34,8 @@ struct operation {
 	bool runs_after_fault;
 	/* Those of its green context, if it has one. */
 	unsigned int nr_sms;
+	/* In the launch of a graph: the number of the graph whose conditions it can set. */
+	unsigned int conditions_of;
 	/* The room that it takes in its stream. */
 	unsigned int weight;
 	/* The function and its module, the two regions, the mark, the event or the graph. */

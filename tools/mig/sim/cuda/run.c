@@ -24,6 +24,7 @@
 struct run {
 	struct ptx_launch launch;
 	CUcontext ctx;
+	unsigned int conditions_of;
 	uint64_t started_ms;
 	/* What the kernel has touched, held so that no other thread can unmap it. */
 	struct region **regions;
@@ -117,11 +118,12 @@ static bool kernel_free(struct ptx_launch *launch, uint64_t address)
 
 static bool kernel_set_condition(struct ptx_launch *launch, uint64_t handle, uint32_t value)
 {
-	locked_result ret = lock_handle((void *)handle, KIND_CONDITION);
+	locked_result ret = lock_library();
+	struct condition *condition = condition_find(((struct run *)launch)->conditions_of, handle);
 
-	if (!ret)
-		((struct condition *)handle)->value = value;
-	return !ret;
+	if (!ret && condition)
+		condition->value = value;
+	return !ret && condition;
 }
 
 static void kernel_print(struct ptx_launch *launch, const char *text)
@@ -218,6 +220,7 @@ CUresult run_kernel(CUcontext ctx, const struct operation *op)
 	CUfunction function = (CUfunction)op->held[0];
 	struct run run = {
 		.ctx = ctx,
+		.conditions_of = op->conditions_of,
 		.launch = {
 			.kernel = function->ptx,
 			.params = op->bytes,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Texture and surface objects. Kernels see only the first level of a mipmapped array. */
+#include <search.h>
+
 #include "array.h"
 #include "current.h"
 #include "device.h"
@@ -12,6 +14,9 @@
 
 struct texture {
 	struct object object;
+	/* The program's handle. As driver 550 does, each context counts them from 1. */
+	CUcontext ctx;
+	uint64_t number;
 	CUDA_RESOURCE_DESC resource;
 	CUDA_RESOURCE_VIEW_DESC view;
 	bool has_view;
@@ -73,6 +78,30 @@ static CUresult look_at(struct texture *texture)
 	       look_at_memory(texture, resource->resType == CU_RESOURCE_TYPE_PITCH2D);
 }
 
+static void *textures;
+
+static int by_number(const void *left, const void *right)
+{
+	const struct texture *a = left, *b = right;
+
+	if (a->ctx != b->ctx)
+		return (uintptr_t)a->ctx < (uintptr_t)b->ctx ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+static struct texture *find(CUcontext ctx, uint64_t number, enum kind kind)
+{
+	struct texture key = { .ctx = ctx, number };
+	struct texture **found = tfind(&key, &textures, by_number);
+
+	return found && (*found)->object.kind == kind ? *found : NULL;
+}
+
+static void forget(void *texture)
+{
+	tdelete(texture, &textures, by_number);
+}
+
 static void release(void *texture)
 {
 	object_put(((struct texture *)texture)->region);
@@ -97,10 +126,16 @@ static CUresult create(unsigned long long *handle, const CUDA_RESOURCE_DESC *res
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	model.object = texture->object;
 	model.object.release = release;
+	model.object.destroy = forget;
+	model.ctx = current_context();
+	model.number = ++model.ctx->nr_textures;
 	model.image.sampling = sampling ? *sampling : model.image.sampling;
 	*texture = model;
 	object_get(texture->region);
-	return GIVE(handle, (uintptr_t)texture);
+	if (tsearch(texture, &textures, by_number))
+		return GIVE(handle, texture->number);
+	object_destroy(texture);
+	return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 CUresult cuTexObjectCreate(CUtexObject *handle, const CUDA_RESOURCE_DESC *resource,
@@ -115,16 +150,20 @@ CUresult cuSurfObjectCreate(CUsurfObject *handle, const CUDA_RESOURCE_DESC *reso
 	       create(handle, resource, NULL, NULL);
 }
 
-static CUresult lock_texture(unsigned long long handle, enum kind kind)
+static CUresult lock_texture(unsigned long long handle, enum kind kind, struct texture **texture)
 {
-	return lock_context() ?: require(object_is((void *)handle, kind));
+	CUresult ret = lock_context();
+
+	*texture = ret ? NULL : find(current_context(), handle, kind);
+	return ret ?: require(*texture);
 }
 
 /* Kernels that are already launched can still use it. ffmpeg's filters rely on that. */
 static CUresult destroy(unsigned long long handle, enum kind kind)
 {
-	locked_result ret = handle ? lock_texture(handle, kind) : lock_context();
-	struct object *object = (struct object *)handle;
+	struct texture *texture = NULL;
+	locked_result ret = handle ? lock_texture(handle, kind, &texture) : lock_context();
+	struct object *object = (struct object *)texture;
 
 	if (ret || !object)
 		return ret;
@@ -144,29 +183,32 @@ CUresult cuSurfObjectDestroy(CUsurfObject handle)
 
 CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC *resource, CUtexObject handle)
 {
-	locked_result ret = lock_texture(handle, KIND_TEXTURE);
+	struct texture *texture;
+	locked_result ret = lock_texture(handle, KIND_TEXTURE, &texture);
 
-	return ret ?: GIVE(resource, ((struct texture *)handle)->resource);
+	return ret ?: GIVE(resource, texture->resource);
 }
 
 CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC *resource, CUsurfObject handle)
 {
-	locked_result ret = lock_texture(handle, KIND_SURFACE);
+	struct texture *texture;
+	locked_result ret = lock_texture(handle, KIND_SURFACE, &texture);
 
-	return ret ?: GIVE(resource, ((struct texture *)handle)->resource);
+	return ret ?: GIVE(resource, texture->resource);
 }
 
 CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC *sampling, CUtexObject handle)
 {
-	locked_result ret = lock_texture(handle, KIND_TEXTURE);
+	struct texture *texture;
+	locked_result ret = lock_texture(handle, KIND_TEXTURE, &texture);
 
-	return ret ?: GIVE(sampling, ((struct texture *)handle)->image.sampling);
+	return ret ?: GIVE(sampling, texture->image.sampling);
 }
 
 CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC *view, CUtexObject handle)
 {
-	struct texture *texture = (struct texture *)handle;
-	locked_result ret = lock_texture(handle, KIND_TEXTURE);
+	struct texture *texture;
+	locked_result ret = lock_texture(handle, KIND_TEXTURE, &texture);
 
 	return ret ?: GIVE(view, texture->view);
 }
@@ -184,10 +226,9 @@ static struct region *give_image(const struct texture *texture, struct ptx_image
 struct region *texture_find(CUcontext ctx, uint64_t handle, bool is_surface,
 			    struct ptx_image *image)
 {
-	struct texture *texture = (struct texture *)handle;
+	struct texture *texture = find(ctx, handle, is_surface ? KIND_SURFACE : KIND_TEXTURE);
 
-	if (!object_is(texture, is_surface ? KIND_SURFACE : KIND_TEXTURE) ||
-	    texture->object.parent != &ctx->object || texture->region->object.destroyed)
+	if (!texture || texture->region->object.destroyed)
 		return NULL;
 	return give_image(texture, image);
 }

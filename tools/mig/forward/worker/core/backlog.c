@@ -14,6 +14,7 @@
 #include "channel.h"
 #include "cuda_worker.h"
 #include "deferred.h"
+#include "history.h"
 #include "progress.h"
 #include "role.h"
 
@@ -200,7 +201,7 @@ static void dequeue(struct command *job)
 		job->ordered->finished++;
 	/* A waiter needs the role before it can go on, so its entry lasts through this loop. */
 	SLIST_FOREACH(waiter, &job->waiters, link)
-		sem_post(&waiter->woken);
+		role_wake(&waiter->woken);
 	choose_next_job();
 }
 
@@ -236,6 +237,8 @@ struct command *backlog_park(struct command *command, bool running)
 	job = copy_of(command);
 	job->slot = PROTO_NO_SLOT;
 	job->state = running ? JOB_RUNNING : JOB_PARKED;
+	if (job->record)
+		job->record->job = job;
 	nr_parked++;
 	enqueue(job);
 	/* A job behind another cannot start, and the newest holds up none. */
@@ -246,6 +249,10 @@ struct command *backlog_park(struct command *command, bool running)
 
 void backlog_finish(struct command *job)
 {
+	if (job->record) {
+		job->record->job = NULL;
+		record_settle(job->record);
+	}
 	nr_parked--;
 	dequeue(job);
 	command_release(job);
@@ -262,6 +269,12 @@ void backlog_serve(void)
 	deferred_add(job->queue, command_execute(job));
 	if (job->state == JOB_RUNNING)
 		backlog_finish(job);
+}
+
+void backlog_open_fence(struct command *job)
+{
+	job->state = FENCE_OPEN;
+	choose_next_job();
 }
 
 bool backlog_would_park(struct command *command)

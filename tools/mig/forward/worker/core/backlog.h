@@ -17,6 +17,8 @@ void backlog_serve(void);
 CUresult backlog_submit(struct command *command);
 bool backlog_would_park(struct command *command);
 struct command *backlog_park(struct command *command, bool running);
+/* For a fence that is restored as the guest had it. */
+void backlog_open_fence(struct command *job);
 /* Ends a job that was parked. */
 void backlog_finish(struct command *job);
 /* The first job of the next queue that has any, starting after NULL. */

@@ -91,3 +91,8 @@ CUresult add_callback(struct command *command, struct handle *stream, uint64_t c
 	return refuse_in_capture(real) ?:
 	       SELDOM_BLOCKING(driver.cuStreamAddCallback(real, stream_callback, data, 0));
 }
+
+void callbacks_transfer(struct transfer *transfer)
+{
+	TRANSFER(transfer, count);
+}

@@ -19,6 +19,8 @@ extern struct channel {
 	/* See wire/zone.h. Without one, the number is 0. */
 	bool has_zone;
 	int zone;
+	/* Its state can be saved and restored. See Documentation/moving.rst. */
+	bool movable;
 } channel;
 
 /* Tells the guest when to ring for a new command. */

@@ -41,6 +41,11 @@ struct command {
 	unsigned int nr_held;
 	struct handle *held[6], **more_held;
 
+	/* In a movable worker: its record, its stream's capture, and how many its arguments hold. */
+	struct record *record;
+	struct handle *capture;
+	unsigned int nr_checked;
+
 	/* The rest belongs to backlog.c, except for the last two states. */
 	enum { JOB_PARKED, JOB_RUNNING, FENCE_REACHED, FENCE_OPEN } state;
 	unsigned int weight;

@@ -2,11 +2,13 @@
 #include <sys/param.h>
 
 #include "backlog.h"
+#include "channel.h"
 #include "check.h"
 #include "cuda_worker.h"
 #include "deferred.h"
 #include "dispatch.h"
 #include "progress.h"
+#include "recorder.h"
 #include "too_new.h"
 
 /* The object is destroyed when its last user goes, which is usually this command. */
@@ -39,8 +41,11 @@ static CUresult observe(struct command *command)
 static CUresult run_in_order(struct command *command)
 {
 	const struct handler *handler = command->handler;
-	CUresult ret = handler->before ? handler->before(command) : CUDA_SUCCESS;
+	CUresult ret;
 
+	if (command->record)
+		recorder_note_checked(command);
+	ret = handler->before ? handler->before(command) : CUDA_SUCCESS;
 	if (ret || command->refused)
 		return ret;
 	if (!handler->run)
@@ -75,6 +80,8 @@ void dispatch(struct command *command, const struct proto_command *header, const
 		command->reply.result = CUDA_ERROR_NOT_SUPPORTED;
 		return;
 	}
+	if (channel.movable)
+		recorder_begin(command, header, words);
 	command->context = handle_find(context, KIND_CONTEXT);
 	command->home = command->context;
 	command->reports = call->mode & CALL_OBSERVES;
@@ -90,6 +97,8 @@ void dispatch(struct command *command, const struct proto_command *header, const
 	/* In the second case, the guest believes in an object that does not exist. */
 	if (is_fault(ret) || (ret && command->chosen_id && command->slot == PROTO_NO_SLOT))
 		progress_distrust(command->home);
+	if (command->record)
+		recorder_end(command, ret);
 	ret = settle_deferred(command, ret);
 	ended = command_release(command);
 	command->reply.result = ret ?: command->destroys ? ended : CUDA_SUCCESS;

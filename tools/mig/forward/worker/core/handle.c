@@ -5,7 +5,9 @@
 
 #include "channel.h"
 #include "handle.h"
+#include "history.h"
 #include "lib/offer.h"
+#include "transfer.h"
 
 #define MAX_HANDLES BIT(20)
 
@@ -45,6 +47,8 @@ static struct handle *add(struct handle model, struct handle *context, struct ha
 	if (!object_add(&handle->object))
 		return NULL;
 	nr_handles++;
+	if (channel.movable)
+		history_begin(handle);
 	return handle;
 }
 
@@ -56,6 +60,25 @@ struct handle *handle_of_real(uint16_t kind, void *real)
 	return known && !(*known)->object.hidden ? *known : NULL;
 }
 
+/* An object that is being restored has the one that the guest knows. */
+static uint64_t new_id(void)
+{
+	const struct birth *birth = channel.movable ? history_expected() : NULL;
+
+	if (birth && birth->id > id_in_zone(PROTO_PRIMARY_CONTEXT, channel.zone) &&
+	    birth->id <= id_in_zone(last_id, channel.zone) && !object_find(birth->id, ANY_KIND))
+		return birth->id;
+	last_id += PROTO_ID_STEP;
+	return id_in_zone(last_id, channel.zone);
+}
+
+void handles_transfer(struct transfer *transfer)
+{
+	TRANSFER(transfer, last_id);
+	transfer_expect(transfer, last_id >= PROTO_PRIMARY_CONTEXT &&
+				  last_id < PROTO_FIRST_CHOSEN_ID);
+}
+
 void *handle_get(uint16_t kind, void *real, uint64_t id, struct handle *context,
 		 struct handle *parent)
 {
@@ -64,8 +87,7 @@ void *handle_get(uint16_t kind, void *real, uint64_t id, struct handle *context,
 
 	if (handle)
 		return handle;
-	last_id += PROTO_ID_STEP;
-	model.object.id = id ?: id_in_zone(last_id, channel.zone);
+	model.object.id = id ?: new_id();
 	handle = add(model, context, parent);
 	tdelete(&model, &by_real, compare_real);
 	must_have_memory(handle && (!real || tsearch(handle, &by_real, compare_real)));
@@ -95,6 +117,7 @@ static int end(struct object *object)
 	struct handle *handle = to_handle(object), **known;
 	CUresult ret = CUDA_SUCCESS;
 
+	history_end(handle, owner_ends);
 	offer_withdraw(handle->offer);
 	handle->offer = NULL;
 	if (!kind->ends_with_owner || !owner_ends) {

@@ -11,6 +11,8 @@ struct handle {
 	void *real;
 	/* Not NULL once the lease's other workers may open it. */
 	struct offer *offer;
+	/* NULL unless the worker is movable. */
+	struct history *history;
 };
 
 /* A queue or an event whose work may not be done. It belongs to progress.c. */
@@ -69,3 +71,6 @@ struct handle *handle_root(struct handle *handle);
 CUresult handles_reap(void);
 /* Ends the worker unless the allocation behind @succeeded did. */
 void must_have_memory(bool succeeded);
+
+/* Which ids have been given out. */
+void handles_transfer(struct transfer *transfer);

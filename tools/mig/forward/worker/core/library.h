@@ -6,6 +6,18 @@
 
 struct command;
 struct handle;
+struct transfer;
+
+/* What a call leaves behind for a restore to bring back, besides the objects that it makes. */
+enum leaves {
+	LEAVES_NOTHING,
+	LEAVES_WORK,
+	LEAVES_CODE_LOADED,
+	LEAVES_CHANGE,
+	LEAVES_SETTING,
+	LEAVES_HELD_CHANGED,
+	LEAVES_SHARED,
+};
 
 struct handler {
 	const struct call_info *call;
@@ -15,6 +27,9 @@ struct handler {
 	CUresult (*run)(struct command *command);
 	/* For a routine's @run: calls the library with that handle of its own. */
 	uint32_t (*invoke)(const void *args, void *handle);
+	enum leaves leaves;
+	/* The object that it loads, changes or sets something in, and which setting. May be NULL. */
+	struct handle *(*subject)(struct command *command, uint64_t *key);
 };
 
 /* What is particular to one kind of object. Each function may be NULL. */
@@ -34,6 +49,10 @@ struct kind {
 	CUresult (*destroy)(struct handle *handle);
 	CUresult invalid;
 	bool contextless, ordered, ends_with_owner;
+	/* It stands for work in flight, so there is nothing to save once the GPU is idle. */
+	bool is_transient;
+	/* Saves or restores what replaying its calls does not bring back. May be NULL. */
+	void (*transfer)(struct transfer *transfer, struct handle *handle);
 };
 
 struct library {

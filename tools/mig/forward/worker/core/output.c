@@ -51,3 +51,11 @@ CUresult serve_output(struct command *command, int fd)
 	*buffer = (struct buffer){};
 	return CUDA_SUCCESS;
 }
+
+void output_transfer(struct transfer *transfer)
+{
+	guard_mutex(&lock);
+
+	for (size_t i = 0; i < ARRAY_SIZE(pending); i++)
+		transfer_buffer(transfer, &pending[i], MAX_OUTPUT);
+}

@@ -28,6 +28,7 @@ static bool looking, noted, has_news, synchronizes;
 /* The window's are only ever written from these. */
 static uint32_t pulses, seen;
 static bool valid;
+static void (*when_idle)(void);
 
 #define tell(word, value) atomic_store_explicit(&channel.window->word, value, memory_order_release)
 
@@ -240,6 +241,24 @@ bool progress_in_flight(void)
 	return !TAILQ_EMPTY(&in_flight) && !looking && !object_count(KIND_CAPTURE);
 }
 
+bool progress_is_idle(void)
+{
+	return TAILQ_EMPTY(&in_flight);
+}
+
+void progress_when_idle(void (*function)(void))
+{
+	when_idle = function;
+}
+
+void progress_start_afresh(void)
+{
+	tell(progress.valid, false);
+	tell(congested, 0);
+	for (size_t i = 0; i < PROTO_CELLS; i++)
+		tell(pending[i], false);
+}
+
 bool progress_was_in_flight(void)
 {
 	bool was = noted;
@@ -280,6 +299,8 @@ bool progress_look(void)
 	done = event ? !event->watcher : !queue->watched;
 	object_release(held);
 	handles_reap();
+	if (when_idle && progress_is_idle())
+		when_idle();
 	return done;
 }
 

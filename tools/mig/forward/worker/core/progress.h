@@ -32,3 +32,8 @@ bool progress_was_in_flight(void);
 unsigned int progress_scheduling(void);
 /* Another process can record @event, so the guest must always ask about it. */
 void progress_note_shared(struct ordered *event);
+/* Whether all the work has been seen to be done, and what to call whenever it has. */
+bool progress_is_idle(void);
+void progress_when_idle(void (*function)(void));
+/* For a window in which another worker has shown its progress. */
+void progress_start_afresh(void);

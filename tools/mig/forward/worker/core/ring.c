@@ -117,3 +117,8 @@ bool ring_take(struct proto_command *command, uint64_t *body)
 		__builtin_prefetch(&channel.window->head);
 	return true;
 }
+
+void ring_transfer(struct transfer *transfer)
+{
+	known_head = TRANSFER(transfer, tail);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "forward/wire/call.h"
+#include "transfer.h"
 
 /* Answers the guest's greeting. Returns whether commands will follow. */
 bool ring_greet(CUresult result, int driver_version);
@@ -12,3 +13,4 @@ uint32_t ring_position(void);
 bool ring_is_awaited(void);
 /* Copies the next command: its header, and its words and payload. Fails if it is malformed. */
 bool ring_take(struct proto_command *command, uint64_t *body);
+void ring_transfer(struct transfer *transfer);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <sys/eventfd.h>
+#include <sys/queue.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -18,6 +19,13 @@ static _Atomic uint64_t loans;
 static atomic_bool ticking;
 atomic_uint role_returning;
 unsigned int role_calls_out;
+struct sleeper {
+	sem_t *semaphore;
+	bool is_woken;
+	LIST_ENTRY(sleeper) link;
+};
+
+static LIST_HEAD(, sleeper) sleepers;
 static bool (*has_work)(void);
 static int kick_fd, timer_fd;
 
@@ -59,9 +67,37 @@ void role_enter(void)
 
 void role_wait(sem_t *semaphore)
 {
+	struct sleeper me = { .semaphore = semaphore };
+
+	if (!sem_trywait(semaphore))
+		return;
+	LIST_INSERT_HEAD(&sleepers, &me, link);
 	role_leave();
 	TEMP_FAILURE_RETRY(sem_wait(semaphore));
 	role_enter();
+	LIST_REMOVE(&me, link);
+}
+
+void role_wake(sem_t *semaphore)
+{
+	struct sleeper *each;
+
+	LIST_FOREACH(each, &sleepers, link)
+		each->is_woken |= each->semaphore == semaphore;
+	sem_post(semaphore);
+}
+
+int role_count_sleepers(void)
+{
+	const struct sleeper *each;
+	int count = 0;
+
+	LIST_FOREACH(each, &sleepers, link) {
+		if (each->is_woken)
+			return -1;
+		count++;
+	}
+	return role_calls_out || role_returning ? -1 : count;
 }
 
 static void start_tick(void)

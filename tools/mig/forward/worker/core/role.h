@@ -22,8 +22,11 @@ void role_drop(void);
 
 void role_leave(void);
 void role_enter(void);
-/* Sleeps without the role until @semaphore is posted. */
+/* Sleeps without the role until @semaphore is posted, which takes the role and the second. */
 void role_wait(sem_t *semaphore);
+void role_wake(sem_t *semaphore);
+/* How many threads are in role_wait(), or -1 if any thread but the caller can go on. */
+int role_count_sleepers(void);
 /* Between these two, another thread takes the role if the library keeps this one waiting. */
 uint64_t role_lend(void);
 void role_reclaim(uint64_t loan);

@@ -104,6 +104,20 @@ static void serve_with_reply(struct command *command, const struct proto_command
 	reply(command, header->tag);
 }
 
+bool serve_again(const struct proto_command *header, const uint64_t *words, struct buffer *payload)
+{
+	struct command command = {
+		.handler = library_handler(header->call), .slot = header->slot,
+		.payload = payload->bytes, .payload_size = payload->size,
+	};
+
+	if (header->slot >= PROTO_SLOTS || slots[header->slot].busy)
+		return false;
+	serve_with_reply(&command, header, words);
+	buffer_clear(&command.data);
+	return true;
+}
+
 bool serve_next_command(bool *replied)
 {
 	uint64_t body[PROTO_MAX_ARGS + PROTO_MAX_PAYLOAD / 8 + 1];
@@ -130,4 +144,14 @@ bool serve_next_command(bool *replied)
 	}
 	buffer_clear(&command.data);
 	return true;
+}
+
+void slots_transfer(struct transfer *transfer)
+{
+	for (struct slot *slot = slots; slot < slots + PROTO_SLOTS; slot++) {
+		TRANSFER(transfer, slot->upload_failed);
+		transfer_buffer(transfer, &slot->upload, PROTO_MAX_UPLOAD - uploaded);
+		transfer_buffer(transfer, &slot->download, PROTO_MAX_UPLOAD);
+		uploaded += transfer->restoring ? slot->upload.size : 0;
+	}
 }

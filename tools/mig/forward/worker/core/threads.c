@@ -46,6 +46,7 @@ static atomic_uint listeners;
 static int epoll_fd, kick_fd, loan_timer, look_timer;
 /* Counts the times that a thread has gone to rest. Only the last to do so looks again. */
 static atomic_uint rests;
+static _Atomic enum serving serving;
 /* The role guards this. */
 static unsigned int nr_threads;
 
@@ -79,12 +80,12 @@ static void keep_a_listener(void)
 
 static bool may_take_command(void)
 {
-	return ring_has_command() && !backlog_is_full();
+	return ring_has_command() && !backlog_is_full() && serving == SERVE_ALL;
 }
 
 static bool has_work(void)
 {
-	return backlog_has_job() || may_take_command();
+	return (backlog_has_job() && serving != SERVE_NOTHING) || may_take_command();
 }
 
 static bool is_wanted(void)
@@ -200,7 +201,12 @@ static void *thread_main(void *unused)
 	return NULL;
 }
 
-void threads_serve(void)
+void threads_limit(enum serving what)
+{
+	serving = what;
+}
+
+void threads_prepare(void)
 {
 	epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	kick_fd = eventfd(1, EFD_CLOEXEC);
@@ -215,6 +221,10 @@ void threads_serve(void)
 	/* The other threads inherit it. */
 	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
 	role_init(has_work, kick_fd, loan_timer);
+}
+
+void threads_serve(void)
+{
 	nr_threads = 1;
 	listeners = 1;
 	thread_main(NULL);

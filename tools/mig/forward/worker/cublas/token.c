@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "forward/worker/core/handle.h"
+#include "forward/worker/core/history.h"
 #include "token.h"
 
 #define MAX_TOKENS BIT(18)
@@ -29,13 +30,18 @@ static struct kept *add(const cublasLtMatmulAlgo_t *algo)
 	struct kept *kept = xcalloc(1, sizeof(*kept));
 	uint32_t random = 0;
 
-	if (!count) {
+	if (!first_token) {
 		(void)!getrandom(&random, sizeof(random), GRND_NONBLOCK);
 		first_token = (random + 1ULL) * MAX_TOKENS;
 	}
 	/* The array is full when it has a power of two. */
 	if (!(count & (count - 1)))
 		by_index = xreallocarray(by_index, 2 * count + 1, sizeof(void *));
+	/* The library is asked again in a restore: it must not get an algorithm from a file. */
+	if (current_record) {
+		record_take_effect(current_record);
+		record_touch(current_record, &the_log.process, CHANGES);
+	}
 	*kept = (struct kept){ *algo, count };
 	by_index[count++] = kept;
 	must_have_memory(tsearch(kept, &by_content, compare));
@@ -57,4 +63,12 @@ cublasStatus_t token_get(const cublasLtMatmulAlgo_t *algo, uint64_t *token)
 const cublasLtMatmulAlgo_t *token_find(uint64_t token)
 {
 	return token - first_token < count ? &by_index[token - first_token]->algo : NULL;
+}
+
+void tokens_transfer(struct transfer *transfer, bool replayed)
+{
+	TRANSFER(transfer, first_token);
+	if (replayed)
+		transfer_require(transfer, transfer_number(transfer, count) == count,
+				 "this host's cuBLASLt offers other algorithms than the source's");
 }

@@ -3,8 +3,12 @@
  * Arrays. A copy names a place in one by an address that the worker makes up, as if its rows lay
  * side by side there. So such a copy can be cut into pieces and staged like any other.
  */
+#include <sys/param.h>
+
 #include "array.h"
+#include "contents.h"
 #include "forward/worker/core/activity.h"
+#include "forward/worker/core/history.h"
 #include "hooks.h"
 #include "nvidia/arrays.h"
 
@@ -58,13 +62,25 @@ CUresult mipmap_create(struct command *command, CUmipmappedArray *mipmap,
 	       adopt(command, KIND_MIPMAP, *mipmap, shape);
 }
 
+/* Where the next array's bytes will seem to be. */
+static uint64_t next = FIRST_ADDRESS;
+
+/* An array that is restored has the addresses that the guest knows. */
+static uint64_t place_for(uint64_t size)
+{
+	const struct birth *birth = history_expected();
+
+	if (birth && birth->address >= FIRST_ADDRESS && size <= -birth->address)
+		return birth->address;
+	return size <= -next ? next : 0;
+}
+
 CUresult array_layout(struct command *command, uint64_t *address, uint64_t *pitch, uint64_t *rows,
 		      uint64_t *layers, struct handle *handle)
 {
-	static uint64_t next = FIRST_ADDRESS;
 	struct array *array = (struct array *)handle;
 	CUDA_ARRAY3D_DESCRIPTOR shape;
-	uint64_t size;
+	uint64_t size, place;
 	CUresult ret;
 
 	if (!array->address) {
@@ -77,11 +93,12 @@ CUresult array_layout(struct command *command, uint64_t *address, uint64_t *pitc
 		array->rows = shape.Height ?: 1;
 		array->layers = shape.Depth ?: 1;
 		size = array->pitch * array->rows * array->layers;
-		if (size > -next || handles_exhausted() ||
-		    !handle_add_range(KIND_ARRAY_BYTES, next, size, context_of(handle), handle))
+		place = place_for(size);
+		if (!place || handles_exhausted() ||
+		    !handle_add_range(KIND_ARRAY_BYTES, place, size, context_of(handle), handle))
 			return CUDA_ERROR_OUT_OF_MEMORY;
-		array->address = next;
-		next += size;
+		array->address = place;
+		next = MAX(next, place + size);
 	}
 	*address = array->address;
 	*pitch = array->pitch;
@@ -106,4 +123,26 @@ bool array_locate(struct command *command, uint64_t address, struct array_spot *
 		row / array->rows,
 	};
 	return true;
+}
+
+void array_transfer(struct transfer *transfer, struct handle *handle)
+{
+	CUresult ret = CUDA_SUCCESS;
+	CUarray level;
+
+	if (parent_of(handle))
+		return;
+	context_switch(context_of(handle));
+	if (handle->object.kind == KIND_ARRAY) {
+		contents_of_array(transfer, handle->real);
+		return;
+	}
+	for (unsigned int i = 0; !ret; i++) {
+		ret = driver.cuMipmappedArrayGetLevel(&level, handle->real, i);
+		if (!ret)
+			contents_of_array(transfer, level);
+	}
+	/* That is the result for a level past the last. */
+	if (ret != CUDA_ERROR_INVALID_VALUE)
+		transfer_check(transfer, ret, "find a mipmapped array's levels");
 }

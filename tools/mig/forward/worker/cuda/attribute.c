@@ -23,5 +23,6 @@ CUresult attributes_copy(struct command *command, struct handle *stream, uint64_
 
 	if (!from && !is_default_stream(from_id))
 		return CUDA_ERROR_INVALID_HANDLE;
+	command_hold(command, from);
 	return driver.cuStreamCopyAttributes(real_of(stream), real_of(from));
 }

@@ -4,6 +4,7 @@
 #include "forward/worker/core/activity.h"
 #include "forward/worker/core/deferred.h"
 #include "forward/worker/core/progress.h"
+#include "forward/worker/core/transfer.h"
 #include "hooks.h"
 #include "mark.h"
 #include "topology.h"
@@ -18,6 +19,18 @@ void queue_clear(struct handle *queue)
 {
 	deferred_forget(queue);
 	progress_forget_queue(queue);
+}
+
+void queue_transfer(struct transfer *transfer, struct handle *handle)
+{
+	struct queue *queue = (struct queue *)handle;
+	CUresult deferred = transfer_number(transfer, queue->deferred);
+
+	if (transfer->restoring)
+		deferred_add(queue, deferred);
+	TRANSFER(transfer, queue->reported_elsewhere);
+	if (transfer_number(transfer, queue->distrusted))
+		progress_distrust(handle);
 }
 
 static CUresult destroy_graph(struct handle *graph)
@@ -210,6 +223,7 @@ CUresult capture_info(struct command *command, struct handle *stream, CUstreamCa
 					       &count);
 	if (ret || *status != CU_STREAM_CAPTURE_STATUS_ACTIVE || !capture || !real)
 		return ret;
+	LASTING(capture, id);
 	graph = handle_get(KIND_GRAPH, real, 0, context_of(capture), NULL);
 	lend(graph, capture);
 	*graph_id = graph->object.id;

@@ -3,13 +3,13 @@
 #include "capture.h"
 #include "context.h"
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/transfer.h"
 #include "hooks.h"
 #include "mark.h"
 #include "nvidia/result.h"
 
 /* These would have the driver write files. */
 #define DUMP_FLAGS	(CU_CTX_COREDUMP_ENABLE | CU_CTX_USER_COREDUMP_ENABLE)
-#define MAX_CONTEXTS	64
 #define PRIMARY_ID	id_in_zone(PROTO_PRIMARY_CONTEXT, channel.zone)
 #define WINDOW_DATA	((char *)channel.window + PROTO_DATA_OFFSET)
 
@@ -115,29 +115,60 @@ static bool has_capture(const struct handle *context)
 	return false;
 }
 
-/* Waits for the work of every context that can still be found. */
-static void synchronize_all(void)
+CUresult context_await(struct handle *context)
 {
+	context_switch(context);
+	if (!has_capture(context))
+		return BLOCKING(driver.cuCtxSynchronize());
+	marks_await(context);
+	return CUDA_SUCCESS;
+}
+
+CUresult contexts_await(void)
+{
+	CUresult ret = CUDA_SUCCESS, each;
 	unsigned int count = nr_contexts;
 	struct command waiter = {};
 	uint64_t ids[MAX_CONTEXTS];
 
 	for (unsigned int i = 0; i < count; i++)
 		ids[i] = contexts[i]->object.id;
-	backlog_wait(&waiter, any_job);
 	for (unsigned int i = 0; i < count; i++) {
 		struct handle *context = handle_find(ids[i], KIND_CONTEXT);
 
 		if (!context)
 			continue;
 		command_hold(&waiter, context);
-		context_switch(context);
-		if (has_capture(context))
-			marks_await(context);
-		else
-			BLOCKING(driver.cuCtxSynchronize());
+		each = context_await(context);
+		ret = ret ?: each;
 		command_release(&waiter);
 	}
+	return ret;
+}
+
+static void synchronize_all(void)
+{
+	backlog_wait(&(struct command){}, any_job);
+	contexts_await();
+}
+
+struct handle *context_at(unsigned int index)
+{
+	return index < nr_contexts ? contexts[index] : NULL;
+}
+
+bool contexts_are_changing(void)
+{
+	return changing;
+}
+
+void contexts_transfer(struct transfer *transfer)
+{
+	TRANSFER(transfer, primary_users);
+	TRANSFER(transfer, primary_flags);
+	if (transfer->restoring && primary_flags &&
+	    transfer_expect(transfer, !(primary_flags & DUMP_FLAGS)))
+		driver.cuDevicePrimaryCtxSetFlags_v2(0, flags_for_driver(primary_flags));
 }
 
 static CUresult release(const struct handle *context)
@@ -187,7 +218,7 @@ static CUresult end_context(struct handle *context)
 	while (contexts[index] != context)
 		index++;
 	contexts[index] = contexts[--nr_contexts];
-	sem_post(&ended);
+	role_wake(&ended);
 	return CUDA_SUCCESS;
 }
 
@@ -351,4 +382,10 @@ CUresult quiesce(struct command *command)
 	command->reports = true;
 	synchronize_all();
 	return CUDA_SUCCESS;
+}
+
+void context_transfer(struct transfer *transfer, struct handle *context)
+{
+	TRANSFER(transfer, context->object.flags);
+	queue_transfer(transfer, context);
 }

@@ -2,7 +2,10 @@
 /* Events, through which streams also join a capture. */
 #include "capture.h"
 #include "context.h"
+#include "event.h"
+#include "forward/worker/core/history.h"
 #include "forward/worker/core/progress.h"
+#include "forward/worker/core/transfer.h"
 #include "hooks.h"
 #include "mark.h"
 
@@ -10,6 +13,9 @@ struct event {
 	struct ordered ordered;
 	/* The id of the capture that it was last recorded in. */
 	uint64_t capture;
+	/* A restore records it anew. In milliseconds, this is how much earlier that really was. */
+	double age;
+	bool is_restored;
 };
 
 const struct handle_ops event_ops = { sizeof(struct event), .clear = progress_forget_event };
@@ -25,6 +31,7 @@ CUresult event_create(struct handle *context, CUevent *event, unsigned int flags
 CUresult event_note_capture(struct command *command)
 {
 	((struct event *)command->ordered)->capture = command->queue ? command->queue->capture : 0;
+	((struct event *)command->ordered)->is_restored = false;
 	return CUDA_SUCCESS;
 }
 
@@ -65,6 +72,7 @@ CUresult event_renew(struct command *command, struct handle **event)
 		      event_create(context_of(old), &real, old->flags);
 		if (ret)
 			return ret;
+		history_pass_on(*event);
 		object_hide(old);
 		*event = handle_get(KIND_EVENT, real, old->id, context_of(old), NULL);
 		(*event)->object.flags = old->flags;
@@ -81,6 +89,74 @@ CUresult events_are_recorded(struct command *command, float *milliseconds, struc
 
 	return a->finished == a->submitted && b->finished == b->submitted ? CUDA_SUCCESS :
 									    CUDA_ERROR_NOT_READY;
+}
+
+static double age_of(const struct event *event)
+{
+	return event->is_restored ? event->age : 0;
+}
+
+CUresult event_add_ages(float *milliseconds, struct handle *start, struct handle *end)
+{
+	const struct event *a = (struct event *)start, *b = (struct event *)end;
+
+	if (a->is_restored && b->is_restored)
+		*milliseconds = 0;
+	if (a->is_restored || b->is_restored)
+		*milliseconds += (float)(age_of(a) - age_of(b));
+	return CUDA_SUCCESS;
+}
+
+/* During a save: for each context, the event from which ages are measured. */
+static struct reference_point {
+	struct handle *context;
+	CUevent event;
+} points[MAX_CONTEXTS];
+
+static CUevent now_in(struct handle *context)
+{
+	struct reference_point *point = points;
+
+	while (point->context && point->context != context)
+		point++;
+	if (!point->context && !driver.cuEventCreate(&point->event, 0)) {
+		point->context = context;
+		driver.cuEventRecord(point->event, NULL);
+		driver.cuEventSynchronize(point->event);
+	}
+	return point->event;
+}
+
+void events_end_transfer(void)
+{
+	for (struct reference_point *each = points; each < points + MAX_CONTEXTS; each++) {
+		if (each->context)
+			driver.cuEventDestroy_v2(each->event);
+		*each = (struct reference_point){};
+	}
+}
+
+/* With the GPU idle, all that an event has is whether it was recorded, and when. */
+void event_transfer(struct transfer *transfer, struct handle *handle)
+{
+	struct event *event = (struct event *)handle;
+	bool timed = !(handle->object.flags & CU_EVENT_DISABLE_TIMING), recorded = false;
+	float since = 0;
+	double age;
+
+	context_switch(context_of(handle));
+	if (!transfer->restoring && !driver.cuEventQuery(handle->real))
+		recorded = !timed || !driver.cuEventElapsedTime_v2(&since, handle->real,
+								   now_in(context_of(handle)));
+	age = since + age_of(event);
+	TRANSFER(transfer, recorded);
+	transfer_bytes(transfer, &age, sizeof(age));
+	if (!transfer->restoring || !recorded)
+		return;
+	transfer_check(transfer, driver.cuEventRecord(handle->real, NULL), "record an event");
+	/* A graph may record it again, which no command shows. */
+	event->is_restored = !event->ordered.has_node;
+	event->age = age;
 }
 
 static bool joins_capture(const struct command *command, struct handle *stream)

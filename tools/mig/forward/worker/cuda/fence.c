@@ -81,7 +81,7 @@ CUresult fence_place(struct command *fence, struct handle *stream, uint64_t cook
 	CUresult ret = drain(fence->queue);
 
 	fence->state = FENCE_REACHED;
-	sem_post(&reached);
+	role_wake(&reached);
 	return ret;
 }
 

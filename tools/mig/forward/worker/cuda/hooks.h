@@ -11,7 +11,6 @@
 
 CUresult variable_add(struct command *command, CUdeviceptr address, size_t size,
 		      struct handle *parent);
-CUresult allocation_add(struct command *command, CUdeviceptr address, size_t size);
 CUresult await_older_launches(struct command *command, struct handle *code,
 			      CUfunction_attribute attribute, int value);
 CUresult await_if_finished(struct command *command, enum proto_order order);
@@ -31,3 +30,12 @@ CUresult reference_await(struct command *command, struct handle *reference);
 CUresult reference_may_show(struct command *command, struct handle *reference,
 			    struct handle *array);
 CUresult reference_keep(struct handle *reference, struct handle *array);
+
+/* The driver's serial numbers would change in a move. A movable worker gives @handle's own. */
+CUresult lasting_number(struct handle *handle, bool of_default_stream, void *number, size_t size);
+#define LASTING(handle, number) lasting_number(handle, false, number, sizeof(*(number)))
+CUresult stream_number(struct command *command, void *number);
+/* These do nothing unless the worker is movable. */
+CUresult pool_note_limit(struct command *command, void *real, size_t limit);
+CUresult stocks_settle(void);
+CUresult event_add_ages(float *milliseconds, struct handle *start, struct handle *end);

@@ -1,11 +1,31 @@
 // SPDX-License-Identifier: MIT
 /* Allocations and events that other processes of the lease open, and those that this one has. */
 #include <string.h>
+#include <unistd.h>
 
+#include "context.h"
+#include "forward/worker/core/channel.h"
 #include "forward/worker/core/progress.h"
+#include "heap.h"
 #include "hooks.h"
 #include "memory.h"
 #include "sharing.h"
+
+/* A movable worker's memory is not the driver's to share by handle. This is in the goods. */
+struct in_heap {
+	struct heap_share share;
+	pid_t exporter;
+};
+
+static CUresult export_from_heap(struct object *range, struct goods *goods, void *ticket)
+{
+	struct in_heap where = { .exporter = getpid() };
+	int fd = -1;
+	CUresult ret = heap_export(range->address, &where.share, &fd);
+
+	memcpy(goods->bytes, &where, sizeof(where));
+	return ret ?: sharing_offer(to_handle(range), goods, fd, ticket);
+}
 
 CUresult memory_export(struct command *command, CUipcMemHandle *ticket, CUdeviceptr address)
 {
@@ -18,18 +38,37 @@ CUresult memory_export(struct command *command, CUipcMemHandle *ticket, CUdevice
 	command_hold(command, to_handle(range));
 	goods.size = range->size;
 	context_switch(context_of(range));
+	if (channel.movable)
+		return export_from_heap(range, &goods, ticket);
 	return BLOCKING(driver.cuIpcGetMemHandle((CUipcMemHandle *)goods.bytes, range->address)) ?:
 	       sharing_offer(to_handle(range), &goods, -1, ticket);
 }
 
+static CUresult close_memory(uint64_t address)
+{
+	if (!channel.movable)
+		return BLOCKING(driver.cuIpcCloseMemHandle(address));
+	heap_close(address);
+	return CUDA_SUCCESS;
+}
+
 static CUresult destroy_imported(struct handle *imported)
 {
-	return BLOCKING(driver.cuIpcCloseMemHandle(imported->object.address));
+	return channel.movable ? CUDA_SUCCESS : close_memory(imported->object.address);
+}
+
+/* The heap's mappings do not end with a context. */
+static void clear_imported(struct handle *imported)
+{
+	if (!channel.movable)
+		return;
+	context_await(context_of(imported));
+	close_memory(imported->object.address);
 }
 
 /* Its flags count the guest's opens. The worker keeps only the first of the driver's. */
 const struct handle_ops imported_ops = {
-	.size = sizeof(struct handle), .destroy = destroy_imported,
+	sizeof(struct handle), destroy_imported, clear_imported,
 };
 
 static CUresult add_imported(struct command *command, uint64_t address, uint64_t size, bool *added)
@@ -48,27 +87,50 @@ static CUresult add_imported(struct command *command, uint64_t address, uint64_t
 	return CUDA_SUCCESS;
 }
 
+/* Takes @fd. */
+static CUresult open_in_heap(struct command *command, CUdeviceptr *address,
+			     const CUipcMemHandle *ticket, const struct goods *goods, int fd,
+			     unsigned int flags)
+{
+	struct heap_name name = { .context = object_id((struct object *)command->context) };
+	struct in_heap where;
+	CUresult ret;
+
+	memcpy(&where, goods->bytes, sizeof(where));
+	memcpy(name.ticket, ticket, sizeof(name.ticket));
+	if (flags > CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
+		ret = CUDA_ERROR_INVALID_VALUE;
+	else if (!command->context || where.exporter == getpid())
+		ret = CUDA_ERROR_INVALID_CONTEXT;
+	else
+		ret = heap_open(address, &name, &where.share, goods->size, fd);
+	close(fd);
+	return ret;
+}
+
 CUresult memory_import(struct command *command, CUdeviceptr *address, size_t *size,
 		       const CUipcMemHandle *ticket, unsigned int flags)
 {
 	CUipcMemHandle real;
 	struct goods goods;
 	bool added = false;
-	CUresult ret = sharing_fetch(ticket, KIND_ALLOCATION, &goods, NULL);
+	int fd = -1;
+	CUresult ret = sharing_fetch(ticket, KIND_ALLOCATION, &goods, channel.movable ? &fd : NULL);
 
 	if (ret)
 		return ret;
 	memcpy(&real, goods.bytes, sizeof(real));
 	*size = goods.size;
 	context_switch(command->context);
-	ret = BLOCKING(driver.cuIpcOpenMemHandle_v2(address, real, flags));
+	ret = channel.movable ? open_in_heap(command, address, ticket, &goods, fd, flags) :
+	      BLOCKING(driver.cuIpcOpenMemHandle_v2(address, real, flags));
 	if (ret)
 		return ret;
 	ret = sharing_confirm(ticket, KIND_ALLOCATION) ?:
 	      add_imported(command, *address, *size, &added);
 	context_switch(command->context);
 	if (!added)
-		BLOCKING(driver.cuIpcCloseMemHandle(*address));
+		close_memory(*address);
 	return ret;
 }
 

@@ -38,23 +38,38 @@ static void drop_next_if_reached(void)
 	TAILQ_INSERT_TAIL(&marks, mark, link);
 }
 
-void mark_add(struct queue *stream)
+uint64_t mark_add(struct queue *stream)
 {
+	struct handle *context = queue_context(stream);
 	struct mark *mark;
 	CUevent event;
 
 	drop_next_if_reached();
 	drop_next_if_reached();
-	context_switch(context_of(stream));
+	context_switch(context);
 	if (driver.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) {
-		progress_distrust(context_of(stream));
-		return;
+		progress_distrust(context);
+		return 0;
 	}
-	if (SELDOM_BLOCKING(driver.cuEventRecord(event, stream->handle.real)))
-		progress_distrust(context_of(stream));
-	mark = handle_get(KIND_MARK, event, object_local_id(), context_of(stream), NULL);
+	if (SELDOM_BLOCKING(driver.cuEventRecord(event, queue_stream(stream))))
+		progress_distrust(context);
+	mark = handle_get(KIND_MARK, event, object_local_id(), context, NULL);
 	TAILQ_INSERT_TAIL(&marks, mark, link);
 	progress_note_mark(&mark->event);
+	return mark->event.handle.object.id;
+}
+
+bool mark_is_reached(uint64_t id, bool wait)
+{
+	struct handle *mark = handle_find(id, KIND_MARK);
+	struct command holder = {};
+
+	if (!mark || !wait)
+		return !mark || driver.cuEventQuery(mark->real) != CUDA_ERROR_NOT_READY;
+	command_hold(&holder, mark);
+	BLOCKING(driver.cuEventSynchronize(mark->real));
+	command_release(&holder);
+	return true;
 }
 
 static bool can_be_asked(CUstream stream)

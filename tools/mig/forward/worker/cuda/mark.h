@@ -9,6 +9,8 @@
 #include "forward/worker/core/queue.h"
 
 /* These may give the role up. The second does nothing if @stream is idle or capturing. */
-void mark_add(struct queue *stream);
+uint64_t mark_add(struct queue *stream);
 void mark_add_if_busy(struct queue *stream);
 void marks_await(struct handle *context);
+/* For the id that mark_add() gave. With @wait it gives the role up until that is so. */
+bool mark_is_reached(uint64_t id, bool wait);

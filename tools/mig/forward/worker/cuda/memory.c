@@ -1,23 +1,41 @@
 // SPDX-License-Identifier: MIT
 /* The device memory that the guest may name: allocations, and the variables of modules. */
+#include <sys/param.h>
+
+#include "context.h"
 #include "forward/worker/core/activity.h"
 #include "forward/worker/core/channel.h"
+#include "heap.h"
 #include "hooks.h"
 #include "memory.h"
+#include "stock.h"
 
 static CUresult destroy(struct handle *allocation)
 {
 	if (allocation->object.flags == FREED_IN_STREAM)
 		return CUDA_SUCCESS;
-	return BLOCKING(driver.cuMemFree_v2(allocation->object.address));
+	if (!channel.movable)
+		return BLOCKING(driver.cuMemFree_v2(allocation->object.address));
+	/* Like the driver, it waits for the work that may be using the memory. */
+	return context_of(allocation) ? context_await(context_of(allocation)) : contexts_await();
 }
 
 static void clear(struct handle *allocation)
 {
-	activity_add_memory(-(int64_t)allocation->object.size);
+	const struct object *range = &allocation->object;
+
+	activity_add_memory(-(int64_t)range->size);
+	if (!channel.movable)
+		return;
+	stock_note_freed(((struct allocation *)allocation)->pool, range->size);
+	if (range->flags == FREED_IN_STREAM)
+		return;
+	if (range->context && range->context->hidden)
+		context_await(context_of(range));
+	heap_free(range->address, range->size);
 }
 
-const struct handle_ops allocation_ops = { sizeof(struct handle), destroy, clear };
+const struct handle_ops allocation_ops = { sizeof(struct allocation), destroy, clear };
 
 static bool is_allocation(const struct object *range)
 {
@@ -38,16 +56,49 @@ CUresult allocation_note(uint16_t kind, CUdeviceptr address, size_t size, struct
 {
 	ranges_evict(address, size);
 	if (handles_exhausted() || !handle_add_range(kind, address, size, context, NULL)) {
-		driver.cuMemFree_v2(address);
+		if (channel.movable)
+			heap_free(address, size);
+		else
+			driver.cuMemFree_v2(address);
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	}
 	activity_add_memory((int64_t)size);
 	return CUDA_SUCCESS;
 }
 
-CUresult allocation_add(struct command *command, CUdeviceptr address, size_t size)
+/* The driver fails every call in a context whose kernel has faulted. */
+static CUresult check_context(struct handle *context)
 {
-	return allocation_note(KIND_ALLOCATION, address, size, command->context);
+	CUresult ret = context && ((struct queue *)context)->distrusted &&
+		       !object_count(KIND_CAPTURE) ? driver.cuStreamQuery(NULL) : CUDA_SUCCESS;
+
+	return !context ? CUDA_ERROR_INVALID_CONTEXT : is_fault(ret) ? ret : CUDA_SUCCESS;
+}
+
+CUresult memory_allocate(struct command *command, CUdeviceptr *address, size_t size)
+{
+	CUresult ret = !channel.movable ? BLOCKING(driver.cuMemAlloc_v2(address, size)) :
+		       check_context(command->context) ?: stock_allocate_anew(address, size);
+
+	return ret ?: allocation_note(KIND_ALLOCATION, *address, size, command->context);
+}
+
+CUresult rows_allocate(struct command *command, CUdeviceptr *address, size_t *pitch, size_t width,
+		       size_t height, unsigned int element_size)
+{
+	size_t size;
+
+	if (!channel.movable)
+		return BLOCKING(driver.cuMemAllocPitch_v2(address, pitch, width, height,
+							  element_size)) ?:
+		       allocation_note(KIND_ALLOCATION, *address, *pitch * height,
+				       command->context);
+	if (element_size != 4 && element_size != 8 && element_size != 16)
+		return CUDA_ERROR_INVALID_VALUE;
+	*pitch = roundup(width, HEAP_GRANULE);
+	if (*pitch < width || __builtin_mul_overflow(*pitch, height, &size))
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	return memory_allocate(command, address, size);
 }
 
 struct object *allocation_find(CUdeviceptr address)

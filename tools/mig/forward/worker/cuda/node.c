@@ -91,6 +91,7 @@ static CUresult describe_work(struct command *command, struct handle *graph,
 		return condition_for_node(graph, wire, &params->conditional, &to->object);
 	case CU_GRAPH_NODE_TYPE_MEM_FREE:
 		params->free.dptr = wire->value;
+		command_hold(command, to_handle(range));
 		return range && range->kind == KIND_GRAPH_MEMORY ? CUDA_SUCCESS :
 								   CUDA_ERROR_INVALID_VALUE;
 	default:

@@ -6,10 +6,12 @@
  * driver knows when. So its range stays for good, unless the driver uses it for something else.
  */
 #include "capture.h"
+#include "forward/worker/core/channel.h"
 #include "forward/worker/core/progress.h"
 #include "hooks.h"
 #include "memory.h"
 #include "pool.h"
+#include "stock.h"
 
 CUresult pool_is_not_default(struct command *command, struct handle *pool)
 {
@@ -32,6 +34,37 @@ static CUresult take(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstr
 		      driver.cuMemAllocAsync(address, size, stream);
 }
 
+static CUresult take_from_stock(struct command *command, CUdeviceptr *address, size_t size,
+				struct handle *pool)
+{
+	CUresult ret;
+
+	*address = 0;
+	if (!command->queue || !pool || !size)
+		return command->queue && pool ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+	ret = stock_allocate(address, size, pool, command->queue);
+	if (ret == CUDA_ERROR_OUT_OF_MEMORY && backlog_holds_up(command, any_job)) {
+		backlog_wait(command, any_job);
+		ret = stock_allocate(address, size, pool, command->queue);
+	}
+	ret = ret ?: allocation_note(KIND_POOLED, *address, size, NULL);
+	if (ret)
+		return ret;
+	((struct allocation *)object_find_start(*address, KIND_POOLED))->pool = pool->object.id;
+	stock_note_used(pool, size);
+	return CUDA_SUCCESS;
+}
+
+static CUresult give_to_stock(struct command *command, struct object *range)
+{
+	uint64_t pool = ((struct allocation *)range)->pool;
+
+	if (!command->queue || capture_of(command->queue))
+		return command->queue ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_CONTEXT;
+	stock_keep(range->address, range->size, pool, command->queue);
+	return CUDA_SUCCESS;
+}
+
 /* It does no harm to allocate ahead of the stream's jobs, unless it needs the memory they free. */
 CUresult pool_allocate(struct command *command, CUdeviceptr *address, bool *in_graph,
 		       uint64_t *pool_id, size_t size, struct handle *pool, struct handle *stream)
@@ -49,6 +82,8 @@ CUresult pool_allocate(struct command *command, CUdeviceptr *address, bool *in_g
 		pool = handle_get(KIND_POOL, from, 0, NULL, NULL);
 	*pool_id = object_id((struct object *)pool);
 	command_hold(command, pool);
+	if (channel.movable && !*in_graph)
+		return take_from_stock(command, address, size, pool);
 	ret = SELDOM_BLOCKING(take(address, size, from, real_of(stream)));
 	if (ret == CUDA_ERROR_OUT_OF_MEMORY && backlog_holds_up(command, any_job)) {
 		backlog_wait(command, any_job);
@@ -76,7 +111,8 @@ CUresult pool_free(struct command *command, CUdeviceptr address, struct handle *
 	progress_synchronize_too();
 	command_hold(command, to_handle(range));
 	range->flags = FREED_IN_STREAM;
-	ret = SELDOM_BLOCKING(driver.cuMemFreeAsync(address, real_of(stream)));
+	ret = channel.movable ? give_to_stock(command, range) :
+	      SELDOM_BLOCKING(driver.cuMemFreeAsync(address, real_of(stream)));
 	if (ret)
 		range->flags = 0;
 	else

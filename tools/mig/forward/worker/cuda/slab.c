@@ -14,6 +14,7 @@
 
 #include "forward/wire/runs.h"
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/history.h"
 #include "hooks.h"
 #include "slab.h"
 
@@ -111,14 +112,21 @@ static CUresult pin(const struct slab *slab)
 }
 
 /* A page is charged to whoever touches it first, and that must be the lease. */
-static CUresult fill(struct slab *slab)
+static CUresult fill(struct slab *slab, const struct birth *restored)
 {
+	void *start = (void *)slab->address;
+
+	/* A graph still names it, but its extents have gone to others. */
+	if (restored && restored->is_gone)
+		return mmap(start, slab->size, PROT_READ | PROT_WRITE, SCRATCH | MAP_FIXED, -1,
+			    0) == start ? pin(slab) : CUDA_ERROR_OUT_OF_MEMORY;
+	/* A worker that is restored holds its extents from the start. */
 	for (; slab->nr_held < slab->nr_runs; slab->nr_held++) {
-		if (extents_ask(&extents, MIG_EXTENTS_HOLD, &slab->runs[slab->nr_held]))
+		if (!restored && extents_ask(&extents, MIG_EXTENTS_HOLD, &slab->runs[slab->nr_held]))
 			return CUDA_ERROR_INVALID_VALUE;
 	}
 	if (runs_map(&extents, slab->address, slab->runs, slab->nr_runs) ||
-	    madvise((void *)slab->address, slab->size, MADV_POPULATE_WRITE))
+	    madvise(start, slab->size, MADV_POPULATE_WRITE))
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	return pin(slab);
 }
@@ -161,6 +169,7 @@ const struct handle_ops slab_ops = { sizeof(struct handle), destroy, NULL };
 CUresult slab_map(struct command *command, uint64_t address, const struct proto_run *runs,
 		  size_t nr_runs)
 {
+	const struct birth *restored = history_expected();
 	struct slab *slab;
 	CUresult ret;
 
@@ -169,7 +178,7 @@ CUresult slab_map(struct command *command, uint64_t address, const struct proto_
 	slab = claim(address, runs, nr_runs);
 	if (!slab)
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = BLOCKING(fill(slab));
+	ret = BLOCKING(fill(slab, restored));
 	if (ret)
 		drop(slab);
 	else

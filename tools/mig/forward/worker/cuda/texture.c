@@ -6,9 +6,13 @@
 #include <search.h>
 
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/history.h"
 #include "hooks.h"
 #include "nvidia/arrays.h"
 #include "texture.h"
+
+/* A context has fewer textures than this. */
+#define MAX_NUMBER BIT(21)
 
 /* It uses its array, if it has one. */
 struct texture {
@@ -109,6 +113,31 @@ CUresult texture_check(struct command *command, const struct proto_resource *wir
 	return describe(command, wire, NULL, &(CUDA_RESOURCE_DESC){});
 }
 
+static CUresult make(unsigned long long *made, const CUDA_RESOURCE_DESC *resource,
+		     const CUDA_TEXTURE_DESC *sampling, const CUDA_RESOURCE_VIEW_DESC *view)
+{
+	return sampling ? driver.cuTexObjectCreate(made, resource, sampling, view) :
+			  driver.cuSurfObjectCreate(made, resource);
+}
+
+/* The driver counts upwards. To restore a texture, others take up the numbers below its own. */
+static CUresult make_numbered(uint64_t wanted, unsigned long long *made,
+			      const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling,
+			      const CUDA_RESOURCE_VIEW_DESC *view)
+{
+	CUresult ret = make(made, resource, sampling, view);
+	struct buffer others = {};
+
+	while (!ret && *made < wanted && wanted < MAX_NUMBER) {
+		must_have_memory(buffer_append(&others, made, sizeof(*made)));
+		ret = make(made, resource, sampling, view);
+	}
+	for_each_in(unsigned long long, each, &others)
+		(sampling ? driver.cuTexObjectDestroy : driver.cuSurfObjectDestroy)(*each);
+	buffer_clear(&others);
+	return ret;
+}
+
 /* With no @sampling it is a surface. */
 CUresult texture_create(struct command *command, uint64_t *number, struct handle *array,
 			const struct proto_resource *wire, const CUDA_TEXTURE_DESC *sampling,
@@ -121,9 +150,9 @@ CUresult texture_create(struct command *command, uint64_t *number, struct handle
 
 	if (!command->context || handles_exhausted())
 		return command->context ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_CONTEXT;
-	ret = describe(command, wire, array, &resource);
-	ret = ret ?: sampling ? driver.cuTexObjectCreate(&made, &resource, sampling, view) :
-				driver.cuSurfObjectCreate(&made, &resource);
+	ret = describe(command, wire, array, &resource) ?:
+	      make_numbered(history_expected() ? current_record->out[0] : 0, &made, &resource,
+			    sampling, view);
 	if (ret)
 		return ret;
 	texture = handle_get(KIND_TEXTURE, NULL, object_local_id(), command->context, NULL);

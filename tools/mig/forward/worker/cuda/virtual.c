@@ -8,15 +8,19 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "contents.h"
 #include "forward/worker/core/activity.h"
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/history.h"
 #include "hooks.h"
 #include "memory.h"
 #include "sharing.h"
+#include "virtual.h"
 
 #define FIRST_HINT	(HINTS_START + channel.zone * HINTS_STEP)
 #define HINTS_SIZE	(HINTS_STEP * (channel.has_zone ? 1 : MAX_SLICES))
 #define HINT_STEP	(32UL << 20)
+#define GRAIN		(2UL << 20)
 
 /* The worker has one of the driver's references, for as long as the guest or a mapping has any. */
 struct physical {
@@ -28,6 +32,7 @@ struct physical {
 
 /* The guest's. The driver and the other libraries have reservations too. */
 static void *reservations;
+static uint64_t hints_used;
 
 static struct object *find_reservation(uint64_t address)
 {
@@ -49,16 +54,27 @@ static bool is_reserved(uint64_t address, uint64_t size)
 /* Left to itself, the driver may cover addresses that the guest's process is using. */
 static uint64_t next_hint(uint64_t size)
 {
-	static uint64_t offset;
 	uint64_t hint;
 
 	if (size > HINTS_SIZE)
 		return 0;
-	if (offset + size > HINTS_SIZE)
-		offset = 0;
-	hint = FIRST_HINT + offset;
-	offset += roundup(size, HINT_STEP);
+	if (hints_used + size > HINTS_SIZE)
+		hints_used = 0;
+	hint = FIRST_HINT + hints_used;
+	hints_used += roundup(size, HINT_STEP);
 	return hint;
+}
+
+void reservations_transfer(struct transfer *transfer)
+{
+	TRANSFER(transfer, hints_used);
+}
+
+/* The driver ignores the hint for a smaller one, which could then not be restored. */
+static size_t size_to_reserve(size_t size)
+{
+	return channel.movable && !(size % GRAIN) && size < HINT_STEP ? roundup(size, HINT_STEP) :
+									size;
 }
 
 CUresult reservation_create(struct command *command, CUdeviceptr *address, size_t size,
@@ -69,9 +85,11 @@ CUresult reservation_create(struct command *command, CUdeviceptr *address, size_
 
 	if (handles_exhausted())
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	if (!hint && alignment <= HINT_STEP)
+	if (history_expected())
+		hint = current_record->out[0];
+	else if (!hint && alignment <= HINT_STEP)
 		hint = next_hint(size);
-	ret = driver.cuMemAddressReserve(address, size, alignment, hint, flags);
+	ret = driver.cuMemAddressReserve(address, size_to_reserve(size), alignment, hint, flags);
 	if (ret)
 		return ret;
 	reservation = handle_get(KIND_RESERVATION, NULL, object_local_id(), NULL, NULL);
@@ -84,18 +102,26 @@ CUresult reservation_create(struct command *command, CUdeviceptr *address, size_
 CUresult reservation_free(struct command *command, CUdeviceptr address, size_t size)
 {
 	struct object *reservation = find_reservation(address);
-	CUresult ret;
 
-	if (!reservation || reservation->address != address || reservation->size != size ||
-	    object_find_overlap(address, size))
+	if (!reservation || reservation->hidden || reservation->address != address ||
+	    reservation->size != size || object_find_overlap(address, size))
 		return CUDA_ERROR_INVALID_VALUE;
-	ret = driver.cuMemAddressFree(address, size);
-	if (ret)
-		return ret;
-	tdelete(reservation, &reservations, object_compare_ranges);
+	command->destroys = true;
 	object_hide(reservation);
 	return CUDA_SUCCESS;
 }
+
+static CUresult destroy_reservation(struct handle *handle)
+{
+	struct object *reservation = &handle->object;
+
+	tdelete(reservation, &reservations, object_compare_ranges);
+	return driver.cuMemAddressFree(reservation->address, size_to_reserve(reservation->size));
+}
+
+const struct handle_ops reservation_ops = {
+	.size = sizeof(struct handle), .destroy = destroy_reservation,
+};
 
 static CUresult destroy_physical(struct handle *physical)
 {
@@ -127,6 +153,18 @@ CUresult physical_create(struct command *command, CUmemGenericAllocationHandle *
 	activity_add_memory((int64_t)size);
 	*id = physical->handle.object.id;
 	return CUDA_SUCCESS;
+}
+
+/* It may have no mapping, or none that can be read, so it is given one for the time being. */
+void physical_transfer(struct transfer *transfer, struct handle *handle)
+{
+	struct physical *physical = (struct physical *)handle;
+
+	TRANSFER(transfer, physical->references);
+	if (transfer->restoring &&
+	    transfer_expect(transfer, physical->references || handle->object.users))
+		object_keep(&handle->object, physical->references);
+	contents_of_physical(transfer, (uintptr_t)handle->real, physical->size);
 }
 
 static struct physical *find_physical(uint64_t id)
@@ -221,6 +259,9 @@ CUresult mapping_add(struct command *command, uint64_t *reserved_at, uint64_t *r
 	ranges_evict(address, size);
 	if (object_find_overlap(address, size))
 		return CUDA_ERROR_INVALID_VALUE;
+	for (struct object *each = reservation; each && each->address < address + size;
+	     each = find_reservation(each->address + each->size))
+		command_hold(command, to_handle(each));
 	ret = driver.cuMemMap(address, size, offset, (uintptr_t)physical->handle.real, flags);
 	if (ret)
 		return ret;

@@ -5,6 +5,7 @@
 
 #include "context.h"
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/steer.h"
 #include "zone.h"
 
 #define SCRATCH		(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
@@ -59,10 +60,13 @@ void zone_enter(void)
 		channel.window = place;
 	/* A context that is there already would go on giving out the addresses that it has. */
 	context_cool_down();
+	steer_stop();
 	if (zone)
 		fill_gaps_between(LOWEST_POOL, zone * POOLS_STEP);
 	fill_gaps_above(MAPPINGS_START + (zone + 1) * MAPPINGS_STEP);
 	channel.has_zone = true;
 	channel.zone = (int)zone;
 	channel.window->has_zone = 1;
+	if (channel.movable)
+		steer_start();
 }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "backend.h"
+#include "forward/worker/core/transfer.h"
 
 uint64_t shape_size(const struct shape *shape)
 {
@@ -164,4 +165,13 @@ void plan_execute(struct task *task, CUstream stream)
 	run_with(task, plan->handle.real, args->count, uids, pointers, args->workspace);
 	free(pointers);
 	free(uids);
+}
+
+/* The guest has kept the size of a plan's workspace. */
+void backend_transfer(struct transfer *transfer, struct handle *handle)
+{
+	uint64_t size = ((struct backend *)handle)->workspace_size;
+
+	transfer_require(transfer, transfer_number(transfer, size) == size,
+			 "this host's cuDNN makes other plans than the source's");
 }

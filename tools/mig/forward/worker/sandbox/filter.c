@@ -76,6 +76,7 @@ static int add_rules(scmp_filter_ctx filter)
 		{ S(ioctl), 1, INT_BITS, UVM_INITIALIZE },
 		{ S(ioctl), 1, INT_BITS, UVM_DEINITIALIZE },
 		{ S(ioctl), 1, INT_BITS, MIG_CHANNEL_OPEN_EXTENTS },
+		{ S(ioctl), 1, INT_BITS, MIG_CHANNEL_OPEN_STATE },
 		{ S(ioctl), 1, INT_BITS, MIG_EXTENTS_HOLD },
 		{ S(ioctl), 1, INT_BITS, MIG_EXTENTS_RELEASE },
 		{ S(ioctl), 1, INT_BITS, FIONBIO },

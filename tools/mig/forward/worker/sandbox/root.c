@@ -234,6 +234,8 @@ static void collect(struct root *root, const struct sandbox *sandbox)
 
 	if (sandbox->shm)
 		root->shm = pick_up(sandbox->shm, MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC);
+	if (sandbox->keeper)
+		add_if_present(root, sandbox->keeper);
 	add_libraries(root, sandbox->library);
 	for (char *const *file = sandbox->files; file && *file; file++)
 		add_if_present(root, *file);

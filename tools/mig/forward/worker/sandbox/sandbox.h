@@ -17,6 +17,8 @@ struct sandbox {
 	unsigned int nr_devices;
 	/* The directory to show as SANDBOX_SHM. With NULL, or if it has gone, that is empty. */
 	const char *shm;
+	/* The directory with the socket of migd's keeper, or NULL. It is shown where it is. */
+	const char *keeper;
 	/* Let a system call that the filter refuses through, and have the kernel log it. */
 	bool log_only;
 };

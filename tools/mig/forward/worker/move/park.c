@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include <unistd.h>
+
+#include "forward/worker/core/backlog.h"
+#include "forward/worker/core/history.h"
+#include "forward/worker/core/role.h"
+#include "forward/worker/core/threads.h"
+#include "forward/worker/cuda/context.h"
+#include "forward/worker/cuda/heap.h"
+#include "forward/worker/cuda/stock.h"
+#include "link.h"
+#include "park.h"
+
+#define LOOK_US 200
+
+unsigned int park_ms = 10000;
+
+/* A command that waits is started again after a restore, so it must not have done anything yet. */
+static bool commands_are_at_rest(void)
+{
+	const struct record *record;
+
+	if (role_count_sleepers() < 0 || backlog_has_job() || contexts_are_changing())
+		return false;
+	TAILQ_FOREACH(record, &the_log.records, link) {
+		if (record->command && record->touches.size)
+			return false;
+	}
+	return true;
+}
+
+/* It only asks: a wait could not be called off. A stream that has gone has left a mark. */
+static CUresult query(const struct handle *context)
+{
+	CUresult ret;
+
+	context_switch(context);
+	ret = driver.cuStreamQuery(NULL);
+	for_each_owned(each, &context->object) {
+		void *real = to_handle(each->object)->real;
+
+		if (!ret && each->object->kind == KIND_STREAM)
+			ret = driver.cuStreamQuery(real);
+		else if (!ret && each->object->kind == KIND_MARK)
+			ret = driver.cuEventQuery(real);
+	}
+	/* This prints what kernels have. */
+	return ret ?: driver.cuCtxSynchronize();
+}
+
+static bool is_at_rest(struct transfer *verdict)
+{
+	CUresult ret = CUDA_SUCCESS;
+
+	if (!transfer_require(verdict, !object_count(KIND_CAPTURE), "a stream is being captured") ||
+	    !commands_are_at_rest())
+		return false;
+	for (unsigned int i = 0; !ret && context_at(i); i++)
+		ret = query(context_at(i));
+	if (ret != CUDA_ERROR_NOT_READY)
+		transfer_check(verdict, ret, "save a context whose work has failed");
+	return !ret;
+}
+
+static void await_rest(struct transfer *verdict, uint64_t deadline)
+{
+	while (!is_at_rest(verdict) &&
+	       transfer_require(verdict, !link_has_order(), "it was cancelled") &&
+	       transfer_require(verdict, monotonic_ms() < deadline,
+				"a kernel or a host function has not finished in %u ms", park_ms))
+		BLOCKING(usleep(LOOK_US));
+}
+
+void park(struct transfer *verdict)
+{
+	uint64_t deadline = monotonic_ms() + park_ms;
+
+	threads_limit(SERVE_JOBS);
+	await_rest(verdict, deadline);
+	if (!transfer_is_good(verdict))
+		return;
+	/* What is left of the heap is then what a restore rebuilds. */
+	stocks_empty();
+	heap_trim();
+	await_rest(verdict, deadline + park_ms);
+}

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Has `mig-local --movable` save this process's worker, and restore it as a new one."""
+
+import os
+import random
+import socket
+
+# With this, the binding of driver.py asks for a move after one call in so many, chosen at random.
+ODDS = int(os.environ.get("MIG_MOVE_ODDS", 0))
+chooser = random.Random(os.environ.get("MIG_MOVE_SEED"))
+
+
+def move():
+    """Gives "moved", or else "save-failed" or "restore-failed" and the reason."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(os.environ["MIG_LOCAL_MOVE"])
+        outcome = connection.makefile().read()
+    return "moved" if outcome.startswith("moved") else outcome
+
+
+def move_by_chance():
+    if ODDS and not chooser.randrange(ODDS):
+        move()
