@@ -199,6 +199,8 @@ void carve(const char *pci, int kick, struct carver_notes *notes)
 	if (c->gpu.pinned_mib != config.pinned_mib &&
 	    mig_gpu_set_pinned(c->nl, pci, config.pinned_mib))
 		give_up(c, CARVER_TROUBLE, "cannot set its pinned memory: %s", mig_error());
+	if (c->gpu.movable != config.movable && mig_gpu_set_movable(c->nl, pci, config.movable))
+		give_up(c, CARVER_TROUBLE, "cannot make its slices movable: %s", mig_error());
 	/* Whoever waits for migd's start must not find types that are about to change. */
 	notes->registered = current || c->nr_slices;
 

@@ -17,6 +17,7 @@
 #include "idle.h"
 #include "options.h"
 #include "process.h"
+#include "saves.h"
 #include "spares.h"
 #include "startup.h"
 #include "workers.h"
@@ -87,6 +88,9 @@ static void suit_module(struct mig_nl *nl)
 {
 	if ((config.plain_ids || config.model_in_names) && mig_lacks_type_options(nl))
 		too_old_for(config.plain_ids ? "--type-ids plain" : "--type-names model");
+	/* A module that knows the attribute goes on to look for the GPU. */
+	if (config.movable && mig_gpu_set_movable(nl, "none", true) == -EINVAL)
+		too_old_for("--movable");
 	if (!module_is_old())
 		return;
 	if (config.pinned_mib)
@@ -134,6 +138,7 @@ int main(int argc, char **argv)
 	sources[SIGNALS] = (struct pollfd){ .fd = catch_signals(), .events = POLLIN };
 	sources[GPU_HINTS] = (struct pollfd){ .fd = mig_fd(gpu_hints), .events = POLLIN };
 	sources[CHANNEL_HINTS] = (struct pollfd){ .fd = mig_fd(channel_hints), .events = POLLIN };
+	saves_start();
 	workers_init();
 	gpus_probe();
 
@@ -181,7 +186,7 @@ int main(int argc, char **argv)
 				spares_due = 0;
 			} else if (idle_reaped(pid, status)) {
 				idle_due = 0;
-			} else {
+			} else if (!saves_reaped(pid)) {
 				workers_reaped(pid, status);
 				workers_due = 0;
 			}

@@ -19,7 +19,7 @@ static const char usage[] =
 	"            [--type-ids dotted|plain] [--type-names profile|model]\n"
 	"            [--lease-memory MIB] [--lease-tasks N] [--lease-cpu CPUS|none]\n"
 	"            [--no-spares] [--cgroup DIR|none] [--seccomp enforce|log]\n"
-	"            [--libraries all|none|NAME[,NAME...]]\n"
+	"            [--libraries all|none|NAME[,NAME...]] [--movable] [--state-dir DIR]\n"
 	"            [--nvml PATH] [--cuda PATH] [--simulate MODEL[,MODEL...]] [--version]\n";
 
 static const struct option options[] = {
@@ -39,6 +39,8 @@ static const struct option options[] = {
 	{ "cgroup", required_argument, NULL, 'G' },
 	{ "seccomp", required_argument, NULL, 's' },
 	{ "libraries", required_argument, NULL, 'L' },
+	{ "movable", no_argument, NULL, 'v' },
+	{ "state-dir", required_argument, NULL, 'D' },
 	{ "nvml", required_argument, NULL, 'n' },
 	{ "cuda", required_argument, NULL, 'u' },
 	{ "simulate", required_argument, NULL, 'S' },
@@ -145,6 +147,12 @@ static void parse_option(int option)
 		/* A wrong list stops migd, and not each worker. */
 		libraries_option(optarg);
 		config.libraries = optarg;
+		break;
+	case 'v':
+		config.movable = true;
+		break;
+	case 'D':
+		config.state_dir = optarg;
 		break;
 	case 'n':
 		config.nvml = optarg;

@@ -19,6 +19,9 @@ struct config {
 	/* Both are off under an older module. */
 	bool spares, idle_until_opened;
 	uint32_t channels, channel_size, pinned_mib;
+	bool movable;
+	/* NULL if saved states go to the hypervisor whole. */
+	const char *state_dir;
 	const char *seccomp, *libraries;
 	/* NULL if leases get no cgroups. */
 	const char *cgroup;

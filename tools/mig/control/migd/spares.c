@@ -94,6 +94,7 @@ static int fork_spare(struct spare *spare, const struct grant *grant)
 	const struct spawn spawn = {
 		.user = &spare->user,
 		.pinned_mib = spare->slice.pinned_mib,
+		.movable = spare->slice.movable,
 		.quiet = work_is_quiet(work_of_slice(spare->slice.slice)),
 	};
 	int ends[2], ret;

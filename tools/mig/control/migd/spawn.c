@@ -12,6 +12,7 @@
 #include "activity.h"
 #include "attach.h"
 #include "options.h"
+#include "saves.h"
 #include "shm.h"
 #include "spawn.h"
 
@@ -53,32 +54,39 @@ static void limit(const struct spawn *spawn, const struct grant *grant, int erro
 		errx(EXIT_FAILURE, "%s: %s", config.cgroup, strerror(-error));
 }
 
-/* @more holds up to four options. The first ones say where the worker gets its channel. */
+#define MAX_MORE 6
+
+/* @more holds the options that vary. The first ones say where the worker gets its channel. */
 static __noreturn void run(const char *instance, const struct grant *grant, uint32_t uid,
-			   char *const more[4])
+			   char *const more[MAX_MORE])
 {
 	const char *const argv[] = {
 		"mig-worker", "--instance", instance, "--cuda", config.cuda,
 		"--seccomp", config.seccomp, "--libraries", config.libraries, number("--uid", uid),
 		"--device", grant->nodes[0], "--device", grant->nodes[1],
 		"--device", grant->nodes[2], "--device", grant->nodes[3],
-		"--device", grant->nodes[4], more[0], more[1], more[2], more[3], NULL
+		"--device", grant->nodes[4], more[0], more[1], more[2], more[3], more[4], more[5], NULL
 	};
 
 	execv(config.worker, (char **)argv);
 	err(EXIT_FAILURE, "%s", config.worker);
 }
 
-static char *shm_option(const struct user *user)
+static void add_options(char **next, const struct spawn *spawn)
 {
 	char path[PATH_MAX];
 
-	return shm_is_mounted(user) ? xasprintf("--shm=%s", shm_path(user, path)) : NULL;
+	if (shm_is_mounted(spawn->user))
+		*next++ = xasprintf("--shm=%s", shm_path(spawn->user, path));
+	if (spawn->movable)
+		*next++ = "--movable";
+	if (spawn->movable && config.state_dir)
+		*next = "--keeper=" KEEPER_SOCKET;
 }
 
 pid_t spawn_worker(const struct spawn *spawn, const struct mig_channel *channel)
 {
-	char instance[MIG_MDEV_UUID_SIZE], *options[4];
+	char instance[MIG_MDEV_UUID_SIZE], *options[MAX_MORE] = {};
 	int fd, activity, error;
 	struct grant grant;
 	/* Out of migd's cgroup first: once attached, its death would be the guest's error. */
@@ -101,14 +109,14 @@ pid_t spawn_worker(const struct spawn *spawn, const struct mig_channel *channel)
 	options[0] = passed_on("--channel-fd", fd);
 	options[1] = passed_on("--activity-fd", activity);
 	options[2] = number("--index", channel->index);
-	options[3] = shm_option(spawn->user);
+	add_options(&options[3], spawn);
 	run(instance, &grant, user_id(spawn->user, channel->lease, &grant), options);
 }
 
 pid_t spawn_spare(const struct spawn *spawn, const char *instance, const struct grant *grant,
 		  int socket)
 {
-	char *options[4] = {};
+	char *options[MAX_MORE] = {};
 	int error;
 	pid_t pid = cgroup_fork(&spawn->user->cgroup, &error);
 
@@ -117,6 +125,6 @@ pid_t spawn_spare(const struct spawn *spawn, const char *instance, const struct 
 	detach(spawn->quiet, socket);
 	limit(spawn, grant, error);
 	options[0] = passed_on("--spare-fd", socket);
-	options[1] = shm_option(spawn->user);
+	add_options(&options[1], spawn);
 	run(instance, grant, spawn->user->uid, options);
 }

@@ -8,6 +8,7 @@
 struct spawn {
 	const struct user *user;
 	uint32_t pinned_mib;
+	bool movable;
 	/* Drops its messages. */
 	bool quiet;
 };

@@ -138,6 +138,7 @@ static pid_t start_cold(struct lease *lease, const struct work *work,
 	const struct spawn spawn = {
 		.user = &lease->user,
 		.pinned_mib = work->leased.pinned_mib,
+		.movable = work->leased.movable,
 		.quiet = work_is_quiet(work),
 	};
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "channel.h"
@@ -63,11 +63,14 @@ static uint64_t suggest(uint64_t size)
 /* The libraries that this program loads call these two in place of the C library's. */
 void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
+	static __typeof__(mmap) *_Atomic next;
 	bool steered = start && !hint && protection == PROT_NONE && flags & MAP_ANONYMOUS &&
 		       !(flags & MAP_FIXED) && size <= LARGEST;
 	struct reserved got = { steered ? suggest(size) : (uintptr_t)hint, size };
 
-	got.address = syscall(SYS_mmap, got.address, size, protection, flags, fd, offset);
+	if (!next)
+		next = dlsym(RTLD_NEXT, "mmap");
+	got.address = (uintptr_t)next((void *)got.address, size, protection, flags, fd, offset);
 	if (steered && current_record)
 		buffer_append(&current_record->reserved, &got, sizeof(got));
 	return (void *)got.address;
