@@ -3,6 +3,8 @@
 
 from ctypes import addressof, byref, c_int, c_uint64
 
+from moves import move_by_chance
+
 # What a handle, a device pointer or a size comes back as.
 WORD = c_uint64
 
@@ -36,6 +38,7 @@ class Binding:
             """Each ctypes class among the arguments stands for a result, which is returned."""
             made = {i: arg() for i, arg in enumerate(args) if isinstance(arg, type)}
             check(function(*(byref(made[i]) if i in made else word(a) for i, a in enumerate(args))))
+            move_by_chance()
             results = tuple(value.value for value in made.values())
             return results[0] if len(results) == 1 else results
 

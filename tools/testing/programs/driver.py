@@ -5,7 +5,6 @@ import ctypes
 from ctypes import byref, c_char_p, c_void_p
 
 from binding import WORD, Binding, address, ints, words  # noqa: F401
-from moves import move_by_chance
 
 library = ctypes.CDLL("libcuda.so.1")
 # CUDA 13 has added a _v2 of these, which takes other arguments.
@@ -17,7 +16,6 @@ class CudaError(Exception):
 
 
 def check(result):
-    move_by_chance()
     if result:
         name = c_char_p()
         library.cuGetErrorName(result, byref(name))

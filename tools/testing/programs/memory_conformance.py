@@ -27,6 +27,7 @@ from arguments import (
 )
 from case import Case, noise, numbers
 from driver import WORD, cu, download, ints, launch, params, words
+from moves import no_moves
 
 THRESHOLD, RESERVED_NOW, USED_NOW, AUTO_FREE = 4, 5, 7, 1
 GRAPHS_NOW, GRAPHS_AT_MOST = 0, 1
@@ -151,9 +152,11 @@ class Pools(Case):
         cu.MemPoolSetAccess(pool, access(), 1)
         self.assertEqual(cu.MemPoolGetAccess(c_int, pool, access()), READ_WRITE)
         cu.DeviceSetMemPool(0, pool)
-        cu.MemFreeAsync(cu.MemAllocAsync(WORD, 4096, 0), 0)
-        cu.CtxSynchronize()
-        self.assertGreaterEqual(cu.MemPoolGetAttribute(pool, RESERVED_NOW, WORD), 4096)
+        # A save gives a pool's unused memory back.
+        with no_moves():
+            cu.MemFreeAsync(cu.MemAllocAsync(WORD, 4096, 0), 0)
+            cu.CtxSynchronize()
+            self.assertGreaterEqual(cu.MemPoolGetAttribute(pool, RESERVED_NOW, WORD), 4096)
         cu.MemPoolTrimTo(pool, 0)
         self.assertEqual(cu.MemPoolGetAttribute(pool, RESERVED_NOW, WORD), 0)
         if cu.DriverGetVersion(c_int) >= 13000:

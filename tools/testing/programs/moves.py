@@ -4,8 +4,9 @@
 import os
 import random
 import socket
+from contextlib import contextmanager
 
-# With this, the binding of driver.py asks for a move after one call in so many, chosen at random.
+# With this, a binding asks for a move after one call in so many, chosen at random.
 ODDS = int(os.environ.get("MIG_MOVE_ODDS", 0))
 chooser = random.Random(os.environ.get("MIG_MOVE_SEED"))
 
@@ -21,3 +22,14 @@ def move():
 def move_by_chance():
     if ODDS and not chooser.randrange(ODDS):
         move()
+
+
+@contextmanager
+def no_moves():
+    """For what a move is known to change."""
+    global ODDS
+    odds, ODDS = ODDS, 0
+    try:
+        yield
+    finally:
+        ODDS = odds

@@ -28,3 +28,9 @@ def traced(library):
     return {
         n for n in declared(library) if not (functions[n]["untraced"] or functions[n]["absent"])
     }
+
+
+def saved_kinds():
+    """The number of each kind of object that a restore must bring back, by name."""
+    kinds = (kind for each in (cuda, cublas, cublaslt, *MATH) for kind in each.KINDS.values())
+    return {k["name"]: k["number"] for k in kinds if k["saved"] not in ("transient", "in_guest")}

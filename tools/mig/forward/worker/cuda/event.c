@@ -111,11 +111,15 @@ CUresult event_add_ages(float *milliseconds, struct handle *start, struct handle
 static struct reference_point {
 	struct handle *context;
 	CUevent event;
+	/* One event stands for all that the last restore recorded, so that they keep their gaps. */
+	CUevent restored;
 } points[MAX_CONTEXTS];
 
-static CUevent now_in(struct handle *context)
+static CUresult time_since(float *milliseconds, const struct event *event)
 {
+	struct handle *context = context_of(event);
 	struct reference_point *point = points;
+	CUevent real = event->ordered.handle.real;
 
 	while (point->context && point->context != context)
 		point++;
@@ -124,7 +128,11 @@ static CUevent now_in(struct handle *context)
 		driver.cuEventRecord(point->event, NULL);
 		driver.cuEventSynchronize(point->event);
 	}
-	return point->event;
+	if (event->is_restored && !point->restored)
+		point->restored = real;
+	return driver.cuEventElapsedTime_v2(milliseconds,
+					    event->is_restored ? point->restored : real,
+					    point->event);
 }
 
 void events_end_transfer(void)
@@ -146,8 +154,7 @@ void event_transfer(struct transfer *transfer, struct handle *handle)
 
 	context_switch(context_of(handle));
 	if (!transfer->restoring && !driver.cuEventQuery(handle->real))
-		recorded = !timed || !driver.cuEventElapsedTime_v2(&since, handle->real,
-								   now_in(context_of(handle)));
+		recorded = !timed || !time_since(&since, event);
 	age = since + age_of(event);
 	TRANSFER(transfer, recorded);
 	transfer_bytes(transfer, &age, sizeof(age));

@@ -44,8 +44,14 @@ static CUresult query(const struct handle *context)
 		else if (!ret && each->object->kind == KIND_MARK)
 			ret = driver.cuEventQuery(real);
 	}
-	/* This prints what kernels have. */
-	return ret ?: driver.cuCtxSynchronize();
+	return ret;
+}
+
+/* The driver prints what kernels have only now. This would wait for another context's event. */
+static CUresult flush(const struct handle *context)
+{
+	context_switch(context);
+	return driver.cuCtxSynchronize();
 }
 
 static bool is_at_rest(struct transfer *verdict)
@@ -57,6 +63,8 @@ static bool is_at_rest(struct transfer *verdict)
 		return false;
 	for (unsigned int i = 0; !ret && context_at(i); i++)
 		ret = query(context_at(i));
+	for (unsigned int i = 0; !ret && context_at(i); i++)
+		ret = flush(context_at(i));
 	if (ret != CUDA_ERROR_NOT_READY)
 		transfer_check(verdict, ret, "save a context whose work has failed");
 	return !ret;
