@@ -12,7 +12,8 @@ BUNDLE := $(O)/hardware-check
 BUNDLED_PROGRAMS := $(addprefix $(O)/testing/,mig-local copies datapath nvml-probe)
 BUNDLED_SCRIPTS := $(addprefix tools/testing/,bench/datapath.py bench/pairs.py bench/pinned.py \
 	hardware/bundle.py hardware/device.py hardware/machine_torch.py hardware/report.py \
-	hardware/machine_libraries.py hardware/machine_programs.py \
+	hardware/machine_libraries.py hardware/machine_moves.py hardware/machine_programs.py \
+	bench/movable.py frameworks/moved.py \
 	frameworks/decode.py frameworks/eager.py frameworks/machine_code.py selftests/common.py \
 	selftests/programs.py selftests/native/simgpu.py programs/tables/cuda.table \
 	programs/kernels.ptx programs/references.ptx programs/tables/math.table \

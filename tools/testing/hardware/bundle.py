@@ -18,8 +18,10 @@ sys.path[:0] = [
 
 import datapath  # noqa: E402
 import machine_libraries  # noqa: E402
+import machine_moves  # noqa: E402
 import machine_programs  # noqa: E402
 import machine_torch  # noqa: E402
+import movable  # noqa: E402
 import pinned  # noqa: E402
 import table  # noqa: E402
 from common import BUILD, TOP  # noqa: E402
@@ -32,7 +34,7 @@ TEST_SECONDS, PAIR_SECONDS, LONGEST_BENCHMARK = 15, 10, 60
 ALL_SECONDS = 470
 # These follow the stages nvml and start, which always run.
 STAGES = "pytorch", "libraries", "table", "conformance", "objects", "pinning", "kernels"
-STAGES += "independence", "benchmarks", "programs"
+STAGES += "independence", "moves", "benchmarks", "programs"
 # CLONE_NEWNS and CLONE_NEWNET.
 UNSHARE = "import ctypes; assert not ctypes.CDLL(None).unshare(0x40020000)"
 ROUND_TRIP = "from driver import *; start(); assert download(upload(b'there'), 5) == b'there'"
@@ -135,7 +137,8 @@ class Check:
 
     def benchmarks(self, label, pairs):
         """A goal that is missed shows in the output, and is no failure."""
-        for bench, name in ((each, name) for each in (pinned, datapath) for name in each.GOALS):
+        benches = pinned, datapath, movable
+        for bench, name in ((each, name) for each in benches for name in each.GOALS):
             argv = [*PYTHON, bench.__file__, name, str(pairs), *self.routes[label]]
             if name == "call" and not has_loopback():
                 outcome = Outcome("skipped", "its yardstick is TCP, and 127.0.0.1 is down")
@@ -154,6 +157,8 @@ class Check:
                 machine_libraries.check(self.report, args.python, forwarded, self.routes[forwarded])
             case "programs" if forwarded:
                 machine_programs.check(self.report, args.python, forwarded, self.routes[forwarded])
+            case "moves" if forwarded:
+                machine_moves.check(self.report, args.python, forwarded, self.routes[forwarded])
             case "objects":
                 self.objects()
             case "table":

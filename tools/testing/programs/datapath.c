@@ -90,6 +90,24 @@ static void ask(void)
 	CHECK(cuCtxGetCacheConfig(&(CUfunc_cache){ 0 }));
 }
 
+static void allocate(size_t size)
+{
+	CUdeviceptr pointer;
+
+	CHECK(cuMemAlloc_v2(&pointer, size));
+	CHECK(cuMemFree_v2(pointer));
+}
+
+static void allocate_small(void)
+{
+	allocate(4 << 10);
+}
+
+static void allocate_large(void)
+{
+	allocate(8 << 20);
+}
+
 static void launch_after_pause(void)
 {
 	usleep(PAUSE_US);
@@ -244,6 +262,8 @@ static const struct measure {
 	{ "burst-cpu", start_on_cpu_time, burst, NULL },
 	{ "launch-and-wait", start_plain, launch_and_wait, NULL },
 	{ "launch", start_plain, launch, check_launches },
+	{ "allocate-small", start_plain, allocate_small, NULL },
+	{ "allocate-large", start_plain, allocate_large, NULL },
 	{ "paused-launch", start_plain, launch_after_pause, check_launches },
 	{ "paused-call", start_plain, ask_after_pause, NULL },
 	{ "paused-observe", start_finished, observe_after_pause, NULL },

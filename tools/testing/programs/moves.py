@@ -11,11 +11,16 @@ ODDS = int(os.environ.get("MIG_MOVE_ODDS", 0))
 chooser = random.Random(os.environ.get("MIG_MOVE_SEED"))
 
 
-def move():
-    """Gives "moved", or else "save-failed" or "restore-failed" and the reason."""
+def timed_move():
+    """As move(), but "moved" is followed by the milliseconds of the save and of the restore."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(os.environ["MIG_LOCAL_MOVE"])
-        outcome = connection.makefile().read()
+        return connection.makefile().read()
+
+
+def move():
+    """Gives "moved", or else "save-failed" or "restore-failed" and the reason."""
+    outcome = timed_move()
     return "moved" if outcome.startswith("moved") else outcome
 
 
