@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # tools/testing/fuzz/run builds these, with clang and in a directory of their own.
-FUZZERS := $(addprefix $(O)/testing/fuzz-,bridge commands export grpc image ptx)
+FUZZERS := $(addprefix $(O)/testing/fuzz-,bridge commands export grpc image ptx state)
 FUZZED_SIMULATOR := $(SIM_CUDA) \
 	$(call objects,$(patsubst %,tools/mig/nvidia/%.c,batch dot logs peers)) \
 	$(filter-out %/extents.o %/runs.o,$(WIRE))
-FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o %/extents.o,$(WORKER)) \
+MOVING := $(call objects,tools/mig/forward/worker/move/*.c)
+FUZZED_WORKER := $(filter-out %/main.o %/role.o %/threads.o %/extents.o $(MOVING),$(WORKER)) \
 	$(call generated_objects,sample_worker) $(call objects,tools/testing/local/table.c)
 
 $(O)/testing/fuzz-bridge: $(call objects,tools/mig/control/bridge/relay.c)
@@ -23,7 +24,8 @@ $(O)/testing/fuzz-export: \
 	$(call objects,$(addprefix tools/mig/accounting/report/,export.c instant.c jsonl.c lines.c \
 		match.c sheet.c))
 $(O)/testing/fuzz-grpc: $(filter %/grpc.o %/names.o %/services.o %.pb-c.o,$(DRA))
-$(O)/testing/fuzz-image: $(FUZZED_SIMULATOR)
+$(O)/testing/fuzz-image: $(FUZZED_SIMULATOR) $(filter %/symbols.o %/core/buffer.o,$(WORKER))
+$(O)/testing/fuzz-state: $(filter-out %/main.o,$(WORKER)) $(FUZZED_SIMULATOR)
 $(O)/testing/fuzz-ptx: $(call objects,tools/mig/sim/ptx/*.c)
 $(O)/obj/tools/testing/fuzz/commands.o: $(O)/gen/sample_calls.h
 $(FUZZERS): $(O)/testing/fuzz-%: $(O)/obj/tools/testing/fuzz/%.o $(LIBMIG)

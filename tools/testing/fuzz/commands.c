@@ -65,6 +65,11 @@ void role_count_as_brisk(void)
 {
 }
 
+void role_wake(sem_t *semaphore)
+{
+	sem_post(semaphore);
+}
+
 int extents_open(struct extents *extents, int channel_fd)
 {
 	*extents = (struct extents){ extents_fd, -1, NR_EXTENTS * MIG_EXTENT_SIZE };

@@ -8,6 +8,8 @@ import itertools
 import re
 import struct
 import sys
+import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import cublas_spec
@@ -357,12 +359,32 @@ def ptx_seeds():
         yield head + line + b"\n}\n"
 
 
+def state_seeds():
+    """What the conformance programs' workers save, as if on the fuzzers' small GPU."""
+    testing = Path(__file__).resolve().parents[1]
+    sys.path += [str(testing / "selftests"), str(testing / "selftests/native")]
+    import simgpu
+    import states
+
+    with closing(simgpu.Routes()) as routes, tempfile.TemporaryDirectory() as folder:
+        local = "--movable", "--park-ms", 20, "--record", folder
+        for name in "move", "graph", "condition", "texture", "memory", "context":
+            program = sys.executable, "-B", testing / f"programs/{name}_conformance.py"
+            chance = "MIG_MOVE_ODDS=60", "MIG_MOVE_SEED=1"
+            routes.forwarded("env", *chance, *program, local=local, status=None)
+        for path in sorted(Path(folder).glob("*.state")):
+            if states.LOG < path.stat().st_size < states.PIECE:
+                state = states.unseal(path.read_bytes())[states.DEVICE :]
+                yield b"GPU, 1 SMs".ljust(80, b"\0") + state[80:]
+
+
 TARGETS = {
     "bridge": bridge_seeds,
     "commands": command_seeds,
     "grpc": grpc_seeds,
     "image": image_seeds,
     "ptx": ptx_seeds,
+    "state": state_seeds,
 }
 for target, seeds in TARGETS.items():
     Path(sys.argv[1], target).mkdir(parents=True, exist_ok=True)

@@ -161,6 +161,10 @@ def create(profile, gpu=0, name=None):
     return name
 
 
+def movable(profile, gpu=0):
+    return migctl("create", "--movable", "--gpu", PCI[gpu], "--profile", profile).stdout.strip()
+
+
 def remove(name):
     write(SLICES / name / "remove", 1)
 

@@ -49,6 +49,22 @@ class Life:
         links = [(event["slice"], event["from-slice"]) for event in rig.events("restored")]
         self.assertEqual(links, [(name, self.name) for name in slices])
 
+    def test_a_job_is_restored_twice_at_once_and_the_copies_go_their_own_ways(self):
+        def add(vm, amount):
+            return int(vm.sh(f"echo {amount} >/in; head -n 1 /out").split()[-1])
+
+        self.kind = self.kind.but(migratable=True)
+        first, *others = (rig.movable("1g.5gb", gpu) for gpu in (0, 0, 1))
+        vm = self.boot(first)
+        vm.sh("mkfifo /in /out; tally <>/in 1<>/out & true")
+        self.assertEqual(add(vm, 40), 40)
+        saved = vm.save()
+        vm.kill()
+        left, right = (self.enterContext(self.kind.restore(saved, [name])) for name in others)
+        self.assertEqual([add(left, 1), add(right, 500), add(left, 1)], [41, 540, 42])
+        left.kill()
+        self.assertEqual(add(right, 1), 541)
+
     def plug(self, vm):
         vm.plug(self.name)
         vm.sh("until [ -c /dev/mig-guest0 ]; do sleep 0.1; done")

@@ -23,12 +23,9 @@ class Moving(HostTest):
         options = "--move-to", self.there, *options
         return self.guest(self.here, "sh", "-ec", script, vmm=vmm, options=options)
 
-    def moves(self, *options, vmm="qemu"):
+    def moves(self, vmm="qemu"):
         script = f"{MATMUL}; sleep 1; echo move me; cat; {MATMUL}; {UUID}"
-        guest = self.start(script, *options, vmm=vmm)
-        if options:
-            guest.expect("correct")
-            rig.migctl("drain", rig.PCI[0])
+        guest = self.start(script, vmm=vmm)
         self.assertIn(f"moved to {self.there}", guest.expect("guest: "))
         self.assertRegex(guest.finish(), f"(?s)moved to.*correct.*{self.here}\n$")
         wait_for(lambda: len(rig.events("activity")) == 2, "both leases' activity")
@@ -47,9 +44,30 @@ class Moving(HostTest):
     def test_cloud_hypervisor(self):
         self.moves(vmm="cloud-hypervisor")
 
-    def test_live_migration_off_a_draining_gpu(self):
-        self.moves("--live")
-        wait_for(lambda: rig.get_gpu()["state"] == "drained", "the GPU to be drained")
+    def job_moves(self, *options, vmm="qemu"):
+        """While it computes without a pause."""
+        self.here, self.there = rig.movable("1g.5gb"), rig.movable("1g.5gb", 1)
+        turns = "sed -u '5s/.*/move me/; /^round/d'"
+        guest = self.start(f"{MATMUL} --until-eof | {turns}", *options, vmm=vmm)
+        if options:
+            guest.expect("device: ")
+            rig.migctl("drain", rig.PCI[0])
+        self.assertIn(f"moved to {self.there}", guest.expect("guest: "))
+        if options:
+            wait_for(lambda: rig.get_gpu()["state"] == "drained", "the GPU to be drained")
+        self.assertIn("correct: ", guest.finish())
+        wait_for(lambda: len(rig.events("activity")) == 2, "both leases' activity")
+        self.assertTrue(all(event["launches"] for event in rig.events("activity")))
+
+    def test_a_job_under_qemu(self):
+        self.job_moves()
+
+    @needs_cloud_hypervisor
+    def test_a_job_under_cloud_hypervisor(self):
+        self.job_moves(vmm="cloud-hypervisor")
+
+    def test_a_job_migrates_live_off_a_draining_gpu(self):
+        self.job_moves("--live")
 
     def test_a_job_on_a_slice_that_is_not_movable_stays_and_carries_on(self):
         script = f"{MATMUL} --rounds 1000000 | (grep -m1 round; echo move me; cat >/dev/null) &"

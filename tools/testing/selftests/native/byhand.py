@@ -20,6 +20,8 @@ MAGIC, SIZE = 0x4344494D, 1 << 20
 ANSWERED, HEAD, TAIL, POSTED, RETURNED = 40, 128, 256, 384, 392
 SLOTS, RING, DATA = 1 << 10, 65 << 10, 384 << 10
 RING_SIZE, SLOT_DATA, NO_SLOT = 256 << 10, 960, 255
+PRIMARY_RETAIN, ALLOCATE, COPY = 30, 101, 105
+IN_DEVICE, IN_WINDOW, INLINE = range(3)
 HEADER = struct.Struct("HBBIIIQ")
 
 
@@ -41,23 +43,40 @@ class ByHand(unittest.TestCase):
 
     def connect(self, oldest=1, newest=1, extents=None):
         """Starts a worker, perhaps with a table's socket. Returns the version that it chose."""
+        self.spawn(descriptors={} if extents is None else {"extents": extents})
+        return self.greet(oldest, newest)
+
+    def spawn(self, *options, descriptors, size=SIZE):
+        """Each of the descriptors is passed in the option --NAME-fd."""
         self.bell, theirs = map(self.enterContext, socket.socketpair())
         memory = os.memfd_create("channel")
         self.addCleanup(os.close, memory)
-        os.ftruncate(memory, SIZE)
-        self.window, self.head, self.tag, self.context = mmap.mmap(memory, SIZE), 0, 0, 0
-        more = [] if extents is None else [extents]
-        passed = theirs.fileno(), memory, *more
+        os.ftruncate(memory, size)
+        self.window = mmap.mmap(memory, size)
+        passed = {"channel": theirs.fileno(), "memory": memory, **descriptors}
         self.worker = self.enterContext(subprocess.Popen([
             *self.routes.env, *self.env, self.worker_path, "--instance", self.routes.instance.uuid,
-            "--cuda", self.cuda, f"--channel-fd={theirs.fileno()}", f"--memory-fd={memory}",
-            *(f"--extents-fd={fd}" for fd in more),
-        ], pass_fds=passed, stderr=subprocess.PIPE, text=True))  # fmt: skip
+            "--cuda", self.cuda, *options, *(f"--{name}-fd={fd}" for name, fd in passed.items()),
+        ], pass_fds=passed.values(), stderr=subprocess.PIPE, text=True))  # fmt: skip
         self.addCleanup(self.worker.kill)
+
+    def greet(self, oldest=1, newest=1):
+        self.head = self.tag = self.context = 0
         struct.pack_into("3I", self.window, 0, MAGIC, oldest, newest)
-        self.bell.send(bytes(8))
+        self.ring()
         self.wait_until(ANSWERED, 1)
         return self.word(12)
+
+    def resume(self):
+        """Goes on with a window that has been restored."""
+        self.head, self.tag = self.word(HEAD), self.word(SLOTS)
+
+    def ring(self):
+        self.bell.send(bytes(8))
+
+    def check_worker(self):
+        if self.worker.poll() is not None:
+            self.fail(f"the worker ended: {self.worker.stderr.read()}")
 
     def word(self, offset):
         return struct.unpack_from("I", self.window, offset)[0]
@@ -65,8 +84,7 @@ class ByHand(unittest.TestCase):
     def wait_until(self, offset, value):
         deadline = time.monotonic() + 60
         while self.word(offset) != value:
-            if self.worker.poll() is not None:
-                self.fail(f"the worker ended: {self.worker.stderr.read()}")
+            self.check_worker()
             self.assertLess(time.monotonic(), deadline, f"the word at {offset} is not {value}")
             time.sleep(0.0002)
 
@@ -77,7 +95,7 @@ class ByHand(unittest.TestCase):
         self.window[RING : RING + len(rest)] = rest
         self.head += len(data)
         memoryview(self.window).cast("I")[HEAD // 4] = self.head
-        self.bell.send(bytes(8))
+        self.ring()
 
     def send(self, number, *words, payload=b"", slot=0):
         self.tag += slot != NO_SLOT
@@ -100,3 +118,18 @@ class ByHand(unittest.TestCase):
         reply = self.call(*words, **options)
         self.assertEqual(reply.result, 0, words)
         return reply.out[0]
+
+    def copy(self, dst, src, size, data=b""):
+        wire = struct.pack("11Q", *dst, 0, 0, *src, 0, 0, size, 1, 1)
+        reply = self.call(COPY, 0, 0, payload=wire + data)
+        self.assertEqual(reply.result, 0)
+        return reply.data
+
+    def upload(self, pointer, data):
+        self.window[DATA : DATA + len(data)] = data
+        self.copy((IN_DEVICE, pointer), (IN_WINDOW, DATA), len(data))
+
+    def download(self, pointer, size):
+        self.window[DATA : DATA + size] = bytes(size)
+        self.copy((IN_WINDOW, DATA), (IN_DEVICE, pointer), size)
+        return self.window[DATA : DATA + size]

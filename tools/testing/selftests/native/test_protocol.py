@@ -12,11 +12,25 @@ from pathlib import Path
 
 import programs
 import simgpu
-from byhand import DATA, NO_SLOT, POSTED, RETURNED, RING, SIZE, TAIL, ByHand
+from byhand import (
+    ALLOCATE,
+    COPY,
+    DATA,
+    IN_DEVICE,
+    IN_WINDOW,
+    INLINE,
+    NO_SLOT,
+    POSTED,
+    PRIMARY_RETAIN,
+    RETURNED,
+    RING,
+    SIZE,
+    TAIL,
+    ByHand,
+)
 from common import BUILD, LONG, run, wait_for
 
-DEVICE_COUNT, PRIMARY_RETAIN, ALLOCATE, COPY, ADD_CALLBACK = 11, 30, 101, 105, 128
-IN_DEVICE, IN_WINDOW, INLINE = range(3)
+DEVICE_COUNT, ADD_CALLBACK = 11, 128
 INVALID_VALUE, NOT_SUPPORTED = 1, 801
 # A worker of the future, which shares no version with today's library.
 FUTURE_WORKER = f"""#!{programs.PYTHON[0]}

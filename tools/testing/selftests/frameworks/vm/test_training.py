@@ -2,6 +2,7 @@
 """Stock PyTorch in a real guest. This runs in the test host, which needs 6 GiB for it."""
 
 import os
+from unittest import mock
 
 import rig
 from bridge import needs_firecracker
@@ -24,6 +25,25 @@ class InAGuest(rig.HostTest):
     @needs_firecracker
     def test_torch_trains_under_firecracker(self):
         self.train("--vmm", "firecracker", "--kernel", "microvm")
+
+    @rig.needs_cloud_hypervisor
+    def test_torch_is_moved_to_another_gpu_under_cloud_hypervisor(self):
+        self.move("cloud-hypervisor")
+
+    def test_torch_is_moved_to_another_gpu_under_qemu(self):
+        self.move("qemu")
+
+    def move(self, vmm):
+        self.migd("rtx-pro-6000,rtx-pro-6000", "--movable", "--state-dir", self.dir / "states")
+        here, there = rig.create("1g.24gb"), rig.create("1g.24gb", 1)
+        program = rig.CACHE / "torch/bin/python", "-B", TOP / "tools/testing/frameworks/moved.py"
+        argv = "env", "-u", "LD_LIBRARY_PATH", "mig-run", *program
+        with mock.patch.dict(os.environ, MIG_VM_GUEST_MEMORY="1500M"):
+            guest = self.guest(here, *argv, vmm=vmm, options=("--move-to", there))
+        self.assertIn(f"moved to {there}", guest.expect("guest: "))
+        self.assertIn("correct: in both runs", guest.finish())
+        wait_for(lambda: len(rig.events("activity")) == 2, "both leases' activity")
+        self.assertGreater(min(event["launches"] for event in rig.events("activity")), 50)
 
     def train(self, *options):
         self.migd("rtx-pro-6000")
