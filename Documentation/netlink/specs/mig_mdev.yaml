@@ -291,7 +291,8 @@ operations:
         request:
           attributes: [ pci, state, health, reason, moving, blocked, uuid, model, slots,
                         engines, channels, channel-size, profile, compute-major, compute-minor,
-                        cuda-version, driver-version, pinned-mib, plain-ids, model-in-names ]
+                        cuda-version, driver-version, pinned-mib, plain-ids, model-in-names,
+                        movable ]
     -
       name: gpu-del
       doc: Unregister a GPU. EBUSY while it has slices.

@@ -309,7 +309,7 @@ int mig_parse_settings(struct genl_info *info, const struct mig_catalogue *catal
 	      "health gone is for the kernel to set");
 	if (tb[MIG_MDEV_A_GPU_MOVING])
 		settings->moving = nla_get_u8(tb[MIG_MDEV_A_GPU_MOVING]);
-	if (info->genlhdr->cmd == MIG_MDEV_CMD_GPU_SET && tb[MIG_MDEV_A_GPU_MOVABLE])
+	if (tb[MIG_MDEV_A_GPU_MOVABLE])
 		settings->movable = nla_get_u8(tb[MIG_MDEV_A_GPU_MOVABLE]);
 	if (tb[MIG_MDEV_A_GPU_BLOCKED])
 		parse_blocked(p, tb[MIG_MDEV_A_GPU_BLOCKED], catalogue, settings);

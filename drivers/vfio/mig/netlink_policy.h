@@ -46,7 +46,7 @@ mig_mdev_profile_nl_policy[MIG_MDEV_A_PROFILE_AVAILABLE + 1] = {
 
 /* MIG_MDEV_CMD_GPU_NEW - do */
 static const struct nla_policy
-mig_mdev_gpu_new_nl_policy[MIG_MDEV_A_GPU_MODEL_IN_NAMES + 1] = {
+mig_mdev_gpu_new_nl_policy[MIG_MDEV_A_GPU_MOVABLE + 1] = {
 	[MIG_MDEV_A_GPU_PCI] = { .type = NLA_NUL_STRING, },
 	[MIG_MDEV_A_GPU_STATE] = NLA_POLICY_MAX(NLA_U32, 3),
 	[MIG_MDEV_A_GPU_HEALTH] = NLA_POLICY_MAX(NLA_U32, 4),
@@ -67,6 +67,7 @@ mig_mdev_gpu_new_nl_policy[MIG_MDEV_A_GPU_MODEL_IN_NAMES + 1] = {
 	[MIG_MDEV_A_GPU_PINNED_MIB] = { .type = NLA_U32, },
 	[MIG_MDEV_A_GPU_PLAIN_IDS] = { .type = NLA_FLAG, },
 	[MIG_MDEV_A_GPU_MODEL_IN_NAMES] = { .type = NLA_FLAG, },
+	[MIG_MDEV_A_GPU_MOVABLE] = { .type = NLA_U8, },
 };
 
 /* MIG_MDEV_CMD_GPU_DEL - do */

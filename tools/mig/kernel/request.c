@@ -84,6 +84,8 @@ static int gpu_new(struct mig_nl *nl, const struct mig_gpu *gpu, unsigned int wh
 		mnl_attr_put_u32(msg, MIG_MDEV_A_GPU_CHANNEL_SIZE, gpu->channel_size);
 	if (gpu->pinned_mib)
 		mnl_attr_put_u32(msg, MIG_MDEV_A_GPU_PINNED_MIB, gpu->pinned_mib);
+	if (gpu->movable)
+		mnl_attr_put_u8(msg, MIG_MDEV_A_GPU_MOVABLE, 1);
 	if (gpu->plain_ids)
 		mnl_attr_put(msg, MIG_MDEV_A_GPU_PLAIN_IDS, 0, "");
 	if (gpu->model_in_names)

@@ -6,14 +6,17 @@
  * A worker is restored only once, so each input gets a child, which hands back its coverage.
  */
 #include <assert.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "forward/wire/call.h"
 #include "forward/wire/zone.h"
 #include "forward/worker/core/channel.h"
 #include "forward/worker/core/driver.h"
@@ -68,7 +71,7 @@ static void prepare(void)
 
 	memcpy(saved, input + CHANNEL_AT, sizeof(saved));
 	channel.movable = true;
-	channel.doorbell.fd = -1;
+	channel.doorbell.fd = eventfd(0, 0);
 	channel.size = PROTO_MIN_CHANNEL + (saved[1] - PROTO_MIN_CHANNEL) % BIT(28);
 	channel.window = mmap((void *)WINDOWS_START, channel.size, PROT_READ | PROT_WRITE,
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -142,6 +142,7 @@ void catalogue_read(struct carver *c)
 	gpu->channels = config.channels;
 	gpu->channel_size = config.channel_size;
 	gpu->pinned_mib = config.pinned_mib;
+	gpu->movable = config.movable;
 	gpu->plain_ids = config.plain_ids;
 	gpu->model_in_names = config.model_in_names;
 	require(c, nvml.nvmlDeviceGetName(c->device, gpu->model, sizeof(gpu->model)),

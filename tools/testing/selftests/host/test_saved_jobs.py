@@ -11,7 +11,7 @@ from pathlib import Path
 import rig
 import spares
 import vfio
-from common import LONG, TOP, run, wait_for
+from common import TOP, run, wait_for
 from rig import HostTest, create, events, processes
 from saving import RESUMING, RUNNING, STOP, STOP_COPY, read_all, restore, save, set_state
 
@@ -125,8 +125,6 @@ class StateDirectory(Case):
 class Kills(Case):
     """The steps are so many bytes into the stream, which has the window and then the worker."""
 
-    timeout = 900
-
     def setUp(self):
         super().setUp()
         self.start("--no-spares")
@@ -134,7 +132,8 @@ class Kills(Case):
         self.stream = save(source)
         self.end(source)
         size = len(self.stream)
-        self.steps = (0, 200, size // 4, size * 3 // 4, size - 20) if LONG else (size * 3 // 4,)
+        self.amid_its_state = size * 3 // 4
+        self.steps = 0, 200, size // 4, self.amid_its_state, size - 20
 
     def saving(self, step):
         device = self.job(self.device())
@@ -171,8 +170,8 @@ class Kills(Case):
                 self.end(device)
         self.assert_nothing_is_left()
 
-    def test_a_worker_fails_the_move_or_has_done_its_part(self):
-        failed = 0
+    def test_a_worker_fails_the_move_unless_it_has_not_begun_or_has_finished(self):
+        failed = []
         for step in self.steps:
             for begin in self.saving, self.restoring:
                 device, finish = begin(step)
@@ -180,10 +179,10 @@ class Kills(Case):
                 try:
                     finish()
                 except BrokenPipeError:
-                    failed += 1
+                    failed.append(step)
                 self.end(device)
-        self.assertEqual(len(events("save-failed", "restore-failed")), failed)
-        self.assertGreaterEqual(failed, len(self.steps))
+        self.assertEqual(len(events("save-failed", "restore-failed")), len(failed))
+        self.assertEqual(failed.count(self.amid_its_state), 2, failed)
         self.assert_nothing_is_left()
 
     def test_a_hypervisor_takes_its_workers_with_it(self):

@@ -54,8 +54,14 @@ BASE = f"""
 library: cuda
 soname: libcuda.so.1
 facts: {{file: {TOP}/tools/mig/nvidia/cuda.json}}
-objects: {{stream: {{type: CUstream}}, graph: {{type: CUgraph}}, node: {{type: CUgraphNode}},
-  context: {{type: CUcontext}}, function: {{type: CUfunction}}, kernel: {{type: CUkernel}}}}
+objects:
+  stream: {{type: CUstream, saved: calls}}
+  graph: {{type: CUgraph, saved: calls}}
+  node: {{type: CUgraphNode, saved: calls}}
+  context: {{type: CUcontext, saved: calls}}
+  function: {{type: CUfunction, saved: calls}}
+  kernel: {{type: CUkernel, saved: calls}}
+leaves: {{nothing: [cuCtxSynchronize]}}
 functions:
   cuCtxSynchronize: {{number: 41}}
 """
@@ -98,6 +104,12 @@ class Generator(unittest.TestCase):
     def test_a_function_with_no_entry_and_no_reason(self):
         self.assertIn("no reason for being absent", self.generate(": cuMulticast.*", ": none"))
 
+    def test_nothing_can_be_left_out_of_a_save(self):
+        said = self.generate("    cuFuncGetParamInfo: func\n", "")
+        self.assertIn("cuFuncGetParamInfo: say under `leaves` what a restore must", said)
+        self.assertIn("say under `saved` how", self.generate(", saved: calls", ""))
+        self.assertIn("no call is named like", self.generate("cuOccupancy.*: func", "none: func"))
+
     def test_changes_to_the_wire_format(self):
         for old, new in (
             ("PROTO_WINDOW: 1, PROTO_INLINE: 2", "PROTO_WINDOW: 2, PROTO_INLINE: 1"),
@@ -115,6 +127,7 @@ class Generator(unittest.TestCase):
         # Some of them take the place of an entry that is there, and so change the wire format.
         spec = yaml.safe_load(self.text)
         spec["functions"] |= yaml.safe_load(ACCEPTED)
+        spec["leaves"]["nothing"] += yaml.safe_load(ACCEPTED)
         (self.dir / "cuda.lock").unlink()
         self.generate_from(yaml.safe_dump(spec, sort_keys=False), status=0)
         includes = (
