@@ -26,9 +26,11 @@ $(O)/testing/fuzz-export: \
 $(O)/testing/fuzz-grpc: $(filter %/grpc.o %/names.o %/services.o %.pb-c.o,$(DRA))
 $(O)/testing/fuzz-image: $(FUZZED_SIMULATOR) $(filter %/symbols.o %/core/buffer.o,$(WORKER))
 $(O)/testing/fuzz-state: $(filter-out %/main.o,$(WORKER)) $(FUZZED_SIMULATOR)
+$(O)/testing/fuzz-state: private ALIASES := -Wl,--defsym=counters=__start___sancov_cntrs \
+	-Wl,--defsym=counters_end=__stop___sancov_cntrs
 $(O)/testing/fuzz-ptx: $(call objects,tools/mig/sim/ptx/*.c)
 $(O)/obj/tools/testing/fuzz/commands.o: $(O)/gen/sample_calls.h
 $(FUZZERS): $(O)/testing/fuzz-%: $(O)/obj/tools/testing/fuzz/%.o $(LIBMIG)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(LIBMIG) -lcsv -ljansson -lseccomp \
-		-luuid -lm -llz4 -lzstd -lnghttp2 -lprotobuf-c
+		-luuid -lm -llz4 -lzstd -lnghttp2 -lprotobuf-c $(ALIASES)

@@ -31,8 +31,8 @@
 /* In the input, after the device's name. */
 #define CHANNEL_AT	80
 
-extern char counters[] __asm__("__start___sancov_cntrs");
-extern char counters_end[] __asm__("__stop___sancov_cntrs");
+/* The linker gives these names to the bounds of libFuzzer's counters. */
+extern char counters[], counters_end[];
 
 static const uint8_t *input;
 static size_t nr_left;
