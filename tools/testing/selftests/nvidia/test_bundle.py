@@ -13,7 +13,7 @@ from common import BUILD, LONG, run
 from programs import WIDER_CONFORMANCE, make
 
 STAGES = "nvml start pytorch libraries table conformance objects pinning kernels".split()
-STAGES += ["independence", *["benchmarks"] * LONG, "programs"]
+STAGES += ["independence", "moves", *["benchmarks"] * LONG, "programs"]
 
 
 class Bundle(standin.Case):
