@@ -102,11 +102,11 @@ static int keep(int directory, const char *owner, char *name, int file)
 
 	if (!is_digest(name) || fstat(file, &status) || status.st_nlink ||
 	    status.st_mode != (S_IFREG | 0600) || status.st_uid != geteuid())
-		return EINVAL;
+		return -EINVAL;
 	copy_string(digest, name, sizeof(digest));
 	snprintf(name, KEPT_NAME_SIZE, "%s.%s", owner, digest);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	return linkat(AT_FDCWD, path, directory, name, AT_SYMLINK_FOLLOW) ? errno : 0;
+	return linkat(AT_FDCWD, path, directory, name, AT_SYMLINK_FOLLOW) ? -errno : 0;
 }
 
 /* Returns the file to give, or -1. */
@@ -116,7 +116,7 @@ static int carry_out(struct message *message, int directory, const char *owner, 
 
 	errno = EINVAL;
 	if (message->request == KEEPER_KEEP)
-		errno = keep(directory, owner, message->name, received);
+		errno = -keep(directory, owner, message->name, received);
 	else if (message->request == KEEPER_CREATE)
 		file = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	else if (message->request == KEEPER_OPEN && is_name(message->name))

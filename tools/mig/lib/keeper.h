@@ -14,7 +14,10 @@
 
 enum keeper_request { KEEPER_CREATE, KEEPER_KEEP, KEEPER_OPEN };
 
-/* KEEP takes @file, and turns @name from a digest into a name. The others give @file. 0 or -errno. */
+/*
+ * KEEP takes @file, and turns @name from a digest into a name. The others give @file.
+ * Returns 0 or -errno.
+ */
 int keeper_ask(const char *socket_path, enum keeper_request request, char *name, int *file);
 
 /* Replaces any socket that is there. Anyone who can reach it may connect. Or gives -errno. */

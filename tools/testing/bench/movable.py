@@ -91,7 +91,9 @@ def main(names):
     stand_in = "env", "MIG_STANDIN_AT_ONCE=1", STAND_IN, "--forward", "--"
     with closing(simgpu.Routes()) as routes:
         simulated = routes.local(*routes.nodes)
-        met = [GOALS[each](routes.direct, stand_in if each in RATES else simulated) for each in names]
+        met = [
+            GOALS[each](routes.direct, stand_in if each in RATES else simulated) for each in names
+        ]
     return not all(map(all, met))
 
 

@@ -7,3 +7,6 @@
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* For fuzz-state, the linker gives these names to the bounds of libFuzzer's counters. */
+extern char counters[], counters_end[];

@@ -31,9 +31,6 @@
 /* In the input, after the device's name. */
 #define CHANNEL_AT	80
 
-/* The linker gives these names to the bounds of libFuzzer's counters. */
-extern char counters[], counters_end[];
-
 static const uint8_t *input;
 static size_t nr_left;
 static char *handed_back;

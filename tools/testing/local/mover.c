@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -71,7 +72,8 @@ static bool await_done(const struct move *move, int state, int file, const char 
 			peers_serve();
 		if (!fds[0].revents)
 			continue;
-		size = recv(state, &message, sizeof(message) - 1, 0) - (ssize_t)sizeof(message.head);
+		size = recv(state, &message, sizeof(message) - 1, 0) -
+		       (ssize_t)sizeof(message.head);
 		if (size < 0 || message.head.type != MIG_STATE_DATA)
 			break;
 		if (write(file, message.data, size) != size)
@@ -105,7 +107,7 @@ static bool restore(const struct move *move, int state, int file)
 	lseek(file, 0, SEEK_SET);
 	while (size > 0 && poll(&either, 1, -1) && either.revents == POLLOUT) {
 		size = read(file, message.data, MIG_STATE_MAX_DATA);
-		send_message(state, size > 0 ? MIG_STATE_DATA : MIG_STATE_DONE, size > 0 ? size : 0);
+		send_message(state, size > 0 ? MIG_STATE_DATA : MIG_STATE_DONE, MAX(size, 0));
 	}
 	return await_done(move, state, -1, "restore-failed");
 }

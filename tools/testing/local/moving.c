@@ -144,7 +144,8 @@ static const char *move_one(unsigned int index, int peers, struct worker_activit
 	pid_t before = channel->worker.pid;
 	uint64_t memory = atomic_exchange(&entry->memory_bytes, 0);
 	const char *outcome = move_channel(&(struct move){
-		channel->guest, channel->memory, &channel->worker, start, index, moving.record, peers,
+		channel->guest, channel->memory, &channel->worker, start, index, moving.record,
+		peers,
 	});
 
 	if (channel->worker.pid == before)

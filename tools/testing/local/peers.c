@@ -16,6 +16,7 @@ struct peer {
 	int socket;
 	uint64_t channel;
 	enum end end;
+
 	LIST_ENTRY(peer) link;
 };
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What a program finds after its worker has been saved and restored. It needs mig-local --movable."""
+"""What a program finds after its worker is saved and restored. It needs mig-local --movable."""
 
 import struct
 import threading
@@ -132,8 +132,9 @@ class Code(Moving):
         library = cu.LibraryLoadData(WORD, fatbin(PRIVATE), 0, 0, 0, 0, 0, 0)
         self.addCleanup(cu.LibraryUnload, library)
         module = cu.ModuleLoadData(WORD, PRIVATE)
-        for bump in cu.ModuleGetFunction(WORD, module, b"bump"), cu.LibraryGetKernel(
-            WORD, library, b"bump"
+        for bump in (
+            cu.ModuleGetFunction(WORD, module, b"bump"),
+            cu.LibraryGetKernel(WORD, library, b"bump"),
         ):
             for expected in 41, 42, 43:
                 launch(bump, self.data)

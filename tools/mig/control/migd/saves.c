@@ -35,8 +35,10 @@ static bool find_owner(pid_t pid, char *owner)
 	int count = checked(mig_list_leases(nl, &leases));
 	bool found = false;
 
-	for (int i = 0; i < count; i++)
-		found |= leases[i].lease == lease && copy_string(owner, leases[i].slice, OWNER_SIZE);
+	for (int i = 0; i < count; i++) {
+		if (leases[i].lease == lease)
+			found = copy_string(owner, leases[i].slice, OWNER_SIZE);
+	}
 	free(leases);
 	return found;
 }

@@ -65,7 +65,8 @@ static __noreturn void run(const char *instance, const struct grant *grant, uint
 		"--seccomp", config.seccomp, "--libraries", config.libraries, number("--uid", uid),
 		"--device", grant->nodes[0], "--device", grant->nodes[1],
 		"--device", grant->nodes[2], "--device", grant->nodes[3],
-		"--device", grant->nodes[4], more[0], more[1], more[2], more[3], more[4], more[5], NULL
+		"--device", grant->nodes[4],
+		more[0], more[1], more[2], more[3], more[4], more[5], NULL
 	};
 
 	execv(config.worker, (char **)argv);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Conditional nodes, and the conditions that kernels set. */
-#include <search.h>
 #include <stdlib.h>
 
 #include "condition.h"
@@ -8,30 +7,6 @@
 #include "graph.h"
 
 #define MAX_BODIES 1024
-
-static void *conditions;
-
-static int by_number(const void *left, const void *right)
-{
-	const struct condition *a = left, *b = right;
-
-	if (a->graph_number != b->graph_number)
-		return a->graph_number < b->graph_number ? -1 : 1;
-	return (a->number > b->number) - (a->number < b->number);
-}
-
-struct condition *condition_find(unsigned int graph_number, uint64_t number)
-{
-	struct condition key = { .graph_number = graph_number, number };
-	struct condition **found = tfind(&key, &conditions, by_number);
-
-	return found ? *found : NULL;
-}
-
-static void forget(void *condition)
-{
-	tdelete(condition, &conditions, by_number);
-}
 
 CUgraph outermost(CUgraph graph)
 {
@@ -65,9 +40,7 @@ CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgrap
 	condition->starts_afresh = flags;
 	condition->graph_number = condition->graph->number;
 	condition->number = ++condition->graph->nr_conditions;
-	condition->object.destroy = forget;
-	return tsearch(condition, &conditions, by_number) ? GIVE(handle, condition->number) :
-							    CUDA_ERROR_OUT_OF_MEMORY;
+	return condition_list(condition) ?: GIVE(handle, condition->number);
 }
 
 CUresult prepare_condition(CUgraph graph, const CUDA_CONDITIONAL_NODE_PARAMS *p,

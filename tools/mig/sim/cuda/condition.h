@@ -19,6 +19,8 @@ struct condition {
 };
 
 CUgraph outermost(CUgraph graph);
+/* It can then be found until it is destroyed. */
+CUresult condition_list(struct condition *condition);
 struct condition *condition_find(unsigned int graph_number, uint64_t number);
 /* The @op holds the condition. In an executable graph it also holds the bodies, as another. */
 CUresult prepare_condition(CUgraph graph, const CUDA_CONDITIONAL_NODE_PARAMS *params,

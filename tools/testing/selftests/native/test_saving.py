@@ -155,7 +155,9 @@ class Log(Saving):
         self.assertEqual(moved, unmoved)
 
     def test_what_kernels_have_printed_is_not_lost(self):
-        text = 'start(); launch(kernel(PTX, b"greet")); print(move(), flush=True); cu.CtxSynchronize()'
+        text = (
+            'start(); launch(kernel(PTX, b"greet")); print(move(), flush=True); cu.CtxSynchronize()'
+        )
         self.assertEqual(self.says(text), ["moved", "hello"])
 
     def test_a_fault_refuses_the_save_and_is_still_reported(self):

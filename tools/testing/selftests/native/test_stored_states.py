@@ -12,7 +12,19 @@ from pathlib import Path
 
 import specs
 import states
-from byhand import ALLOCATE, COPY, IN_DEVICE, INLINE, NO_SLOT, POSTED, PRIMARY_RETAIN, RETURNED, SLOTS, TAIL, ByHand
+from byhand import (
+    ALLOCATE,
+    COPY,
+    IN_DEVICE,
+    INLINE,
+    NO_SLOT,
+    POSTED,
+    PRIMARY_RETAIN,
+    RETURNED,
+    SLOTS,
+    TAIL,
+    ByHand,
+)
 from common import wait_for
 from scripts import script
 

@@ -41,7 +41,7 @@ struct command {
 	unsigned int nr_held;
 	struct handle *held[6], **more_held;
 
-	/* In a movable worker: its record, its stream's capture, and how many its arguments hold. */
+	/* In a movable worker: its record, its capture, and how many handles its arguments hold. */
 	struct record *record;
 	struct handle *capture;
 	unsigned int nr_checked;

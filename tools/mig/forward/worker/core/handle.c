@@ -75,8 +75,8 @@ static uint64_t new_id(void)
 void handles_transfer(struct transfer *transfer)
 {
 	TRANSFER(transfer, last_id);
-	transfer_expect(transfer, last_id >= PROTO_PRIMARY_CONTEXT &&
-				  last_id < PROTO_FIRST_CHOSEN_ID);
+	transfer_expect(transfer,
+			last_id >= PROTO_PRIMARY_CONTEXT && last_id < PROTO_FIRST_CHOSEN_ID);
 }
 
 void *handle_get(uint16_t kind, void *real, uint64_t id, struct handle *context,

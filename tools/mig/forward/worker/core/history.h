@@ -30,6 +30,7 @@ struct history {
 	/* The rest belongs to compact.c. */
 	uint64_t needed_in, version;
 	bool needed_whole;
+
 	TAILQ_ENTRY(history) link;
 };
 
@@ -69,6 +70,7 @@ struct record {
 	/* The rest belongs to compact.c. */
 	bool is_needed;
 	uint64_t version;
+
 	TAILQ_ENTRY(record) link;
 };
 

@@ -28,7 +28,7 @@ struct handler {
 	/* For a routine's @run: calls the library with that handle of its own. */
 	uint32_t (*invoke)(const void *args, void *handle);
 	enum leaves leaves;
-	/* The object that it loads, changes or sets something in, and which setting. May be NULL. */
+	/* The object that it loads, changes or sets something in, and which setting. Or NULL. */
 	struct handle *(*subject)(struct command *command, uint64_t *key);
 };
 

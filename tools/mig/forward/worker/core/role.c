@@ -22,6 +22,7 @@ unsigned int role_calls_out;
 struct sleeper {
 	sem_t *semaphore;
 	bool is_woken;
+
 	LIST_ENTRY(sleeper) link;
 };
 

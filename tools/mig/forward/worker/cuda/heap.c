@@ -21,8 +21,9 @@
 struct chunk {
 	uint64_t address, size;
 	CUmemGenericAllocationHandle physical;
-	/* It is in @shared if it has any, or in @opened if it is another process's. */
 	size_t nr_free;
+
+	/* In @shared if it has a free granule, or in @opened if it is another process's. */
 	LIST_ENTRY(chunk) link;
 	struct heap_name name;
 	unsigned int nr_opens;

@@ -122,7 +122,8 @@ static CUresult fill(struct slab *slab, const struct birth *restored)
 			    0) == start ? pin(slab) : CUDA_ERROR_OUT_OF_MEMORY;
 	/* A worker that is restored holds its extents from the start. */
 	for (; slab->nr_held < slab->nr_runs; slab->nr_held++) {
-		if (!restored && extents_ask(&extents, MIG_EXTENTS_HOLD, &slab->runs[slab->nr_held]))
+		if (!restored &&
+		    extents_ask(&extents, MIG_EXTENTS_HOLD, &slab->runs[slab->nr_held]))
 			return CUDA_ERROR_INVALID_VALUE;
 	}
 	if (runs_map(&extents, slab->address, slab->runs, slab->nr_runs) ||

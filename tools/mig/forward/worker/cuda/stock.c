@@ -17,6 +17,7 @@ struct block {
 	uint64_t address, size;
 	/* The ids of its pool, of the stream that freed it, and of the mark at which it did. */
 	uint64_t pool, stream, mark;
+
 	LIST_ENTRY(block) in_bin;
 	TAILQ_ENTRY(block) in_stock;
 };

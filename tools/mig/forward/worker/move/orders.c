@@ -43,7 +43,8 @@ static void transfer_all(struct transfer *transfer)
 		is_restored = true;
 		fresh->map_window();
 		stage = saved;
-		if (stage == SERVING && transfer_check(transfer, fresh->result, "start the driver")) {
+		if (stage == SERVING &&
+		    transfer_check(transfer, fresh->result, "start the driver")) {
 			fresh->settle_in();
 			take_role();
 			threads_limit(SERVE_NOTHING);

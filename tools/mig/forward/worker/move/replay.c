@@ -141,9 +141,12 @@ static void check_outcome(struct transfer *transfer, const struct record *record
 				 record->payload.bytes, "the guest knows its address");
 	transfer_require(transfer, same, "%s gives another address or result here", name);
 	for_each_in(const struct touch, touch, &record->touches) {
-		void **entry = touch->how == MAKES ? tsearch(touch->history, &born, by_serial) : NULL;
+		void **entry;
 
-		transfer_expect(transfer, touch->how != MAKES || (entry && *entry == touch->history));
+		if (touch->how != MAKES)
+			continue;
+		entry = tsearch(touch->history, &born, by_serial);
+		transfer_expect(transfer, entry && *entry == touch->history);
 	}
 }
 
@@ -217,7 +220,8 @@ static void replay(struct transfer *transfer)
 	uint64_t entry;
 
 	the_log.is_replaying = true;
-	while ((entry = transfer_number(transfer, 0)) && transfer_expect(transfer, entry <= WAITING)) {
+	while ((entry = transfer_number(transfer, 0)) &&
+	       transfer_expect(transfer, entry <= WAITING)) {
 		if (entry == ENDED)
 			replay_end(transfer);
 		else

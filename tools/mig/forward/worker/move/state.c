@@ -75,7 +75,8 @@ static void transfer_channel(struct transfer *transfer)
 		transfer_require(transfer, transfer_number(transfer, fixed[i]) == fixed[i],
 				 "its channel had another size or address");
 	TRANSFER(transfer, channel.version);
-	transfer_require(transfer, channel.version >= PROTO_OLDEST && channel.version <= PROTO_NEWEST,
+	transfer_require(transfer,
+			 channel.version >= PROTO_OLDEST && channel.version <= PROTO_NEWEST,
 			 "this host's worker lacks protocol %u: upgrade it", channel.version);
 	TRANSFER(transfer, channel.wants_progress);
 	ring_transfer(transfer);

@@ -63,7 +63,8 @@ static void read_piece(struct stream *stream)
 	size_t size = receive(stream);
 	char claimed[DIGEST_SIZE];
 
-	if (!transfer_require(&stream->transfer, size > DIGEST_SIZE, "the saved state is cut short"))
+	if (!transfer_require(&stream->transfer, size > DIGEST_SIZE,
+			      "the saved state is cut short"))
 		return;
 	stream->size = size - DIGEST_SIZE;
 	stream->used = 0;
@@ -112,7 +113,8 @@ void stream_end(struct stream *stream)
 	if (!transfer_is_good(&stream->transfer))
 		return;
 	if (stream->transfer.restoring)
-		transfer_require(&stream->transfer, stream->used == stream->size && !receive(stream),
+		transfer_require(&stream->transfer,
+				 stream->used == stream->size && !receive(stream),
 				 "the saved state goes on after its end");
 	else if (stream->size)
 		write_piece(stream);
