@@ -55,6 +55,11 @@ class Case(unittest.TestCase):
         if cu.DriverGetVersion(c_int) < version:
             self.skipTest("this driver is older than these calls")
 
+    def needs_plain_memory_on_550(self):
+        """For stream memory operations, and for memset nodes that are added by hand."""
+        if "MIG_LOCAL_MOVE" in os.environ and cu.DriverGetVersion(c_int) <= 12040:
+            self.skipTest("driver 550 refuses this on a movable worker's memory")
+
     @contextmanager
     def held(self, stream):
         """Nothing that is queued on the stream runs before the block ends."""

@@ -517,6 +517,7 @@ class Graphs(Case):
         cu.StreamSynchronize(self.stream)
 
     def test_built_by_hand_and_updated(self):
+        self.needs_plain_memory_on_550()
         host, graph = cu.MemHostAlloc(WORD, 8, 0), cu.GraphCreate(WORD, 0)
         source, one, ten = place(self.data, DEVICE), params(self.data, 1), params(self.data, 10)
         fill = fill_node(self.data, 100, 4, 1)
@@ -578,6 +579,7 @@ class Graphs(Case):
         self.computed(numbers(self.data), [333])
 
     def test_a_node_put_into_a_capture(self):
+        self.needs_plain_memory_on_550()
         self.assertEqual(cu.StreamGetCaptureInfo_(self.stream, c_int, 0), 0)
         cu.StreamBeginCapture(self.stream, 0)
         launch(self.add, self.data, 1, stream=self.stream)

@@ -94,6 +94,7 @@ class OwnMemory(OnGraph):
 
 class Drawing(OnGraph):
     def test_nodes_edges_and_child_graphs(self):
+        self.needs_plain_memory_on_550()
         child = cu.GraphCreate(WORD, 0)
         self.addCleanup(cu.GraphDestroy, child)
         cu.GraphAddMemsetNode(WORD, child, 0, 0, fill_node(self.data, 1, 4, 1), self.context)
@@ -124,6 +125,7 @@ class Nodes(OnGraph):
         self.computed(self.result(), 5)
 
     def test_fill_and_copy(self):
+        self.needs_plain_memory_on_550()
         host = cu.MemAllocHost(WORD, 8)
         down = [a.copy_3d(place(host + at, HOST), place(self.data, DEVICE), 4) for at in (0, 4)]
         filling = any_node(a.FILL, fill_node(self.data, 1, 4, 1) + bytes(words(self.context)))
@@ -193,6 +195,7 @@ class Nodes(OnGraph):
             cu.EventQuery(event)
 
     def test_a_graph_waits_for_an_event(self):
+        self.needs_plain_memory_on_550()
         other = cu.StreamCreate(WORD, a.NON_BLOCKING)
         first, second = (cu.EventCreate(WORD, 0) for _ in range(2))
         node = cu.GraphAddEventWaitNode(WORD, self.graph, 0, 0, second)
@@ -212,6 +215,7 @@ class Nodes(OnGraph):
         self.computed(numbers(self.data), [9])
 
     def test_memory_operations(self):
+        self.needs_plain_memory_on_550()
         writes = [create_string_buffer(a.memory_op(a.WRITE_32, self.data, n)) for n in (1, 2, 3)]
         batches = [words(self.context, 1, address(each), 0) for each in writes]
         node = cu.GraphAddBatchMemOpNode(WORD, self.graph, 0, 0, batches[0])

@@ -250,6 +250,7 @@ class MemoryOperations(Case):
         self.assertEqual(c_uint.from_address(flags + 4).value, 9)
 
     def test_a_stream_waits_for_another(self):
+        self.needs_plain_memory_on_550()
         other = cu.StreamCreate(WORD, NON_BLOCKING)
         batch = memory_op(WAIT_64, self.data, 5 << 32, EQUAL) + memory_op(
             WRITE_32, self.data + 8, 4
@@ -265,6 +266,7 @@ class MemoryOperations(Case):
         self.assertEqual(numbers(self.data, 3), [0, 5, 4])
 
     def test_a_graph_writes(self):
+        self.needs_plain_memory_on_550()
         cu.StreamBeginCapture(self.stream, 0)
         cu.StreamWriteValue32(self.stream, self.data, 8, 0)
         graph = cu.GraphInstantiateWithFlags(WORD, cu.StreamEndCapture(self.stream, WORD), 0)

@@ -16,33 +16,28 @@ CHANCES = {"memory_conformance.py": 80, "texture_conformance.py": 40, "graph_con
 if LONG:
     CHANCES = dict.fromkeys([*CHANCES, "condition_conformance.py", "context_conformance.py"], 10)
     CHANCES["conformance.py"] = 300
-# Driver 550 refuses these operations on mapped memory, which is all that a movable worker has.
-NOT_ON_550 = r"cu\.(Graph\w*MemsetNode\w*|Stream(Write|Wait)Value\w*|StreamBatchMemOp)"
 
 
 class Saving(standin.Case):
     timeout = 1800
 
-    def movable(self, program, *env):
-        """Gives the tests that failed, each with its traceback, and what became of each move."""
+    def passes(self, program, *env):
+        """Gives what became of each move."""
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         options = "--forward", "--movable", "--park-ms", 100 if env else 3000, "--record", folder
-        argv = "env", *env, *PYTHON, PROGRAMS / program
-        said = run(*standin.RUN, *options, "--", *argv, status=None).stderr
-        self.assertRegex(said, r"\nRan \d+ tests")
+        said = run(*standin.RUN, *options, "--", "env", *env, *PYTHON, PROGRAMS / program).stderr
+        ran, skipped = re.search(r"Ran (\d+) .*\n\nOK(?: \(skipped=(\d+)\))?\n", said).groups(0)
+        print(f"# {program}: {skipped} of {ran} tests were skipped, or checked no kernel's result")
+        self.assertLess(int(skipped), int(ran))
         self.assertNotIn("mig-worker: ", said)
-        return said.split("=" * 70)[1:], (folder / "moves").read_text().splitlines()
+        return (folder / "moves").read_text().splitlines()
 
     def test_what_a_move_keeps_and_what_it_refuses(self):
-        self.assertEqual(self.movable("move_conformance.py")[0], [])
+        self.passes("move_conformance.py")
 
     def test_moves_after_random_calls(self):
         for program, odds in CHANCES.items():
             with self.subTest(program, seed=SEED):
-                env = f"MIG_MOVE_ODDS={odds}", f"MIG_MOVE_SEED={SEED}"
-                failures, moves = self.movable(program, *env)
-                if standin.DRIVER == "550":
-                    failures = [each for each in failures if not re.search(NOT_ON_550, each)]
-                self.assertEqual(failures, [])
+                moves = self.passes(program, f"MIG_MOVE_ODDS={odds}", f"MIG_MOVE_SEED={SEED}")
                 self.assertEqual([each for each in moves if each.startswith("restore")], [])
                 self.assertGreater(sum(each.startswith("moved") for each in moves), len(moves) / 2)

@@ -208,9 +208,11 @@ void contents_of_array(struct transfer *transfer, CUarray array)
 	transfer_check(transfer, driver.cuArray3DGetDescriptor_v2(&shape, array), "read an array");
 	pitch = shape.Width * element_size(shape.Format, shape.NumChannels);
 	height = shape.Height ?: 1;
-	if (!transfer_require(transfer, pitch && pitch <= PIECE,
-			      "an array of format %#x cannot be saved", shape.Format))
+	if (!pitch || pitch > PIECE) {
+		transfer_require(transfer, false, "an array of format %#x cannot be saved",
+				 shape.Format);
 		return;
+	}
 	for (size_t z = 0; z < (shape.Depth ?: 1); z++) {
 		for (size_t y = 0; y < height && transfer_is_good(transfer); y += PIECE / pitch)
 			transfer_rows(transfer, array, pitch, y, z, MIN(PIECE / pitch, height - y));

@@ -252,7 +252,7 @@ CUresult mapping_add(struct command *command, uint64_t *reserved_at, uint64_t *r
 	struct physical *physical = find_physical(id);
 	CUresult ret;
 
-	if (!physical || !is_reserved(address, size))
+	if (!physical || !reservation || !is_reserved(address, size))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (handles_exhausted())
 		return CUDA_ERROR_OUT_OF_MEMORY;

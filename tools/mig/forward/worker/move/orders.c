@@ -123,9 +123,8 @@ enum stage orders_await_guest(const struct startup *startup)
 	for (fresh = startup;;) {
 		if (is_parked || link_has_order())
 			obey();
-		else if (is_restored && (stage != UNGREETED || has_greeted()))
-			break;
-		else if (poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[0].revents)
+		else if ((is_restored && (stage != UNGREETED || has_greeted())) ||
+			 (poll(fds, ARRAY_SIZE(fds), -1) > 0 && !fds[0].revents))
 			break;
 	}
 	fresh = NULL;
