@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """Several slices in one process."""
 
+import tempfile
 import textwrap
 import unittest
+from pathlib import Path
 
 import simgpu
 import test_released
@@ -61,6 +63,17 @@ class Conformance(Case):
     def test_three_of_different_profiles_with_extents(self):
         third = self.another("--pinned-memory", "8M", mib=19968, sms=42)
         passes(run(*with_extents(self.two, "8M"), *third, *CONFORMANCE))
+
+    def test_with_either_worker_moved_at_random_moments(self):
+        """Not both, since each mig-local would let the program go on during the other's move."""
+        for turn in 1, -1:
+            folder = self.enterContext(tempfile.TemporaryDirectory())
+            moving = "--movable", "--move-every", "20", "--park-ms", "20", "--record", folder
+            first, second = (moving, ["--movable"])[::turn]
+            passes(run(*self.one[:-1], *first, "--", *self.another(*second), *CONFORMANCE))
+            moves = Path(folder, "moves").read_text()
+            self.assertIn("moved ", moves)
+            self.assertNotIn("restore-failed", moves)
 
     def test_the_runtime_and_the_libraries(self):
         env = "env", f"CUDART={LIBDIR}/guest/libcudart.so.12"

@@ -29,6 +29,7 @@ from common import wait_for
 from scripts import script
 
 PARK, SAVE, RESTORE, RUN, DATA, DONE, REFUSE = range(1, 8)
+WANTS_PROGRESS, PENDING = 56, 321 << 10
 FIXTURE = Path(__file__).with_name("worker-state-1.json")
 CALLS = {name: call["number"] for name, call in specs.CALLS.items()}
 # What made the fixture. Never make it again: add another for a new format.
@@ -98,6 +99,8 @@ class Case(ByHand):
             self.worker.kill()
             return refusal
         self.resume()
+        # The guest may run before the worker does, and must not find its work done.
+        self.shows_work = any(self.window[PENDING : PENDING + 32768])
         self.tell(RUN)
         return None
 
@@ -200,6 +203,7 @@ class Moments(Case):
 
     def test_a_fence_that_is_open_with_work_behind_it_and_a_call_that_waits_for_that(self):
         self.start()
+        self.window[WANTS_PROGRESS] = 1
         self.greet()
         self.context = self.first_result(PRIMARY_RETAIN, 0, 0)
         self.upload(pointer := self.first_result(ALLOCATE, 0, 4), b"....")
@@ -212,6 +216,7 @@ class Moments(Case):
         waiting = self.tag
         for _ in range(2):
             self.assertIsNone(self.restore(*self.save()))
+            self.assertTrue(self.shows_work)
         self.assertNotEqual(self.word(SLOTS), waiting)
         self.tag = waiting
         self.send(CALLS["fence_lift"], 1, slot=NO_SLOT)

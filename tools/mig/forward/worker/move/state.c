@@ -193,4 +193,7 @@ void state_transfer(struct transfer *transfer)
 	transfer_objects(transfer);
 	slots_transfer(transfer);
 	output_transfer(transfer);
+	/* The guest may look before this worker has run. */
+	if (transfer->restoring && transfer_is_good(transfer))
+		progress_publish(true);
 }
