@@ -77,7 +77,7 @@ class Conformance(Saving):
 
     def test_moves_at_random_moments(self):
         for name in "conformance.py", *(["independence.py", "extents.py"] if LONG else []):
-            local = "--move-every", 15, *("--pinned-memory", "1G") * (name == "extents.py")
+            local = "--move-every", 15, *("--pinned-memory", "64M") * (name == "extents.py")
             passes(self.movable(*PYTHON, PROGRAMS / name, local=local, park_ms=20))
         self.assertGreater(self.outcomes()["moved"], 10)
         self.assertEqual([each for each in self.outcomes() if each.startswith("restore")], [])
