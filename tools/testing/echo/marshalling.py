@@ -365,6 +365,11 @@ HOOKED = {
             "blockDimX": 5, "blockDimY": 6, "blockDimZ": 7, "sharedMemBytes": 8,
             "hStream": "stream"},
     ),
+    "cuMemAlloc_v2": (lambda o: cu.MemAlloc(WORD, 9), "cuMemAlloc_v2", {"bytesize": 9}),
+    "cuMemAllocPitch_v2": (
+        lambda o: cu.MemAllocPitch(WORD, WORD, 9, 1, 4),
+        "cuMemAllocPitch_v2", {"WidthInBytes": 9, "Height": 1, "ElementSizeBytes": 4},
+    ),
     "cuMemFree_v2": (lambda o: cu.MemFree(o["memory"]), "cuMemFree_v2", {"dptr": "memory"}),
     "window_address": (
         lambda o: cu.MemHostGetDevicePointer(WORD, o.setdefault("host", cu.MemHostAlloc(WORD, 8,

@@ -144,6 +144,8 @@ class Check:
                 outcome = Outcome("skipped", "its yardstick is TCP, and 127.0.0.1 is down")
             elif name == "launch" and not shutil.which("perf"):
                 outcome = Outcome("skipped", "it counts system calls with perf, which is missing")
+            elif name in ("transfer", "memory") and shutil.disk_usage("/dev/shm").free < 3 << 30:
+                outcome = Outcome("skipped", "it saves to /dev/shm, which has under 3 GiB free")
             else:
                 outcome = self.report.run(argv, min(PAIR_SECONDS * pairs, LONGEST_BENCHMARK))
             self.report.add("benchmarks", name, label, outcome)

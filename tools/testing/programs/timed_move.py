@@ -7,26 +7,32 @@ usage: timed_move.py move|copy MIB
 import json
 import mmap
 import os
+import re
+import select
 import sys
 import time
+from contextlib import suppress
 from ctypes import addressof, c_char
+from pathlib import Path
 from subprocess import PIPE, Popen
 
 from driver import WORD, cu, download, start
 from moves import timed_move
 
 PATTERN = 0x01020304
-# It has a process of its own, since mig-local stops this one for the move.
-WATCHER = """
-parent=$1 most=0
-until read -rt 0.005; [[ $? == 1 ]]; do
-    for pid in $(</proc/$parent/task/$parent/children); do
-        [[ $(</proc/$pid/status) =~ mig-worker.*RssAnon:[^0-9]*([0-9]+) ]] || continue
-        ((BASH_REMATCH[1] > most)) && most=${BASH_REMATCH[1]}
-    done 2>/dev/null
-done
-echo $most
-"""
+
+
+def watch(parent):
+    """Prints the most KiB that a worker has had, once standard input ends."""
+    most = 0
+    print(flush=True)
+    while not select.select([0], [], [], 0.005)[0]:
+        for pid in Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
+            with suppress(OSError):
+                status = Path(f"/proc/{pid}/status").read_text()
+                if found := re.match(r"Name:\tmig-worker.*RssAnon:\s*(\d+)", status, re.S):
+                    most = max(most, int(found[1]))
+    print(most)
 
 
 def seconds(function, *args):
@@ -46,7 +52,10 @@ def copy(pointer, size):
 
 
 def move(pointer, size):
-    watcher = Popen(["bash", "-c", WATCHER, "-", str(os.getppid())], stdin=PIPE, stdout=PIPE)
+    # It has a process of its own, since mig-local stops this one for the move.
+    argv = sys.executable, "-B", __file__, "watch", str(os.getppid())
+    watcher = Popen(argv, stdin=PIPE, stdout=PIPE)
+    watcher.stdout.readline()
     outcome, *milliseconds = timed_move().split()
     assert outcome == "moved", milliseconds
     assert download(pointer + size - 4, 4) == PATTERN.to_bytes(4, "little")
@@ -62,4 +71,4 @@ def main(action, mib):
     print(json.dumps({"move": move, "copy": copy}[action](pointer, size)))
 
 
-main(*sys.argv[1:])
+watch(sys.argv[2]) if sys.argv[1] == "watch" else main(*sys.argv[1:])

@@ -25,6 +25,8 @@ class Bundle(standin.Case):
         self.home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.home.chmod(0o755)
         self.bundle = shutil.copytree(BUILD / "hardware-check", self.home / "bundle")
+        bench = self.bundle / "tools/testing/bench/movable.py"
+        bench.write_text(bench.read_text().replace("MIB = 1024", "MIB = 16"))
         (self.home / "python3").write_text('#!/bin/sh\nexec /usr/bin/python3 -S "$@"\n')
         (self.home / "python3").chmod(0o755)
 
