@@ -19,7 +19,7 @@ from subprocess import PIPE, Popen
 from driver import WORD, cu, download, start
 from moves import timed_move
 
-PATTERN = 0x01020304
+NOISE = os.urandom(1 << 20)
 
 
 def watch(parent):
@@ -58,7 +58,7 @@ def move(pointer, size):
     watcher.stdout.readline()
     outcome, *milliseconds = timed_move().split()
     assert outcome == "moved", milliseconds
-    assert download(pointer + size - 4, 4) == PATTERN.to_bytes(4, "little")
+    assert download(pointer + size - len(NOISE), len(NOISE)) == NOISE
     save, restore = (float(each) / 1e3 for each in milliseconds)
     return {"save": save, "restore": restore, "mib": int(watcher.communicate()[0]) / 1024}
 
@@ -66,7 +66,9 @@ def move(pointer, size):
 def main(action, mib):
     start()
     size = int(mib) << 20
-    cu.MemsetD32(pointer := cu.MemAlloc(WORD, size), PATTERN, size // 4)
+    pointer = cu.MemAlloc(WORD, size)
+    for at in range(0, size, len(NOISE)):
+        cu.MemcpyHtoD(pointer + at, NOISE, len(NOISE))
     cu.CtxSynchronize()
     print(json.dumps({"move": move, "copy": copy}[action](pointer, size)))
 
