@@ -74,9 +74,10 @@ class Bundle(standin.Case):
         drop = "setpriv", "--bounding-set=-sys_admin"
         tests = self.check([*standin.RUN, "--", *drop], 0)["tests"]
         self.assertEqual([test["result"] for test in tests[2:5]], ["skipped", "skipped", "passed"])
-        *_, last = (test for test in tests if test["stage"] == "benchmarks")
-        self.assertEqual(last["route"], "with no sandbox")
-        self.assertIn("an idle program", last["output"])
+        benchmarks = {test["name"]: test for test in tests if test["stage"] == "benchmarks"}
+        self.assertEqual(benchmarks["idle"]["route"], "with no sandbox")
+        self.assertIn("an idle program", benchmarks["idle"]["output"])
+        self.assertIn("a movable worker's rate", benchmarks["movable-launch"]["output"])
 
     def test_no_device(self):
         if Path("/proc/driver/nvidia").exists():

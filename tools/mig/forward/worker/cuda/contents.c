@@ -16,26 +16,30 @@ struct moved {
 	char name[48];
 };
 
-/* Two pieces of pinned memory. The second is for what a variable holds before it is restored. */
-static char *piece;
+/*
+ * Three pieces of pinned memory. The GPU copies one of the first two while the other, @piece, is
+ * saved or restored. The third is for what a variable holds before it is restored.
+ */
+static char *pinned, *piece;
 static struct buffer moves;
 /* No variable that has moved lay outside these. */
 static uint64_t lowest, highest;
 
 void contents_begin(struct transfer *transfer)
 {
-	transfer_check(transfer, driver.cuMemHostAlloc((void **)&piece, 2 * PIECE,
+	transfer_check(transfer, driver.cuMemHostAlloc((void **)&pinned, 3 * PIECE,
 						       CU_MEMHOSTALLOC_PORTABLE),
 		       "pin a buffer");
+	piece = pinned;
 	lowest = UINT64_MAX;
 	highest = 0;
 }
 
 void contents_end(struct transfer *transfer)
 {
-	if (piece)
-		driver.cuMemFreeHost(piece);
-	piece = NULL;
+	if (pinned)
+		driver.cuMemFreeHost(pinned);
+	pinned = NULL;
 	buffer_clear(&moves);
 }
 
@@ -102,39 +106,61 @@ static bool transfer_piece(struct transfer *transfer, size_t size)
 	return true;
 }
 
-static CUresult save_piece(struct transfer *transfer, uint64_t address, size_t size)
+static char *other_piece(void)
 {
-	CUresult ret = driver.cuMemcpyDtoH_v2(piece, address, size);
+	return piece == pinned ? pinned + PIECE : pinned;
+}
 
+static CUresult fetch(uint64_t address, uint64_t left)
+{
+	return driver.cuMemcpyDtoHAsync_v2(other_piece(), address, MIN(PIECE, left), NULL);
+}
+
+/* @left is the size of the rest of the range. Unless this piece is the first, it is on its way. */
+static CUresult save_piece(struct transfer *transfer, uint64_t address, uint64_t left,
+			   bool is_first)
+{
+	CUresult ret = is_first ? fetch(address, left) : CUDA_SUCCESS;
+
+	ret = ret ?: driver.cuStreamSynchronize(NULL);
+	piece = other_piece();
+	if (!ret && left > PIECE)
+		ret = fetch(address + PIECE, left - PIECE);
 	if (!ret)
-		transfer_piece(transfer, size);
+		transfer_piece(transfer, MIN(PIECE, left));
 	return ret;
 }
 
 static CUresult restore_piece(struct transfer *transfer, uint64_t address, size_t size,
 			      bool is_variable)
 {
-	uint64_t *fresh = is_variable && moves.size ? (uint64_t *)(piece + PIECE) : NULL;
+	uint64_t *fresh = is_variable && moves.size ? (uint64_t *)(pinned + 2 * PIECE) : NULL;
 	CUresult ret = fresh ? driver.cuMemcpyDtoH_v2(fresh, address, size) : CUDA_SUCCESS;
 
 	if (ret || !transfer_piece(transfer, size))
 		return ret ?: driver.cuMemsetD8_v2(address, 0, size);
 	check_pointers(transfer, size, fresh);
-	return driver.cuMemcpyHtoD_v2(address, piece, size);
+	ret = driver.cuStreamSynchronize(NULL) ?:
+	      driver.cuMemcpyHtoDAsync_v2(address, piece, size, NULL);
+	piece = other_piece();
+	return ret;
 }
 
 static void transfer_range(struct transfer *transfer, uint64_t address, uint64_t size,
 			   bool is_variable)
 {
-	transfer_expect(transfer, transfer_number(transfer, size) == size);
-	for (uint64_t at = 0; at < size && transfer_is_good(transfer); at += PIECE) {
-		size_t step = MIN(PIECE, size - at);
+	CUresult ret = CUDA_SUCCESS;
 
-		transfer_check(transfer, transfer->restoring ?
-					 restore_piece(transfer, address + at, step, is_variable) :
-					 save_piece(transfer, address + at, step),
-			       "copy device memory");
+	if (!transfer_expect(transfer, transfer_number(transfer, size) == size))
+		return;
+	for (uint64_t at = 0; !ret && at < size && transfer_is_good(transfer); at += PIECE) {
+		if (transfer->restoring)
+			ret = restore_piece(transfer, address + at, MIN(PIECE, size - at),
+					    is_variable);
+		else
+			ret = save_piece(transfer, address + at, size - at, !at);
 	}
+	transfer_check(transfer, driver.cuStreamSynchronize(NULL) ?: ret, "copy device memory");
 }
 
 void contents_of_range(struct transfer *transfer, uint64_t address, uint64_t size)
