@@ -2,9 +2,11 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "lib/keeper.h"
@@ -75,6 +77,7 @@ static void fork_keeper(bool again)
 
 void saves_start(void)
 {
+	struct statfs system;
 	int directory, file;
 
 	if (!config.state_dir)
@@ -85,6 +88,8 @@ void saves_start(void)
 	if (file < 0)
 		err(EXIT_FAILURE, "--state-dir %s: cannot make a file with O_TMPFILE",
 		    config.state_dir);
+	if (!fstatfs(file, &system) && system.f_type == TMPFS_MAGIC)
+		say("--state-dir is on tmpfs, where a save past --lease-memory kills its worker");
 	close(file);
 	close(directory);
 	listener = make_dirs(KEEPER_DIR) ?: keeper_listen(KEEPER_SOCKET);

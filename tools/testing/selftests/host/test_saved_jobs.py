@@ -117,6 +117,7 @@ class StateDirectory(Case):
         self.assert_carries_on(copy)
 
     def test_a_directory_that_will_not_do(self):
+        self.assertIn("--state-dir is on tmpfs", self.daemon_now.log())
         self.daemon_now.kill()
         done = run("migd", "--simulate", "a100-40gb", "--state-dir", "/dev/null", status=1)
         self.assertIn("--state-dir /dev/null: Not a directory", done.stderr)
