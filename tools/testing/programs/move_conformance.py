@@ -128,6 +128,16 @@ class Code(Moving):
         launch(cu.ModuleGetFunction(WORD, self.module, b"count"))
         self.computed(numbers(counter), [101])
 
+    def test_a_librarys_global_that_is_first_asked_for_after_a_move(self):
+        library = cu.LibraryLoadData(WORD, PTX, 0, 0, 0, 0, 0, 0)
+        self.addCleanup(cu.LibraryUnload, library)
+        cu.LibraryGetKernel(WORD, library, b"add")
+        self.move()
+        counter = cu.LibraryGetGlobal(WORD, 0, library, b"counter")
+        cu.MemcpyHtoD(counter, struct.pack("I", 100), 4)
+        self.move()
+        self.assertEqual(numbers(counter), [100])
+
     def test_a_global_that_only_kernels_know(self):
         library = cu.LibraryLoadData(WORD, fatbin(PRIVATE), 0, 0, 0, 0, 0, 0)
         self.addCleanup(cu.LibraryUnload, library)

@@ -44,6 +44,9 @@ class Moving(HostTest):
     def test_cloud_hypervisor(self):
         self.moves(vmm="cloud-hypervisor")
 
+    def computes_there(self):
+        return any(row["slice"] == self.there and row["launches"] for row in rig.listed("top"))
+
     def job_moves(self, *options, vmm="qemu"):
         """While it computes without a pause."""
         self.here, self.there = rig.movable("1g.5gb"), rig.movable("1g.5gb", 1)
@@ -55,6 +58,7 @@ class Moving(HostTest):
         self.assertIn(f"moved to {self.there}", guest.expect("guest: "))
         if options:
             wait_for(lambda: rig.get_gpu()["state"] == "drained", "the GPU to be drained")
+        wait_for(self.computes_there, "a launch on the second slice")
         self.assertIn("correct: ", guest.finish())
         wait_for(lambda: len(rig.events("activity")) == 2, "both leases' activity")
         self.assertTrue(all(event["launches"] for event in rig.events("activity")))

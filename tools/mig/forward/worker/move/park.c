@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "forward/worker/core/backlog.h"
+#include "forward/worker/core/dispatch.h"
 #include "forward/worker/core/history.h"
 #include "forward/worker/core/role.h"
 #include "forward/worker/core/threads.h"
@@ -79,6 +80,39 @@ static void await_rest(struct transfer *verdict, uint64_t deadline)
 		BLOCKING(usleep(LOOK_US));
 }
 
+static void load_library(uint64_t library, uint64_t context)
+{
+	const uint64_t words[PROTO_MAX_ARGS] = { 0, library };
+	const struct proto_command header = {
+		.call = CALL_cuLibraryGetModule, .nr_args = 2, .context = context,
+	};
+	struct command command = { .handler = library_handler(header.call), .payload = "" };
+
+	dispatch(&command, &header, words);
+	buffer_clear(&command.data);
+}
+
+/*
+ * A save looks for the variables of each library that is in use, which loads it in every context.
+ * Doing that first as a command puts it in the log, so that later restores place them alike.
+ */
+static void load_libraries(void)
+{
+	const struct history *history;
+	struct buffer ids = {};
+
+	TAILQ_FOREACH(history, &the_log.histories, link) {
+		if (history->kind == KIND_LIBRARY && history->handle &&
+		    !LIST_EMPTY(&history->handle->object.owned))
+			must_have_memory(buffer_append(&ids, &history->id, sizeof(history->id)));
+	}
+	for_each_in(const uint64_t, id, &ids) {
+		for (unsigned int i = 0; context_at(i); i++)
+			load_library(*id, context_at(i)->object.id);
+	}
+	buffer_clear(&ids);
+}
+
 void park(struct transfer *verdict)
 {
 	uint64_t deadline = monotonic_ms() + park_ms;
@@ -87,6 +121,7 @@ void park(struct transfer *verdict)
 	await_rest(verdict, deadline);
 	if (!transfer_is_good(verdict))
 		return;
+	load_libraries();
 	/* What is left of the heap is then what a restore rebuilds. */
 	stocks_empty();
 	heap_trim();
