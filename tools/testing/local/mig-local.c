@@ -262,7 +262,7 @@ static pid_t pid_of(int connection)
 	return client.pid;
 }
 
-static struct mover_worker fork_worker(unsigned int index, int connection, int memory)
+static struct mover_worker fork_worker(unsigned int index, int connection, int memory, bool parked)
 {
 	int extents[2] = { -1, -1 }, state[2] = { -1, -1 };
 	pid_t pid;
@@ -270,6 +270,8 @@ static struct mover_worker fork_worker(unsigned int index, int connection, int m
 	if ((pinned_mib && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, extents)) ||
 	    (moving.is_on && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, state)))
 		err(EXIT_FAILURE, "socketpair");
+	if (parked)
+		mover_park(state[0]);
 	pid = fork_child();
 	if (!pid)
 		exec_worker(index, connection, memory, extents[1], state[1]);
@@ -288,7 +290,7 @@ static void start_worker(unsigned int index, int connection, int memory)
 
 	clients[index] = pid_of(connection);
 	serials[index] = ++last_serial;
-	started = fork_worker(index, connection, memory);
+	started = fork_worker(index, connection, memory, false);
 	workers[index] = started.pid;
 	if (moving.is_on)
 		moving_add(index, clients[index], connection, memory, started);

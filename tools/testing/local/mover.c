@@ -60,6 +60,11 @@ static void send_message(int state, uint32_t type, size_t size)
 	send(state, &message, sizeof(message.head) + size, MSG_NOSIGNAL);
 }
 
+void mover_park(int state)
+{
+	send_message(state, MIG_STATE_PARK, 0);
+}
+
 /* Any data goes to @file. If the worker does not say DONE, the outcome is @failure and why. */
 static bool await_done(const struct move *move, int state, int file, const char *failure)
 {
@@ -90,7 +95,7 @@ static bool save(const struct move *move, int file)
 {
 	int state = move->worker->state;
 
-	send_message(state, MIG_STATE_PARK, 0);
+	mover_park(state);
 	if (!await_done(move, state, -1, "save-failed"))
 		return false;
 	send_message(state, MIG_STATE_SAVE, 0);
@@ -143,7 +148,6 @@ static void hand_over(const struct move *move, int file, int window, double save
 	    write(window, control, CONTROL_SIZE) != CONTROL_SIZE)
 		err(EXIT_FAILURE, "cannot copy a channel");
 	next = move->start(move->index);
-	send_message(next.state, MIG_STATE_PARK, 0);
 	ready = await_done(move, next.state, -1, "restore-failed");
 	began = now_ms();
 	if (ready && restore(move, next.state, file)) {

@@ -17,7 +17,7 @@ struct move {
 	int memory;
 	/* It is replaced if the move works. */
 	struct mover_worker *worker;
-	/* Starts another for the same channel. */
+	/* Starts another for the same channel, after mover_park(). It then serves nothing. */
 	struct mover_worker (*start)(unsigned int index);
 	unsigned int index;
 	/* Where to leave a copy of what was saved, or NULL. */
@@ -26,5 +26,6 @@ struct move {
 	int peers;
 };
 
+void mover_park(int state);
 /* Gives "moved SAVE_MS RESTORE_MS", "save-failed REASON" or "restore-failed REASON". */
 const char *move_channel(const struct move *move);

@@ -24,7 +24,7 @@ static struct channel {
 	int connection, memory;
 	struct mover_worker worker;
 } channels[MIG_MDEV_MAX_CHANNELS];
-static struct mover_worker (*fork_another)(unsigned int, int, int);
+static struct mover_worker (*fork_another)(unsigned int, int, int, bool);
 static char *keeper_dir, *keeper_socket;
 static uint64_t due = NEVER;
 static pid_t keeper;
@@ -134,7 +134,7 @@ int moving_timeout(void)
 
 static struct mover_worker start(unsigned int index)
 {
-	return fork_another(index, channels[index].connection, channels[index].memory);
+	return fork_another(index, channels[index].connection, channels[index].memory, true);
 }
 
 /* Both workers count in one entry. */
@@ -158,7 +158,7 @@ static const char *move_one(unsigned int index, int peers, struct worker_activit
 }
 
 void moving_serve(int listener, int peers, pid_t *workers, struct worker_activity *activity,
-		  struct mover_worker (*fork_worker)(unsigned int, int, int))
+		  struct mover_worker (*fork_worker)(unsigned int, int, int, bool))
 {
 	int asker = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 	bool is_due = monotonic_ms() >= due;

@@ -28,4 +28,4 @@ void moving_remove(unsigned int index);
 int moving_timeout(void);
 /* Makes the moves that have been asked for or are due, and keeps the two arrays up to date. */
 void moving_serve(int listener, int peers, pid_t *workers, struct worker_activity *activity,
-		  struct mover_worker (*fork_worker)(unsigned int, int, int));
+		  struct mover_worker (*fork_worker)(unsigned int, int, int, bool));
