@@ -138,6 +138,16 @@ class Code(Moving):
         self.move()
         self.assertEqual(numbers(counter), [100])
 
+    def test_a_librarys_global_that_is_first_asked_for_after_a_launch(self):
+        library = cu.LibraryLoadData(WORD, PTX, 0, 0, 0, 0, 0, 0)
+        self.addCleanup(cu.LibraryUnload, library)
+        count = cu.LibraryGetKernel(WORD, library, b"count")
+        cu.KernelGetAttribute(c_int, MOST_SHARED, count, 0)
+        launch(count)
+        counter = cu.LibraryGetGlobal(WORD, 0, library, b"counter")
+        self.move()
+        self.computed(numbers(counter), [8])
+
     def test_a_global_that_only_kernels_know(self):
         library = cu.LibraryLoadData(WORD, fatbin(PRIVATE), 0, 0, 0, 0, 0, 0)
         self.addCleanup(cu.LibraryUnload, library)

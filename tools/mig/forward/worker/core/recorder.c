@@ -87,7 +87,7 @@ static void note_what_it_leaves(struct command *command, struct record *record)
 
 	switch (handler->leaves) {
 	case LEAVES_CODE_LOADED:
-		if (root_of(subject) && !subject->history->is_loaded) {
+		if (root_of(subject) && (!subject->history->is_loaded || record->reserved.size)) {
 			subject->history->is_loaded = true;
 			note_change(record, root_of(subject));
 		}

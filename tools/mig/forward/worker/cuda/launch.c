@@ -6,6 +6,7 @@
 #include "capture.h"
 #include "context.h"
 #include "forward/wire/payload.h"
+#include "forward/worker/core/channel.h"
 #include "hooks.h"
 #include "launch.h"
 
@@ -76,6 +77,9 @@ CUresult function_params(struct command *command, struct handle *code)
 
 	command_hold(command, context);
 	context_switch(context);
+	/* Otherwise the launch would place the library's variables, and launches are not logged. */
+	if (channel.movable && code->object.kind == KIND_KERNEL)
+		BLOCKING(driver.cuKernelGetFunction(&(CUfunction){ NULL }, code->real));
 	return read_params(code, command);
 }
 
