@@ -19,7 +19,7 @@ sys.path[:0] = [str(SELFTESTS), str(SELFTESTS / "native")]
 import simgpu  # noqa: E402
 from common import run  # noqa: E402
 from datapath import STAND_IN, through, timer  # noqa: E402
-from pairs import AtLeast, AtMost, Under, decide, interleave  # noqa: E402
+from pairs import AtLeast, AtMost, Ratio, Under, decide  # noqa: E402
 from programs import PROGRAMS, PYTHON  # noqa: E402
 
 # The fewest and the most rounds.
@@ -42,18 +42,21 @@ def moved(prefix, mib=MIB):
         return timed_move(through(movable(prefix, "--state-dir", kept)), "move", mib)
 
 
+class OneWay(AtMost):
+    """Each round has timed both ways, and the arm names one."""
+
+    def interval(self, samples):
+        ours = [each[self.arm] - ALLOWED_SECONDS for each in samples["ours"]]
+        return Ratio(ours, [each[self.arm] for each in samples[self.beside]])
+
+
 def transfer(direct, prefix):
     arms = {"ours": lambda: moved(prefix), "plain": lambda: timed_move(direct, "copy")}
-    rounds, met = interleave(ROUNDS[0], **arms), []
-    for way in "save", "restore":
-        samples = {
-            "ours": [each[way] - ALLOWED_SECONDS for each in rounds["ours"]],
-            "plain": [each[way] for each in rounds["plain"]],
-        }
-        text = f"a {way} of {MIB} MiB less 50 ms, beside one plain copy"
-        met.append(AtMost(text, 1.5, *arms).judge(samples))
-    print(f"with 1 MiB: {moved(prefix, 1)}")
-    return met
+    goals = [
+        OneWay(f"a {way} of {MIB} MiB less 50 ms, beside one plain copy", 1.5, way, "plain")
+        for way in ("save", "restore")
+    ]
+    return decide(goals, *ROUNDS, **arms)
 
 
 def memory(direct, prefix):
