@@ -9,11 +9,6 @@
 #include "transfer.h"
 #include "vfio.h"
 
-static struct mig_device *to_mig(struct vfio_device *vdev)
-{
-	return container_of(vdev, struct mig_device, vdev);
-}
-
 static void set_stopped(struct mig_device *mig, bool stopped)
 {
 	struct mig_lease *lease = mig->slice.lease;

@@ -29,11 +29,6 @@ int __init mig_vfio_check_ids(void)
 	return -EINVAL;
 }
 
-static struct mig_device *to_mig(struct vfio_device *vdev)
-{
-	return container_of(vdev, struct mig_device, vdev);
-}
-
 static struct mig_channels *channels_of(struct vfio_device *vdev)
 {
 	return &to_mig(vdev)->slice.lease->channels;

@@ -27,6 +27,11 @@ struct mig_device {
 	struct mig_config config;
 };
 
+static inline struct mig_device *to_mig(struct vfio_device *vdev)
+{
+	return container_of(vdev, struct mig_device, vdev);
+}
+
 int mig_vfio_check_ids(void);
 
 extern const struct vfio_device_ops mig_vfio_ops;
