@@ -8,7 +8,6 @@
 #include <assert.h>
 #include <errno.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -93,8 +92,6 @@ static __noreturn void restore(void)
 		state_check(&out);
 	if (transfer_is_good(&in) && transfer_is_good(&out))
 		state_transfer(&out);
-	if (getenv("MIG_FUZZ_VERBOSE"))
-		dprintf(STDERR_FILENO, "restore: %s; save: %s\n", in.reason, out.reason);
 	memcpy(handed_back, counters, counters_end - counters);
 	_exit(EXIT_SUCCESS);
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "forward/worker/core/channel.h"
+#include "forward/worker/core/history.h"
 #include "forward/worker/core/progress.h"
 #include "forward/worker/core/transfer.h"
 #include "heap.h"
@@ -78,9 +79,7 @@ static void give_back(bool (*is_unwanted)(const struct block *, const void *), c
 			take(block);
 		}
 	}
-	for (size_t at = 0; at < taken.size; at += sizeof(struct block)) {
-		const struct block *block = (struct block *)(taken.bytes + at);
-
+	for_each_in(const struct block, block, &taken) {
 		mark_is_reached(block->mark, true);
 		heap_free(block->address, block->size);
 	}
