@@ -88,6 +88,7 @@ class InAGuest(rig.HostTest):
 
 
 class HardwareCheck(rig.HostTest):
+    @slow
     def test_second_stage(self):
         check = *programs.PYTHON, TOP / "tools/testing/hardware/spare_gpu.py", rig.PCI[0]
         self.assertIn("Second stage: passed", run(*check, "--simulate", "a100-40gb").stdout)

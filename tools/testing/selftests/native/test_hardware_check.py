@@ -52,6 +52,7 @@ class Bundle(unittest.TestCase):
     def read(self):
         return json.loads((self.out / "report.json").read_text())
 
+    @unittest.skipUnless(LONG, "this takes a minute: see make test-long")
     def test_it_goes_on_without_nvml_and_a_sandbox(self):
         programs.make("hardware-bundle")
         routes = simgpu.Routes()
@@ -59,7 +60,7 @@ class Bundle(unittest.TestCase):
         # Through a link, the nodes are not where a confined worker looks for them.
         (routes.gpu.dir / "link").symlink_to(".")
         argv = BUILD / "hardware-check/run", "--out", self.out, "--only", "pytorch", "libraries"
-        argv += "table", "conformance", *["objects"] * LONG, "pinning", "kernels", "independence"
+        argv += "table", "conformance", "objects", "pinning", "kernels", "independence"
         routes.direct("env", f"MIG_SIM_DIR={routes.gpu.dir}/link", *argv, status=1)
         tests = self.read()["tests"]
         failed = [t for t in tests if t["result"] != "passed" and t["stage"] != "libraries"]

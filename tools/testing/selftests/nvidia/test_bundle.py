@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import tempfile
+import unittest
 from pathlib import Path
 
 import standin
@@ -65,6 +66,7 @@ class Bundle(standin.Case):
         self.assertIn("has no torch; --python names another", torch["output"])
         self.assertIn("A100", report["device"]["name"])
 
+    @unittest.skipUnless(LONG, "this takes a minute: see make test-long")
     @standin.only_550
     def test_with_no_right_to_make_a_sandbox(self):
         table = self.bundle / "tools/testing/programs/tables/cuda.table"
