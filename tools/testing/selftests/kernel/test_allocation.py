@@ -3,14 +3,18 @@
 
 import bisect
 import errno
+import fcntl
 import itertools
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
 import rig
+import saving
 import vfio
+from kernel import test_migration
 from rig import PCI, HostTest, dump, needs_debug_kernel
 from vfio import Device
 
@@ -25,7 +29,7 @@ def set_filter(kind, addresses):
 
 
 @needs_debug_kernel
-class Allocation(HostTest):
+class Failures:
     def setUp(self):
         super().setUp()
         self.symbols = Path("/proc/kallsyms").read_text()
@@ -74,6 +78,8 @@ class Allocation(HostTest):
             self.assertTrue(results[-1], function)
             self.assertFalse(all(results), function)
 
+
+class Allocation(Failures, HostTest):
     def test_registration(self):
         message = rig.encode("gpu-new", rig.catalogue())
 
@@ -167,3 +173,98 @@ class Allocation(HostTest):
         with self.refused(errno.ENOBUFS):
             listener.recv(4096)
         self.assertEqual(len(rig.events("checkout", "checkin")), 2)
+
+
+class Moves(Failures, test_migration.Case):
+    """Only the test's own thread has failures, so the worker runs on another."""
+
+    def serve(self, device, over):
+        """Stands in for migd and the worker of channel 1. Returns the state that it was given."""
+        pieces = []
+        while not self.channel(device).get("wants-worker"):
+            if over.wait(0.01):
+                return pieces
+        with suppress(OSError), saving.FakeWorker(device.lease, 1) as worker:
+            for kind, data in iter(worker.receive, (None, b"")):
+                if kind == saving.DATA:
+                    pieces.append(data)
+                # The order may have been called off meanwhile.
+                with suppress(OSError):
+                    if kind == saving.SAVE:
+                        worker.send(saving.DATA, b"state")
+                    if kind in (saving.PARK, saving.SAVE, saving.DONE):
+                        worker.send(saving.DONE)
+        return pieces
+
+    def channel(self, device):
+        found = (c for c in dump("channel-get") if (c["lease"], c["index"]) == (device.lease, 1))
+        return next(found, {})
+
+    def start_serving(self, device):
+        """Returns a function that resets the device, and gives what serve() does."""
+        over = Event()
+        served = self.pool.submit(self.serve, device, over)
+
+        def finish():
+            device.reset()
+            over.set()
+            pieces = served.result()
+            if "generation" in self.channel(device):
+                rig.release(device.lease, 1)
+            return pieces
+
+        return finish
+
+    def test_a_save(self):
+        device, streams = self.movable(), []
+        device.open_channel(1)
+        self.addCleanup(self.start_serving(device))
+
+        def check(saved):
+            if saved:
+                self.assertIn(b"state", streams.pop())
+            saving.set_state(device, saving.RUNNING)
+            self.assertEqual(device.state(1), vfio.OPEN)
+            return saved
+
+        saving.save(device)
+        self.fail_each(lambda: streams.append(saving.save(device)), check,
+                       "mig_transfer_open", "anon_inode_getfile")  # fmt: skip
+
+    def test_a_restore(self):
+        stream, device = self.saved_job(), self.movable()
+        finish = self.start_serving(device)
+        self.addCleanup(lambda: finish())
+        # The window's pages are of a kind that is exempt by default.
+        rig.write(ALLOCATORS[1] / "ignore-gfp-highmem", 0)
+        self.addCleanup(rig.write, ALLOCATORS[1] / "ignore-gfp-highmem", 1)
+
+        def check(restored):
+            nonlocal finish
+            if restored:
+                self.assertIn(b"commands", device.read(vfio.WINDOW, test_migration.MIB, 8192))
+                self.assertEqual(device.read(vfio.PINNED, vfio.EXTENT + 7, 6), b"pinned")
+            pieces = finish()
+            finish = self.start_serving(device)
+            if restored:
+                self.assertEqual(pieces, test_migration.PIECES)
+            self.assertEqual(device.state(1), vfio.FREE)
+            self.assertEqual(device.get(vfio.REGS, vfio.FREE_EXTENTS), 4)
+            return restored
+
+        self.fail_each(lambda: saving.restore(device, stream), check,
+                       "mig_transfer_open", "mig_window_fill", "give_piece")  # fmt: skip
+
+    def test_a_workers_state_descriptor(self):
+        device = self.movable()
+        device.open_channel(1)
+        worker = self.enterContext(vfio.Worker(device.lease, 1))
+
+        def use():
+            os.close(fcntl.ioctl(worker.fd, saving.OPEN_STATE))
+
+        def check(used):
+            use()
+            return used
+
+        self.fail_each(use, check, "mig_state_file_open", "anon_inode_getfd")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rig
 import vfio
-from kernel import test_allocation
+from kernel import test_allocation, test_migration
 from rig import HostTest
 from vfio import Device
 
@@ -55,4 +55,12 @@ class Cycles(Leaks, HostTest):
 
 
 class Allocation(Leaks, test_allocation.Allocation):
+    pass
+
+
+class MovesThatLackMemory(Leaks, test_allocation.Moves):
+    pass
+
+
+class MovesThatAreKilled(Leaks, test_migration.Kills):
     pass
