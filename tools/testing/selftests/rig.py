@@ -183,9 +183,16 @@ def report(name, state="ready", **attributes):
     do("slice-set", slice=name, generation=get_slice(name)["generation"], state=state, **attributes)
 
 
+def get_channel(lease, index):
+    """Empty if the kernel does not list it."""
+    found = [c for c in dump("channel-get") if (c["lease"], c["index"]) == (lease, index)]
+    (channel,) = found or [{}]
+    return channel
+
+
 def release(lease, index, **activity):
     """Reports a worker gone, as migd would."""
-    (channel,) = (c for c in dump("channel-get") if (c["lease"], c["index"]) == (lease, index))
+    channel = get_channel(lease, index)
     do("channel-release", lease=lease, index=index, generation=channel["generation"], **activity)
 
 

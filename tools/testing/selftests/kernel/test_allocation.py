@@ -181,7 +181,7 @@ class Moves(Failures, test_migration.Case):
     def serve(self, device, over):
         """Stands in for migd and the worker of channel 1. Returns the state that it was given."""
         pieces = []
-        while not self.channel(device).get("wants-worker"):
+        while not rig.get_channel(device.lease, 1).get("wants-worker"):
             if over.wait(0.01):
                 return pieces
         with suppress(OSError), saving.FakeWorker(device.lease, 1) as worker:
@@ -196,10 +196,6 @@ class Moves(Failures, test_migration.Case):
                         worker.send(saving.DONE)
         return pieces
 
-    def channel(self, device):
-        found = (c for c in dump("channel-get") if (c["lease"], c["index"]) == (device.lease, 1))
-        return next(found, {})
-
     def start_serving(self, device):
         """Returns a function that resets the device, and gives what serve() does."""
         over = Event()
@@ -209,7 +205,7 @@ class Moves(Failures, test_migration.Case):
             device.reset()
             over.set()
             pieces = served.result()
-            if "generation" in self.channel(device):
+            if "generation" in rig.get_channel(device.lease, 1):
                 rig.release(device.lease, 1)
             return pieces
 

@@ -57,10 +57,7 @@ class Case(HostTest):
 
     def worker(self, device, index):
         def wanted():
-            return any(
-                (c["lease"], c["index"]) == (device.lease, index) and c.get("wants-worker")
-                for c in rig.dump("channel-get")
-            )
+            return rig.get_channel(device.lease, index).get("wants-worker")
 
         wait_for(wanted, "the channel to want a worker")
         return self.enterContext(FakeWorker(device.lease, index))
