@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the tests on this machine and those in the test host share."""
 
+import glob
 import os
 import subprocess
 import time
@@ -24,6 +25,12 @@ def run(*argv, status=0, **options):
             f"{' '.join(argv)} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
         )
     return done
+
+
+def matching(top, pattern):
+    """For a tree that changes meanwhile: Path.glob() fails if a directory goes under it."""
+    names = glob.glob(pattern, root_dir=top, recursive=True, include_hidden=True)
+    return [Path(top, name) for name in names]
 
 
 def wait_for(condition, what, timeout=60, pause=0.02):

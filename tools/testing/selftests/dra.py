@@ -11,7 +11,7 @@ from pathlib import Path
 
 import grpc
 from apiserver import API, DRIVER
-from common import wait_for
+from common import matching, wait_for
 from fleet import Daemon
 
 REGISTRATION = "/pluginregistration.Registration/"
@@ -114,7 +114,7 @@ class Driver(Daemon):
         return None
 
     def files(self):
-        return [*self.cdi.iterdir(), *self.kubelet.glob("plugins/mig-mdev/claims/**/*")]
+        return [*self.cdi.iterdir(), *matching(self.kubelet, "plugins/mig-mdev/claims/**/*")]
 
     def pool(self, pci):
         return f"{self.node}/{pci.replace(':', '-').replace('.', '-')}"

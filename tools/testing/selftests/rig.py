@@ -18,7 +18,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from common import BUILD, TOP, run, wait_for
+from common import BUILD, TOP, matching, run, wait_for
 from fleet import Daemon, json_lines
 
 CACHE = Path(os.environ["MIG_CACHE"])
@@ -134,6 +134,7 @@ def register(index=0, **changes):
 
 
 def types(gpu=0):
+    """They come and go one by one. To wait for a change, use get_gpu(), which sees it whole."""
     found = Path("/sys/class/mdev_bus", PCI[gpu], "mdev_supported_types").glob("*/name")
     return {name.read_text().strip(): name.parent for name in found}
 
@@ -238,7 +239,7 @@ def instances(gpu=0):
 def processes(name):
     """Those that are alive."""
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for stat in matching("/proc", "[0-9]*/stat"):
         with suppress(OSError):
             comm, _, rest = stat.read_text().partition(" (")[2].rpartition(") ")
             if comm == name and rest[0] != "Z":
@@ -248,7 +249,7 @@ def processes(name):
 
 def children(*parents):
     found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for stat in matching("/proc", "[0-9]*/stat"):
         with suppress(OSError):
             if int(stat.read_text().rpartition(") ")[2].split()[1]) in parents:
                 found.append(int(stat.parent.name))
@@ -258,7 +259,7 @@ def children(*parents):
 def holders(node):
     """The processes that have a GPU's node open. The stand-in backs a node with a memfd."""
     found = set()
-    for link in Path("/proc").glob("[0-9]*/fd/*"):
+    for link in matching("/proc", "[0-9]*/fd/*"):
         with suppress(OSError):
             if os.readlink(link).removesuffix(" (deleted)").endswith((f"/{node}", f":{node}")):
                 found.add(int(link.parts[2]))

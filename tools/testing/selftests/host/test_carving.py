@@ -9,7 +9,7 @@ from pathlib import Path
 
 import rig
 import vfio
-from common import BUILD, LONG, run, wait_for
+from common import BUILD, LONG, matching, run, wait_for
 from rig import PCI, HostTest, available, create, instances, remove, sim, wait_slice
 from vfio import Device
 
@@ -34,7 +34,7 @@ def converged(foreign=()):
 
 
 def intents():
-    return list(rig.INTENTS.glob("*/*"))
+    return matching(rig.INTENTS, "*/*")
 
 
 class Carving(HostTest):

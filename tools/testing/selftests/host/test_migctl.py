@@ -238,6 +238,9 @@ class Maintenance(HostTest):
         wait_slice(create("1g.7gb"))
 
     def test_new_names_wait_for_the_old_slices(self):
+        def names():
+            return [profile["name"] for profile in rig.get_gpu().get("profile", [])]
+
         self.migd("a30")
         name = create("1g.6gb")
         migctl("drain", "--wait", PCI[0])
@@ -245,7 +248,7 @@ class Maintenance(HostTest):
         migctl("uncordon", PCI[0])
         wait_slice(name)
         rig.remove(name)
-        wait_for(lambda: rig.type_dir("4g.25gb").exists(), "the new names")
+        wait_for(lambda: "4g.25gb" in names(), "the new names")
         wait_slice(create("4g.25gb"))
 
 

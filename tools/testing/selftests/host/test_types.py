@@ -103,7 +103,8 @@ class Types(HostTest):
             self.assertEqual(found["profile"], "1g.10gb")
         device.close()
         migctl("remove", *slices())
-        wait_for(lambda: "pci-stub-1g_10gb" in ids(0), "the new types")
+        wait_for(lambda: rig.get_gpu(0).get("plain-ids"), "the new types")
+        self.assertEqual(ids(0), ids(1))
         self.assertEqual(offers(), empty)
         self.check_kubevirt_example({*rig.types(0), *rig.types(1)})
 

@@ -20,7 +20,7 @@ from unittest.mock import Mock
 
 import grpc
 from apiserver import API, SLICES, RealCluster, Refusal, StandIn
-from common import BUILD, LONG, TOP, run, wait_for
+from common import BUILD, LONG, TOP, matching, run, wait_for
 from dra import METADATA, PLUGIN, REGISTRATION, Driver, claims_request, field, fields, metadata
 from dra import path_of, texts
 from fleet import certificate, json_lines
@@ -362,7 +362,7 @@ class Surviving(Base):
         self.cluster.request("DELETE", path_of(reborn))
         self.claim("1g-10gb-at-3", name=reborn["metadata"]["name"])
         self.start("--resync=1")
-        wait_for(lambda: len(list(self.driver.kubelet.glob("*/*/claims/*"))) == 1, "the sweep")
+        wait_for(lambda: len(matching(self.driver.kubelet, "*/*/claims/*")) == 1, "the sweep")
         self.assertEqual([each["start"] for each in self.slices()], [0, 6])
         self.assertTrue(self.driver.edits(cdi_name))
         self.cluster.request("DELETE", path_of(kept))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import rig
 import spares
-from common import TOP, run, wait_for
+from common import TOP, matching, run, wait_for
 from rig import PCI, HostTest, create, holders, migctl, needs_cloud_hypervisor, remove, wait_slice
 
 PROGRAMS = TOP / "tools/testing/programs"
@@ -38,7 +38,7 @@ print(uuid.raw.hex())
 
 
 def instances(gpu=0):
-    return sorted(path.parent.name for path in CAPABILITIES.glob(f"gpu{gpu}/mig/gi*/access"))
+    return sorted(path.parent.name for path in matching(CAPABILITIES, f"gpu{gpu}/mig/gi*/access"))
 
 
 def python(*argv, **options):
