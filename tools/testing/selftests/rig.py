@@ -152,6 +152,28 @@ def write(path, text):
         os.close(fd)
 
 
+@contextmanager
+def one_cpu():
+    """For whatever moves a PCI BAR: QEMU can then lose the other CPUs' interrupts for good."""
+    switches = matching("/sys/devices/system/cpu", "cpu[1-9]*/online")
+    allowed, pinned = os.sched_getaffinity(0), []
+    for task in matching("/proc", "[0-9]*/task/*"):
+        with suppress(ProcessLookupError):
+            if os.sched_getaffinity(int(task.name)) == allowed:
+                pinned.append(int(task.name))
+    try:
+        for switch in switches:
+            write(switch, 0)
+        yield
+    finally:
+        for switch in switches:
+            write(switch, 1)
+        # A task whose CPUs have all gone is let onto any, but guests must stay off CPU 0.
+        for task in pinned:
+            with suppress(OSError):
+                os.sched_setaffinity(task, allowed)
+
+
 def available(profile, gpu=0):
     return int((type_dir(profile, gpu) / "available_instances").read_text())
 

@@ -334,6 +334,7 @@ class Doctor(GuestTest):
             (self.dir / "module").write_bytes(data)
             if not Path("/sys/module", Path(name).stem.replace("-", "_")).exists():
                 run("insmod", self.dir / "module")
+        self.enterContext(rig.one_cpu())
         real = Path("/sys/bus/pci/devices", PCI[7])
         self.addCleanup(rig.write, "/sys/bus/pci/drivers/pci-stub/bind", PCI[7])
         self.addCleanup(rig.write, real / "driver_override", "\n")

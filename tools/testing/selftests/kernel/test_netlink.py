@@ -119,6 +119,7 @@ class Registration(HostTest):
             rig.write(device / "driver_override", driver)
             rig.write("/sys/bus/pci/drivers_probe", device.name)
 
+        self.enterContext(rig.one_cpu())
         bind(gpu, "pci-pf-stub")
         rig.write(gpu / "sriov_numvfs", 2)
         self.addCleanup(rig.write, gpu / "sriov_numvfs", 0)

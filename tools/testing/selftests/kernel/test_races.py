@@ -184,7 +184,8 @@ class Departures(HostTest):
 
         def rescan():
             self.assertEqual((self.remover.wait(), device.exists()), (0, False))
-            rig.write("/sys/bus/pci/rescan", 1)
+            with rig.one_cpu():
+                rig.write("/sys/bus/pci/rescan", 1)
 
         self.depart(remove, rescan)
 
