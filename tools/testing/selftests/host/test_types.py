@@ -104,6 +104,7 @@ class Types(HostTest):
         device.close()
         migctl("remove", *slices())
         wait_for(lambda: rig.get_gpu(0).get("plain-ids"), "the new types")
+        self.assertIn("pci-stub-1g_10gb", ids(0))
         self.assertEqual(ids(0), ids(1))
         self.assertEqual(offers(), empty)
         self.check_kubevirt_example({*rig.types(0), *rig.types(1)})
