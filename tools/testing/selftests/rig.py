@@ -29,7 +29,6 @@ YNL = CACHE / "source/tools/net/ynl"
 GUEST = TOP / "tools/testing/vm/guest"
 MATMUL = BUILD / "testing/matmul"
 SLICES = Path("/sys/bus/mdev/devices")
-INTENTS = Path("/run/mig-mdev/gpus")
 PCI = [f"0000:00:{slot:02x}.0" for slot in range(0x10, 0x18)]
 SOL_NETLINK, NETLINK_ADD_MEMBERSHIP = 270, 1
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -256,6 +255,10 @@ def sim(gpu, *argv):
 def instances(gpu=0):
     """The simulated GPU's own view: a sorted list of (start, profile)."""
     return sorted((found["start"], found["profile"]) for found in sim(gpu, "show")["instances"])
+
+
+def intents():
+    return matching("/run/mig-mdev/gpus", "*/*")
 
 
 def processes(name):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import rig
 import vfio
-from common import BUILD, LONG, matching, run, wait_for
-from rig import PCI, HostTest, available, create, instances, remove, sim, wait_slice
+from common import BUILD, LONG, run, wait_for
+from rig import PCI, HostTest, available, create, instances, intents, remove, sim, wait_slice
 from vfio import Device
 
 CREATE_GPU = "nvmlDeviceCreateGpuInstanceWithPlacement"
@@ -31,10 +31,6 @@ def converged(foreign=()):
 
     wait_for(look, "the instances to match the slices")
     assert set(foreign) <= set(instances())
-
-
-def intents():
-    return matching(rig.INTENTS, "*/*")
 
 
 class Carving(HostTest):

@@ -7,7 +7,7 @@ import time
 import unittest
 
 import rig
-from common import LONG, matching, run, wait_for
+from common import LONG, run, wait_for
 from rig import PCI, HostTest, create, instances, listed, migctl, remove, sim, wait_slice
 from vfio import Device
 
@@ -99,7 +99,7 @@ class Resets(HostTest):
         # The carver hangs in NVML, and the slice fails all the same.
         sim(0, "delay", CREATE_GPU, 600000)
         create("2g.12gb")
-        wait_for(lambda: len(matching(rig.INTENTS, "*/*")) == 2, "the call to begin")
+        wait_for(lambda: len(rig.intents()) == 2, "the call to begin")
         sim(0, "xid", 119)
         self.assertIn("Xid 119", wait_slice(name, "failed")["reason"])
 
